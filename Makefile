@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: GPL-2.0
+#
+# The project's commands. What goes into the modules is in Kbuild.
+
+KDIR	?= /lib/modules/$(shell uname -r)/build
+
+# These count only on make's command line: the environment often has other uses for the names.
+option	= $(if $(filter command line,$(origin $(1))),$(2) '$($(1))')
+guest	= $(call option,KERNEL,--kernel) $(call option,STACK,--stack)
+suites	= $(if $(filter command line,$(origin SUITE)),$(SUITE))
+
+help:
+	@echo 'make demo       boot a guest and show Keel moving data'
+	@echo 'make shell      a guest to play in     [KERNEL=stock|debug] [STACK=keel|intree]'
+	@echo 'make test       the test suites        [SUITE=name] [ONLY=glob] [KERNEL=stock|debug]'
+	@echo 'make soak       the longer runs        [ROUNDS=n] [KERNEL=stock|debug]'
+	@echo 'make bench      Keel against rxe       [ROUNDS=n]'
+	@echo 'make lint       checkpatch, sparse, W=1 and shellcheck'
+	@echo 'make modules    plain kbuild           [KDIR=kernel build directory]'
+	@echo 'make clean      remove what was built here; the cache stays'
+
+modules:
+	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
+
+demo:
+	@tests/vm/run --no-programs $(guest) -- tools/demo.sh
+
+shell:
+	@tests/vm/run $(guest)
+
+test:
+	@tests/run $(guest) $(call option,ONLY,--only) $(suites)
+
+soak:
+	@tests/run --kernel debug $(guest) --timeout 14400 $(call option,ROUNDS,--rounds) \
+		tests/soak/*.sh
+
+bench:
+	@tools/bench/run $(call option,ROUNDS,--rounds)
+
+lint:
+	@tools/lint
+
+clean:
+	rm -rf build Module.symvers modules.order
+	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
+		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' \) -exec rm {} +
+
+.PHONY: help modules demo shell test soak bench lint clean
