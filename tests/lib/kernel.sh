@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Modules, and the signs that the kernel is unwell.
+
+# Matches a line of the kernel log that fails a run. The host uses it too.
+KERNEL_COMPLAINT='WARNING:|BUG:|Oops|Call Trace:|Kernel panic|UBSAN:|ODEBUG:|INFO: (task|trying)'
+KERNEL_COMPLAINT+='|rcu: INFO:|ref_tracker:|unregister_netdevice: waiting|Out of memory'
+
+# load_module NAME [PARAMETER...]: load one of Keel's modules after those that it needs.
+load_module() {
+	local file=/run/keel/modules/$1.ko needed
+
+	[[ ! -e /sys/module/$1/initstate ]] || return 0
+	needed=$(modinfo -F depends "$file") || return
+	for needed in ${needed//,/ }; do
+		if [[ $needed == keel_* ]]; then
+			load_module "$needed"
+		else
+			modprobe "$needed"
+		fi || return
+	done
+	insmod "$file" "${@:2}"
+}
+
+load_stack() {
+	case $STACK in
+	keel) load_module keel_core && load_module keel_roce ;;
+	intree) modprobe rdma_rxe ;;
+	esac
+}
+
+unload_stack() {
+	case $STACK in
+	keel) rmmod keel_roce keel_core ;;
+	intree) rmmod rdma_rxe ib_uverbs ib_core ;;
+	esac
+}
+
+stack_loaded() {
+	[[ -e /sys/module/keel_roce || -e /sys/module/rdma_rxe ]]
+}
+
+# Nothing keeps the in-tree modules from loading on demand, so this shows that none was asked for.
+check_no_intree_modules() {
+	local name
+
+	[[ $STACK == keel ]] || return 0
+	while read -r name _; do
+		case $name in
+		ib_* | iw_* | rdma_* | siw) fail "the in-tree module $name is loaded" || return ;;
+		esac
+	done </proc/modules
+}
+
+# Print and clear the kernel log; fail if it has a complaint.
+check_kernel_log() {
+	local log
+
+	log=$(dmesg --read-clear)
+	[[ -z $log ]] || echo "$log"
+	[[ ! $log =~ $KERNEL_COMPLAINT ]] || fail "the kernel complained"
+}
+
+# kmemleak suspects only objects that are five seconds old and unchanged between two scans.
+check_kmemleak() {
+	local control=/sys/kernel/debug/kmemleak start=$SECONDS leaks
+
+	echo scan >$control
+	while ((SECONDS - start <= 5)); do nap 0.5; done
+	echo scan >$control
+	leaks=$(<$control)
+	[[ $leaks ]] || return 0
+
+	# A pointer on its way between two places can hide from one scan.
+	echo scan >$control
+	leaks=$(<$control)
+	[[ -z $leaks ]] || fail "kmemleak reports:"$'\n'"$leaks"
+}

@@ -1,0 +1,26 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Everything that a test, or a command given to tests/vm/run, can call in the guest.
+# The harness sets KERNEL (stock or debug) and STACK (keel or intree).
+
+[[ -e /run/keel/env ]] || {
+	echo "tests/lib is for guests only: use tests/vm/run" >&2
+	exit 2
+}
+
+. /keel/tests/lib/check.sh
+. /keel/tests/lib/kernel.sh
+. /keel/tests/lib/topology.sh
+. /keel/tests/lib/traffic.sh
+. /keel/tests/lib/peer.sh
+
+guest_init() {
+	# Addresses are to be usable as soon as they are added.
+	echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+	echo 1 >/proc/sys/net/core/devconf_inherit_init_net
+	echo '+rdma +memory' >/sys/fs/cgroup/cgroup.subtree_control
+	ip link set lo up
+	[[ -z $PEER ]] || peer_link_up
+	load_stack
+}

@@ -1,0 +1,46 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What a suite can say at its top level. Each function named test_* is a test as well.
+
+# shellcheck disable=SC2034
+TEST_NAMES=() TEST_COMMANDS=()
+
+# Seconds after which a test counts as hung. A suite may raise it.
+TEST_TIMEOUT=$((4 * PATIENCE))
+
+# add_test NAME COMMAND...: a test that runs a function with arguments.
+add_test() {
+	local command=("${@:2}")
+
+	TEST_NAMES+=("$1")
+	TEST_COMMANDS+=("${command[*]@Q}")
+}
+
+# add_cases SETUP PROGRAM [ARGUMENT...]: a test for each case that "PROGRAM --list" prints.
+# It runs SETUP, a line of bash, and then "PROGRAM CASE ARGUMENT...". The arguments are
+# expanded after SETUP, so they can be such as '$DEV_A' or '$(gid_index r0 192.0.2.1)'.
+# A program skips a case by exiting with 77.
+add_cases() {
+	local cases name
+
+	if ! cases=$("$2" --list) || [[ -z $cases ]]; then
+		add_test "$2" fail "$2 --list names no cases"
+		return
+	fi
+	for name in $cases; do
+		add_test "$2.$name" eval "$1; run $2 $name ${*:3}"
+	done
+}
+
+# Says that the suite calls peer(). tests/run looks for this line before it boots.
+needs_peer() {
+	[[ $PEER ]] || add_test peer fail "this suite needs tests/vm/run --peer"
+}
+
+# End the shell at the first command that fails, and say where that was.
+strict() {
+	set -Eeuo pipefail
+	shopt -s inherit_errexit
+	trap 'echo "${BASH_SOURCE[0]#/keel/}:$LINENO: status $? in ${FUNCNAME[*]:0:3}" >&2' ERR
+}

@@ -1,0 +1,206 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Networks to test on. Each has two ends, a (the client) and b (the server), and sets
+#
+#   NS_A, NS_B        the namespace of each end; empty for the initial one
+#   DEV_A, DEV_B      its RDMA device
+#   ADDR_A, ADDR_B    its address: IPv4 until use_ipv6 is called
+#
+# The runner takes the network down after each test.
+
+# shellcheck disable=SC2034
+NS_A='' NS_B=''
+
+# a COMMAND..., b COMMAND...: run a program at that end.
+a() {
+	echo "a\$ $*" >&2
+	${NS_A:+ip netns exec $NS_A} "$@"
+}
+
+b() {
+	echo "b\$ $*" >&2
+	${NS_B:+ip netns exec $NS_B} "$@"
+}
+
+# spawn a|b COMMAND...: start a program in the background; $! is the program itself.
+spawn() {
+	local ns=NS_${1^}
+
+	echo "$1\$ ${*:2} &" >&2
+	${!ns:+ip netns exec ${!ns}} "${@:2}" &
+}
+
+# ip_at a|b LINE...: run lines of ip(8) at that end, in one process.
+ip_at() {
+	local ns=NS_${1^} IFS=$'\n'
+
+	printf '%s\n' "${*:2}" | ip ${!ns:+-n} ${!ns:+"${!ns}"} -batch -
+}
+
+# set_ends DEV_A DEV_B ADDR_A ADDR_B ADDR6_A ADDR6_B
+set_ends() {
+	DEV_A=$1 DEV_B=$2 ADDR_A=$3 ADDR_B=$4 ADDR6_A=$5 ADDR6_B=$6 TCP_ADDR=$4
+}
+
+use_ipv6() {
+	ADDR_A=$ADDR6_A ADDR_B=$ADDR6_B
+}
+
+# add_device a|b NAME NETDEV
+add_device() {
+	"$1" rdma link add "$2" type rxe netdev "$3"
+
+	# Keel's GIDs are there when the command returns; the in-tree stack's come later.
+	[[ $STACK == keel ]] || wait_for gid_index "$2" 'fe80:*' >/dev/null
+}
+
+# Both ends on the device r0, over the dummy interface d0 with 192.0.2.1 and 2001:db8::1.
+topo_single() {
+	ip_at a 'link add d0 type dummy' 'addr add 192.0.2.1/24 dev d0' \
+		'addr add 2001:db8::1/64 dev d0' 'link set d0 up'
+	add_device a r0 d0
+	set_ends r0 r0 192.0.2.1 192.0.2.1 2001:db8::1 2001:db8::1
+}
+
+# Both ends on the device r0, over lo.
+topo_lo() {
+	keel_only "rxe does not work on lo"
+	add_device a r0 lo
+	set_ends r0 r0 127.0.0.1 127.0.0.1 ::1 ::1
+}
+
+#   namespace a                    namespace b
+#   va  192.0.2.1    <-- veth -->  vb  192.0.2.2
+#       2001:db8::1                    2001:db8::2
+#
+# On 6.12 rxe listens only in the initial namespace, so for it both ends stay there.
+# "net_pair flat" does the same for Keel.
+net_pair() {
+	if [[ $STACK == intree || ${1-} == flat ]]; then
+		ip link add va type veth peer name vb
+		echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+	else
+		ip_at a 'netns add a' 'netns add b' 'link add va netns a type veth peer name vb netns b'
+		NS_A=a NS_B=b
+	fi
+	set_ends ra rb 192.0.2.1 192.0.2.2 2001:db8::1 2001:db8::2
+}
+
+# link_up NETDEV_A NETDEV_B: give two interfaces the addresses of the ends.
+link_up() {
+	ip_at a 'link set lo up' "addr add $ADDR_A/24 dev $1" "addr add $ADDR6_A/64 dev $1" \
+		"link set $1 up"
+	ip_at b 'link set lo up' "addr add $ADDR_B/24 dev $2" "addr add $ADDR6_B/64 dev $2" \
+		"link set $2 up"
+	wait_for link_running a "$1"
+	wait_for link_running b "$2"
+}
+
+# link_running a|b NETDEV: the kernel acts on a new carrier a little later.
+link_running() {
+	[[ $(ip_at "$1" "link show dev $2") == *'state UP'* ]]
+}
+
+# topo_pair [flat]: net_pair, with the device ra on va and rb on vb.
+topo_pair() {
+	net_pair "$@"
+	link_up va vb
+	add_device a ra va
+	add_device b rb vb
+}
+
+# topo_upper vlan|macvlan parent|upper: the ends are 198.51.100.1 and .2 on ua and ub,
+# which sit on va and vb. The second word says which of them carry the devices.
+topo_upper() {
+	local type='macvlan mode bridge' on=v
+
+	[[ $1 == macvlan ]] || type='vlan id 40'
+	[[ $2 == parent ]] || on=u
+	net_pair
+	link_up va vb
+	ip_at a "link add link va name ua type $type"
+	ip_at b "link add link vb name ub type $type"
+	set_ends ra rb 198.51.100.1 198.51.100.2 2001:db8:40::1 2001:db8:40::2
+	link_up ua ub
+	add_device a ra ${on}a
+	add_device b rb ${on}b
+}
+
+# netem PARAMETER...: impair both directions of the veth pair.
+netem() {
+	a tc qdisc replace dev va root netem "$@"
+	b tc qdisc replace dev vb root netem "$@"
+}
+
+# gid_of ADDRESS: print an address as sysfs prints a GID.
+gid_of() {
+	local groups=() head tail gid i
+
+	if [[ $1 == *.* ]]; then
+		# shellcheck disable=SC2086
+		printf '0000:0000:0000:0000:0000:ffff:%02x%02x:%02x%02x\n' ${1//./ }
+		return
+	fi
+	IFS=: read -ra head <<<"${1%%::*}"
+	IFS=: read -ra tail <<<"${1#*::}"
+	[[ $1 == *::* ]] || tail=()
+	for ((i = ${#head[@]} + ${#tail[@]}; i < 8; i++)); do groups+=(0); done
+	groups=("${head[@]}" "${groups[@]}" "${tail[@]}")
+	printf -v gid '%04x:' "${groups[@]/#/0x}"
+	echo "${gid%:}"
+}
+
+# gid_index DEVICE ADDRESS|PATTERN: print the index of an address; fail if it has none.
+gid_index() {
+	local dir=/sys/class/infiniband/$1/ports/1/gids want=$2 gid i
+
+	[[ $want == *'*' ]] || want=$(gid_of "$2")
+	for ((i = 0; i < 64; i++)); do
+		{ read -r gid <"$dir/$i"; } 2>/dev/null || continue
+		# shellcheck disable=SC2053
+		[[ $gid != $want ]] || { echo $i; return; }
+	done
+	return 1
+}
+
+# counter DEVICE NAME: print a counter of the port.
+counter() {
+	local dir=/sys/class/infiniband/$1/ports/1/hw_counters
+
+	# The in-tree core would serve a value up to 10 ms old.
+	[[ ! -w $dir/lifespan ]] || echo 0 >"$dir/lifespan"
+	echo "$(<"$dir/$2")"
+}
+
+# resources [DEVICE]: print how many objects of each type there are, on one line per device.
+resources() {
+	rdma resource show "$@"
+}
+
+no_devices() {
+	! compgen -G '/sys/class/infiniband*/*[0-9a-z]/' >/dev/null &&
+		! compgen -G '/dev/infiniband/uverbs*' >/dev/null
+}
+
+# Take down whatever a test has set up. Fail if something will not go.
+reset_network() {
+	local path lines=()
+
+	if stack_loaded; then
+		for path in /sys/class/infiniband/*; do
+			[[ ! -e $path ]] || rdma link delete "${path##*/}" || [[ ! -e $path ]] || return
+		done
+	fi
+	for path in /sys/class/net/*; do
+		[[ $path == */lo || $path == */eth0 ]] || lines+=("link delete ${path##*/}")
+	done
+	for path in /run/netns/*; do
+		[[ ! -e $path ]] || lines+=("netns delete ${path##*/}")
+	done
+	# Deleting one end of a veth pair takes the other along, so errors are expected.
+	((${#lines[@]} == 0)) || printf '%s\n' "${lines[@]}" | ip -force -batch - 2>/dev/null || true
+	echo 0 >/proc/sys/net/ipv4/conf/all/accept_local
+	NS_A='' NS_B=''
+	wait_for no_devices
+}
