@@ -51,7 +51,12 @@ not() {
 	! "$@" || fail "'$*' succeeded"
 }
 
-# A pause between two polls. It starts no process, which is dear under emulation.
+# wait_until_not COMMAND...: the opposite of wait_for.
+wait_until_not() {
+	wait_for eval "! ${*@Q} >/dev/null"
+}
+
+# nap SECONDS: a pause between two polls. It starts no process, which is dear under emulation.
 nap() {
 	[[ -p /run/keel/never ]] || mkfifo /run/keel/never
 	read -rt "${1:-0.05}" <>/run/keel/never || true
@@ -63,8 +68,13 @@ wait_for() {
 
 	until "$@"; do
 		((SECONDS < deadline)) || fail "waited $PATIENCE s for: $*" || return
-		nap
+		nap 0.05
 	done
+}
+
+# file_has FILE REGEX
+file_has() {
+	[[ -e $1 && $(<"$1") =~ $2 ]]
 }
 
 # exited PID
@@ -82,6 +92,16 @@ stopped() {
 # reap PID: wait for a child to end, and return its status.
 reap() {
 	wait_for exited "$1" && wait "$1"
+}
+
+# slay PID...: kill children and see them go.
+slay() {
+	local pid
+
+	kill -KILL "$@" 2>/dev/null || true
+	for pid; do
+		wait_for exited "$pid" || return
+	done
 }
 
 # listening PID PORT: is there a TCP listener in the namespace of the process?

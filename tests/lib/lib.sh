@@ -9,17 +9,20 @@
 	exit 2
 }
 
-. /keel/tests/lib/check.sh
-. /keel/tests/lib/kernel.sh
-. /keel/tests/lib/topology.sh
-. /keel/tests/lib/traffic.sh
-. /keel/tests/lib/peer.sh
+. "$KEEL"/tests/lib/check.sh
+. "$KEEL"/tests/lib/kernel.sh
+. "$KEEL"/tests/lib/topology.sh
+. "$KEEL"/tests/lib/traffic.sh
+. "$KEEL"/tests/lib/flap.sh
+. "$KEEL"/tests/lib/peer.sh
+. "$KEEL"/tests/lib/cleanup.sh
 
 guest_init() {
 	# Addresses are to be usable as soon as they are added.
 	echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
 	echo 1 >/proc/sys/net/core/devconf_inherit_init_net
 	echo '+rdma +memory' >/sys/fs/cgroup/cgroup.subtree_control
+	mkdir "$TEST_CGROUP"
 	ip link set lo up
 	[[ -z $PEER ]] || peer_link_up
 	load_stack

@@ -33,6 +33,7 @@ peer() {
 	local PEER_FD line
 
 	echo "peer\$ $*" >&2
+	: >/run/keel/peer-used
 	wait_for peer_connect || return
 	echo "${SUITE_FILE:+. $SUITE_FILE;} ${*@Q}" >&"$PEER_FD"
 	while IFS= read -ru "$PEER_FD" line; do

@@ -31,6 +31,11 @@ spawn() {
 	${!ns:+ip netns exec ${!ns}} "${@:2}" &
 }
 
+# within a|b FUNCTION ARGUMENT...: call a function of this library at that end.
+within() {
+	"$1" bash -c '. /keel/tests/lib/lib.sh && "$@"' - "${@:2}"
+}
+
 # ip_at a|b LINE...: run lines of ip(8) at that end, in one process.
 ip_at() {
 	local ns=NS_${1^} IFS=$'\n'
@@ -127,6 +132,13 @@ topo_upper() {
 	add_device b rb ${on}b
 }
 
+# Show each device in one namespace only. The mode cannot change while a second
+# namespace exists, and those of earlier tests take a while to die.
+use_exclusive_mode() {
+	defer wait_for rdma system set netns shared
+	wait_for rdma system set netns exclusive
+}
+
 # netem PARAMETER...: impair both directions of the veth pair.
 netem() {
 	a tc qdisc replace dev va root netem "$@"
@@ -173,34 +185,12 @@ counter() {
 	echo "$(<"$dir/$2")"
 }
 
+# has_device NAME
+has_device() {
+	[[ -e /sys/class/infiniband/$1 ]]
+}
+
 # resources [DEVICE]: print how many objects of each type there are, on one line per device.
 resources() {
 	rdma resource show "$@"
-}
-
-no_devices() {
-	! compgen -G '/sys/class/infiniband*/*[0-9a-z]/' >/dev/null &&
-		! compgen -G '/dev/infiniband/uverbs*' >/dev/null
-}
-
-# Take down whatever a test has set up. Fail if something will not go.
-reset_network() {
-	local path lines=()
-
-	if stack_loaded; then
-		for path in /sys/class/infiniband/*; do
-			[[ ! -e $path ]] || rdma link delete "${path##*/}" || [[ ! -e $path ]] || return
-		done
-	fi
-	for path in /sys/class/net/*; do
-		[[ $path == */lo || $path == */eth0 ]] || lines+=("link delete ${path##*/}")
-	done
-	for path in /run/netns/*; do
-		[[ ! -e $path ]] || lines+=("netns delete ${path##*/}")
-	done
-	# Deleting one end of a veth pair takes the other along, so errors are expected.
-	((${#lines[@]} == 0)) || printf '%s\n' "${lines[@]}" | ip -force -batch - 2>/dev/null || true
-	echo 0 >/proc/sys/net/ipv4/conf/all/accept_local
-	NS_A='' NS_B=''
-	wait_for no_devices
 }

@@ -10,7 +10,11 @@ PORT=18515
 end_options() {
 	local dev=DEV_${1^} addr=ADDR_${1^} index
 
-	index=$(gid_index "${!dev}" "${!addr}") || fail "${!dev} has no GID for ${!addr}" || return
+	if has_device "${!dev}"; then
+		index=$(gid_index "${!dev}" "${!addr}")
+	else
+		index=$(within "$1" gid_index "${!dev}" "${!addr}")
+	fi || fail "${!dev} has no GID for ${!addr}" || return
 	echo "-d ${!dev} $2 $index"
 }
 
@@ -63,12 +67,54 @@ perftest() {
 	start_both -x "ib_$1" -F "${@:2}" && finish_both && check_perftest "$(</tmp/a.out)"
 }
 
-# A run that worked ends with a row of figures.
+# A run that worked ends with a row of figures. On a busy host perftest fails to
+# calibrate its clock, so only the size and the count are sure to be numbers.
 check_perftest() {
-	expect_match "$1" $'\n +[0-9]+ +[0-9]+[ \t]+[0-9.]+'
+	expect_match "$1" $'\n +[0-9]+ +[1-9][0-9]*[ \t]'
 }
 
-# transfer rc|uc|ud [OPTION...]: every operation of the transport, with every byte checked.
-transfer() {
+# move_data rc|uc|ud [OPTION...]: every operation of the transport, with every byte checked.
+move_data() {
 	start_both -g transfer -t "$@" && finish_both
+}
+
+# Leave a connected pair of RC QPs in the stopped processes CLIENT and SERVER.
+hold_connection() {
+	start_both -g ibv_rc_pingpong -e -n 1000000000
+	wait_for qp_ready "$CLIENT" a
+	wait_for qp_ready "$SERVER" b
+	kill -STOP "$CLIENT" "$SERVER"
+	wait_for stopped "$CLIENT"
+	wait_for stopped "$SERVER"
+}
+
+# qp_ready PID a|b: does the process have a QP that may send?
+qp_ready() {
+	[[ $("$2" rdma resource show qp pid "$1" 2>/dev/null) == *'state RTS'* ]]
+}
+
+# Start RDMA writes that go on until CLIENT and SERVER are killed, and wait for the first ones.
+start_flood() {
+	local before
+
+	before=$(packets_moved)
+	start_both -x ib_write_bw -F -t 8 -s 8192 -D 3600 "$@"
+	wait_for eval "((\$(packets_moved) > $before + 16))"
+}
+
+packets_moved() {
+	local n
+
+	n=$(counter "$DEV_B" rcvd_pkts)
+	[[ $STACK != keel ]] || n=$((n + $(counter "$DEV_B" local_copies)))
+	echo "$n"
+}
+
+# watch_events a|b DEVICE: log asynchronous events to /tmp/events from the process WATCHER.
+watch_events() {
+	: >/tmp/events
+	spawn "$1" ibv_asyncwatch -d "$2" >/tmp/events
+	# shellcheck disable=SC2034
+	WATCHER=$!
+	wait_for file_has /tmp/events 'async event FD'
 }

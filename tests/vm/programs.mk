@@ -4,7 +4,8 @@
 # tests/vm/build passes SYSROOT, O and DEST.
 
 CC	:= gcc --sysroot=$(SYSROOT)
-CFLAGS	:= -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare -Werror \
+CFLAGS	:= -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
+	   -Wno-missing-field-initializers -Werror \
 	   -D_GNU_SOURCE -pthread -MMD -MP -Itests/programs -Iuapi
 LDLIBS	:= -Wl,--as-needed -libverbs -lrdmacm -lmnl -pthread
 
