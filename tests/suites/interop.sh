@@ -1,0 +1,69 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# This guest against one that runs the in-tree rxe, in both roles.
+
+needs_peer
+
+# one_end 4|6 a|b GID-OPTION PROGRAM ARGUMENT...: run a client or a server, in either guest.
+one_end() {
+	local me=1 other=2 status=0
+
+	[[ $GUEST == main ]] || me=2 other=1
+	set_ends re re 203.0.113.$me 203.0.113.$me 2001:db8:e::$me 2001:db8:e::$me
+	# shellcheck disable=SC2034
+	TCP_ADDR=203.0.113.$other
+	(($1 == 4)) || use_ipv6
+	start_end "${@:2}"
+	reap $! || status=$?
+	echo "$(<"/tmp/$2.out")"
+	return $status
+}
+
+# exchange 4|6 GID-OPTION PROGRAM ARGUMENT...: $server and $client say where each end runs.
+exchange() {
+	local pid status=0
+
+	$server one_end "$1" b "${@:2}" >/tmp/server.log &
+	pid=$!
+	$server wait_for listening 1 "$PORT"
+	$client one_end "$1" a "${@:2}" >/tmp/client.log || status=$?
+	reap $pid || status=$?
+	OUTPUT=$(</tmp/server.log)$'\n'$(</tmp/client.log)
+	echo "$OUTPUT"
+	return $status
+}
+
+# as client|server FUNCTION ARGUMENT...: the role of this guest.
+as() {
+	local client=peer server=peer
+
+	local "$1=run"
+	add_device a re eth0
+	peer add_device a re eth0
+	"${@:2}"
+	expect_gt rcvd_pkts "$(counter re rcvd_pkts)" 0
+	[[ $STACK != keel ]] || expect_eq drop_bad_icrc "$(counter re drop_bad_icrc)" 0
+}
+
+# Send, write, read and atomics, as far as each transport has them.
+verified() {
+	local transport
+
+	for transport in rc uc ud; do
+		exchange "$1" -g transfer -t $transport
+	done
+}
+
+stock_programs() {
+	exchange 4 -g ibv_rc_pingpong -c -e -n 20
+	check_pingpong "$OUTPUT"
+	exchange 4 -x ib_write_bw -F -n 20
+	check_perftest "$OUTPUT"
+}
+
+for role in client server; do
+	add_test $role.ipv4 as $role verified 4
+	add_test $role.ipv6 as $role verified 6
+	add_test $role.stock_programs as $role stock_programs
+done

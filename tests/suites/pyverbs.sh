@@ -1,0 +1,55 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# rdma-core's own tests. None may fail but those of rdma_cm, and none may be
+# skipped that rxe, in the other guest, runs.
+
+needs_peer
+
+# shellcheck disable=SC2034
+TEST_TIMEOUT=600
+
+# Print "NAME VERDICT" for each test, sorted; the whole log is left in /tmp/pyverbs.log.
+verdicts() {
+	topo_single
+	cd /opt/rdma-core || return
+	python3 tests/run_tests.py -v --dev r0 --gid "$(gid_index r0 192.0.2.1)" \
+		>/dev/null 2>/tmp/pyverbs.log || true
+	grep -q '^Ran [0-9]* tests' /tmp/pyverbs.log ||
+		fail "the suite did not finish: $(tail -20 /tmp/pyverbs.log)"
+
+	# A verdict comes on the line with the name, or on a later one.
+	awk '/^======/ { exit }
+		match($0, /\(tests\.[A-Za-z0-9_.]+\)/) { name = substr($0, RSTART + 7, RLENGTH - 8) }
+		match($0, /(^|\.\.\. )(ok$|FAIL$|ERROR$|skipped )/) {
+			verdict = substr($0, RSTART, RLENGTH)
+			gsub(/[. ]/, "", verdict)
+			print name, verdict
+		}' /tmp/pyverbs.log | sort -u
+}
+
+test_suite() {
+	local excused='rdmacm' reference
+
+	[[ $STACK == keel ]] || excused+='|test_resize_cq'
+
+	# What is skipped does not depend on the kernel's configuration, so compare only once.
+	if [[ $KERNEL == stock ]]; then
+		peer verdicts >/tmp/rxe &
+		reference=$!
+	fi
+	verdicts >/tmp/ours
+	sed -n '/^======/,$p' /tmp/pyverbs.log
+	tail -3 /tmp/pyverbs.log
+
+	expect_eq 'tests with a verdict' "$(cut -d' ' -f1 /tmp/ours | uniq | wc -l)" \
+		"$(sed -n 's/^Ran \([0-9]*\) tests.*/\1/p' /tmp/pyverbs.log)"
+	expect_eq 'the list of failures' "$(grep -E ' (FAIL|ERROR)$' /tmp/ours | grep -vE "$excused")" ''
+	expect_gt 'the number of passes' "$(grep -c ' ok$' /tmp/ours)" 80
+
+	[[ $KERNEL == stock ]] || return 0
+	wait "$reference"
+	expect_gt 'the number of passes on rxe' "$(grep -c ' ok$' /tmp/rxe)" 80
+	expect_eq 'what only rxe runs' \
+		"$(join /tmp/ours /tmp/rxe | awk '$2 == "skipped" && $3 != "skipped" { print $1 }')" ''
+}
