@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# What "make demo" runs in the guest.
+
+set -e
+
+heading() {
+	printf '\n### %s\n' "$*"
+}
+
+heading "Linux $(uname -r) with these RDMA modules"
+grep -E '^(keel_|ib_|rdma_)' /proc/modules | cut -d' ' -f1
+
+heading "Two network namespaces, a veth pair, and a device on each end"
+topo_pair
+a rdma link show
+a ibv_devinfo -d ra
+
+heading "rdma-core's ping-pong, checking its data"
+pingpong rc -n 200 >/dev/null
+tail -2 /tmp/a.out
+
+heading "perftest: 64 KiB RDMA writes, under emulation unless this host has KVM"
+perftest write_bw -n 300 >/dev/null
+grep -A1 '#bytes' /tmp/a.out
+
+heading "What two connected processes hold"
+hold_connection 2>/dev/null
+for type in '' qp cq mr; do
+	run rdma resource show $type
+done
+
+heading "What crossed the link"
+a rdma statistic show link ra/1
+
+heading "Kill them, and nothing is left"
+disown -a
+slay "$CLIENT" "$SERVER"
+wait_for no_user_resources
+run rdma resource show
