@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* RoCEv2 frames built by hand, and sent from end a's netdev to end b's. */
+#ifndef TESTS_FRAME_H
+#define TESTS_FRAME_H
+
+#include "end.h"
+
+#define BTH_LEN	12
+
+struct frame {
+	u8 opcode;
+	u8 pad, version;
+	u16 pkey;
+	u32 qpn, psn;
+	u8 body[1400];		/* all between the BTH and the ICRC */
+	size_t len;
+
+	/* Damage. The ICRC is right for whatever is sent, unless icrc_error is set. */
+	int cut;		/* bytes to take off the end of the BTH and body */
+	int udp_len_error;
+	u32 icrc_error;
+	u8 source_error;	/* flips bits in the last byte of the source address */
+};
+
+/* Append a big-endian field, or random bytes, to the body. */
+void put_field(struct frame *f, u64 value, int size);
+void put_random(struct frame *f, size_t len);
+void send_frame(const struct frame *f);
+
+#endif
