@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# CQs, SRQs, QP states, draining and asynchronous events.
+
+# shellcheck source=tests/programs/lib/ends.sh
+. /keel/tests/programs/lib/ends.sh
+
+test_all_cases() {
+	topo_pair
+	on_both_paths queues
+}
