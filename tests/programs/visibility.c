@@ -81,7 +81,7 @@ static void single_gets(void)
 	}
 	fclose(batch);
 
-	out = must(popen("exec rdma -batch /tmp/rdma.batch", "r"));
+	out = must(popen("exec rdma -b /tmp/rdma.batch", "r"));
 	snprintf(owner, sizeof(owner), " pid %d comm visibility", getpid());
 	for_each_row(kind, kinds) {
 		note("%s", kind->name);
