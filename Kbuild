@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+
+ccflags-y := -I$(src)/include -I$(src)/uapi -I$(src)/core -I$(src)/drivers
+ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
+
+objects = $(patsubst %,$(1)/%.o,$(2))
+
+obj-m += keel_core.o
+keel_core-y := core/main.o
+keel_core-y += $(call objects,core/base,client device event gid link netdev netns object port \
+					refusal shared umem)
+keel_core-y += $(call objects,core/addr,neigh path route)
+keel_core-y += $(call objects,core/verbs,ah context cq mcast mr pd qp qp_attr srq)
+keel_core-y += $(call objects,core/uverbs,context cq device dispatch event file handle ioctl \
+					  method mr qp srq table write)
+keel_core-y += $(call objects,core/nl,counter device genl monitor nldev resource socket)
+keel_core-y += $(call objects,core/sysfs,device port)
+
+obj-m += keel_roce.o
+keel_roce-y := $(call objects,drivers/soft,cursor key)
+keel_roce-y += $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
+					   receive requester responder ring rq sq srq transmit wire)

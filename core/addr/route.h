@@ -1,0 +1,36 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KEEL_ADDR_ROUTE_H
+#define _KEEL_ADDR_ROUTE_H
+
+#include <keel/addr.h>
+#include <keel/refusal.h>
+
+struct keel_route {
+	/* The question. @netdev has the address @src, and frames leave by it. */
+	const struct keel_owner *asker;	/* hears why not; NULL for the caller */
+	struct net_device *netdev;
+	struct in6_addr src;
+	struct in6_addr dst;
+
+	/* The answer. */
+	enum keel_path_kind kind;
+	u8 hop_limit;			/* 0 where the route has no opinion */
+	bool has_mac;			/* else ask the neighbour next_hop for it */
+	u8 mac[ETH_ALEN];
+	struct in6_addr next_hop;
+};
+
+#define keel_route_refuse(route, err, fmt, ...)						\
+({											\
+	const struct keel_route *__route = (route);					\
+	int __err = (err);								\
+											\
+	keel_record_refusal(__route->asker, __err, "%pISc from %pISc on %s: " fmt,	\
+			    keel_printable(&__route->dst), keel_printable(&__route->src), \
+			    __route->netdev->name, ##__VA_ARGS__);			\
+	__err;										\
+})
+
+int keel_route_find(struct keel_route *route);
+
+#endif

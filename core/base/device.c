@@ -1,0 +1,187 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The set of devices, and the order in which one comes and goes. */
+
+#include <kunit/visibility.h>
+#include <linux/ctype.h>
+#include <linux/slab.h>
+
+#include "client.h"
+#include "device.h"
+#include "gid.h"
+#include "netdev.h"
+#include "netns.h"
+
+DECLARE_RWSEM(keel_devices_lock);
+EXPORT_SYMBOL_IF_KUNIT(keel_devices_lock);
+DEFINE_XARRAY_ALLOC(keel_devices);
+
+struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops *ops)
+{
+	struct keel_device *dev = kzalloc(size, GFP_KERNEL);
+
+	if (!dev)
+		return NULL;
+	dev->ops = ops;
+	dev->port.dev = dev;
+	kref_init(&dev->ref);
+	spin_lock_init(&dev->listener_lock);
+	INIT_LIST_HEAD(&dev->listeners);
+	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
+		xa_init_flags(&dev->objects[type].by_id, XA_FLAGS_ALLOC);
+	return dev;
+}
+EXPORT_SYMBOL_GPL(keel_device_alloc);
+
+static void free_device(struct kref *ref)
+{
+	struct keel_device *dev = container_of(ref, struct keel_device, ref);
+
+	kvfree(dev->port.gids);
+	kfree(dev);
+}
+
+/* An open file can make this the last put long after the provider has unloaded. */
+void keel_device_put(struct keel_device *dev)
+{
+	kref_put(&dev->ref, free_device);
+}
+EXPORT_SYMBOL_GPL(keel_device_put);
+
+const char *keel_device_firmware(const struct keel_device *dev, char text[KEEL_FIRMWARE_SIZE])
+{
+	u64 version = dev->attr.firmware;
+
+	text[0] = '\0';
+	if (version)
+		snprintf(text, KEEL_FIRMWARE_SIZE, "%u.%u.%u", (u16)(version >> 32),
+			 (u16)(version >> 16), (u16)version);
+	return text;
+}
+
+/* A name is a file in sysfs and a word in rdma.max, and is unique across namespaces. */
+static int check_name(const char *name)
+{
+	struct keel_device *other;
+	unsigned long index;
+
+	if (!*name || strlen(name) >= IB_DEVICE_NAME_MAX || !strcmp(name, ".") || !strcmp(name, ".."))
+		return keel_refuse(-EINVAL, "a device name has 1 to %d bytes and is not . or ..",
+				   IB_DEVICE_NAME_MAX - 1);
+	for (const char *c = name; *c; c++) {
+		if (*c == '/' || *c == '%' || (isascii(*c) && !isgraph(*c)))
+			return keel_refuse(-EINVAL, "a device name has no space, control character, / or %%");
+	}
+	xa_for_each(&keel_devices, index, other) {
+		if (!strcmp(other->name, name))
+			return keel_refuse(-EEXIST, "a device named %s exists", name);
+	}
+	return 0;
+}
+
+#ifdef CONFIG_CGROUP_RDMA
+static void cgroup_add(struct keel_device *dev)
+{
+	dev->cgroup.name = dev->name;
+	rdmacg_register_device(&dev->cgroup);
+}
+
+static void cgroup_remove(struct keel_device *dev)
+{
+	rdmacg_unregister_device(&dev->cgroup);
+}
+#else
+static void cgroup_add(struct keel_device *dev) { }
+static void cgroup_remove(struct keel_device *dev) { }
+#endif
+
+int keel_device_add(struct keel_device *dev, const char *name, struct net_device *netdev)
+{
+	static u32 next_index;	/* libraries take a known index for a known device */
+	int err;
+
+	lockdep_assert_held_write(&keel_devices_lock);
+	if (WARN_ON(dev->attr.gid_count > KEEL_MAX_GIDS || dev->ops->counter_count > KEEL_MAX_COUNTERS))
+		return -EINVAL;
+
+	err = check_name(name) ?: keel_gid_table_init(&dev->port);
+	if (err)
+		return err;
+	strscpy(dev->name, name);
+	err = keel_netdev_attach(&dev->port, netdev);
+	if (err)
+		return err;
+	cgroup_add(dev);
+
+	err = xa_alloc_cyclic(&keel_devices, &dev->index, dev, xa_limit_31b, &next_index, GFP_KERNEL);
+	if (err < 0)
+		goto detach;
+	err = keel_netns_plug(dev);
+	if (!err)
+		return 0;
+
+	xa_erase(&keel_devices, dev->index);
+detach:
+	cgroup_remove(dev);
+	keel_netdev_detach(&dev->port);
+	return err;
+}
+
+/* Ends with the provider's release and a put. */
+void keel_device_remove(struct keel_device *dev)
+{
+	lockdep_assert_held_write(&keel_devices_lock);
+
+	xa_erase(&keel_devices, dev->index);
+	keel_netns_unplug(dev);
+	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
+		WARN_ON(!xa_empty(&dev->objects[type].by_id));
+	cgroup_remove(dev);
+	keel_netdev_detach(&dev->port);
+	dev->ops->release(dev);
+	dev->ops = NULL;
+	keel_device_put(dev);
+}
+
+int keel_device_rename(struct keel_device *dev, const char *name)
+{
+	int err;
+
+	lockdep_assert_held_write(&keel_devices_lock);
+	if (!strcmp(dev->name, name))
+		return 0;
+	err = check_name(name);
+	if (err)
+		return err;
+	/* The last byte stays zero, so a message printed meanwhile is still a string. */
+	strscpy(dev->name, name);
+	keel_netns_renamed(dev);
+	return 0;
+}
+
+/* A device moves with its netdev, and a link dies with it. */
+static void follow_netdevs(struct work_struct *work)
+{
+	struct keel_device *dev;
+	unsigned long index;
+
+	guard(rwsem_write)(&keel_devices_lock);
+	xa_for_each(&keel_devices, index, dev) {
+		if (READ_ONCE(dev->port.netdev->reg_state) == NETREG_REGISTERED)
+			keel_netns_follow(dev);
+		else if (dev->link_type)
+			keel_device_remove(dev);
+	}
+}
+
+static DECLARE_WORK(follow_work, follow_netdevs);
+
+/* For callers that hold RTNL, and so cannot take keel_devices_lock. */
+void keel_devices_follow_netdevs(void)
+{
+	queue_work(system_long_wq, &follow_work);
+}
+
+void keel_devices_stop_following(void)
+{
+	cancel_work_sync(&follow_work);
+}

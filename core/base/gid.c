@@ -1,0 +1,182 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * A port's table of addresses.
+ *
+ * Programs remember a GID by its index, so a slot remembers its address: when
+ * the address goes the slot is retired, not emptied, and others take it only
+ * when no fresh slot is left. A slot holds no reference on its netdev, because
+ * it is retired before the netdev's unregistration has waited for RCU.
+ */
+
+#include <kunit/visibility.h>
+#include <linux/rtnetlink.h>
+#include <keel/provider.h>
+
+#include "gid.h"
+
+int keel_gid_table_init(struct keel_port *port)
+{
+	unsigned int count = port->dev->attr.gid_count;
+
+	spin_lock_init(&port->gid_lock);
+	port->gids = kvcalloc(count, sizeof(*port->gids), GFP_KERNEL);
+	if (!port->gids)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < count; i++) {
+		port->gids[i].port = port;
+		port->gids[i].index = i;
+	}
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(keel_gid_table_init);
+
+/* How well a slot suits an address, best first. Ties go to the one retired longest. */
+enum fit { FIT_OWN, FIT_FIRST, FIT_SAME_ADDRESS, FIT_FREE, FIT_NONE };
+
+static enum fit fit(const struct keel_gid *gid, const struct in6_addr *addr,
+		    const struct net_device *netdev, bool prefer_first)
+{
+	bool same_address = gid->retired_at && ipv6_addr_equal(&gid->addr, addr);
+
+	if (rcu_access_pointer(gid->netdev))
+		return FIT_NONE;
+	if (same_address && gid->ifindex == netdev->ifindex &&
+	    gid->net_cookie == dev_net(netdev)->net_cookie)
+		return FIT_OWN;
+	if (gid->users)
+		return FIT_NONE;
+	if (prefer_first && !gid->index)
+		return FIT_FIRST;
+	return same_address ? FIT_SAME_ADDRESS : FIT_FREE;
+}
+
+static struct keel_gid *claim_slot(struct keel_port *port, const struct in6_addr *addr,
+				   struct net_device *netdev, bool prefer_first)
+{
+	enum fit best_fit = FIT_NONE;
+	struct keel_gid *best = NULL;
+
+	guard(spinlock_bh)(&port->gid_lock);
+
+	for (unsigned int i = 0; i < port->dev->attr.gid_count; i++) {
+		struct keel_gid *gid = &port->gids[i];
+		enum fit this = fit(gid, addr, netdev, prefer_first);
+
+		if (this < best_fit ||
+		    (best && this == best_fit && gid->retired_at < best->retired_at)) {
+			best = gid;
+			best_fit = this;
+		}
+	}
+	if (!best)
+		return NULL;
+
+	if (best_fit != FIT_OWN)
+		best->addr = *addr;
+	best->ifindex = netdev->ifindex;
+	best->net = dev_net(netdev);
+	best->net_cookie = best->net->net_cookie;
+	WRITE_ONCE(port->gids_touched, max(port->gids_touched, best->index + 1));
+	return best;
+}
+
+/* @prefer_first is for the address that programs expect at index 0. */
+int keel_gid_add(struct keel_port *port, const struct in6_addr *addr, struct net_device *netdev,
+		 bool prefer_first)
+{
+	struct keel_gid *gid = claim_slot(port, addr, netdev, prefer_first);
+	int err;
+
+	if (!gid)
+		return keel_refuse(-ENOSPC, "%pISc gets no GID: all %u of %s are taken",
+				   keel_printable(addr), port->dev->attr.gid_count, port->dev->name);
+	err = port->dev->ops->add_gid(gid, netdev);
+	if (err)
+		return keel_refuse(err, "%pISc gets no GID: the provider of %s failed",
+				   keel_printable(addr), port->dev->name);
+
+	guard(spinlock_bh)(&port->gid_lock);
+	rcu_assign_pointer(gid->netdev, netdev);
+	return 0;
+}
+EXPORT_SYMBOL_IF_KUNIT(keel_gid_add);
+
+void keel_gid_retire(struct keel_gid *gid)
+{
+	struct keel_port *port = gid->port;
+
+	scoped_guard(spinlock_bh, &port->gid_lock) {
+		RCU_INIT_POINTER(gid->netdev, NULL);
+		gid->retired_at = ++port->retirements;
+	}
+	port->dev->ops->del_gid(gid);
+}
+EXPORT_SYMBOL_IF_KUNIT(keel_gid_retire);
+
+struct keel_gid *keel_gid_find(struct keel_port *port, const struct in6_addr *addr,
+			       const struct net_device *netdev)
+{
+	for (unsigned int i = 0; i < READ_ONCE(port->gids_touched); i++) {
+		struct keel_gid *gid = &port->gids[i];
+
+		if (rcu_dereference_rtnl(gid->netdev) == netdev && ipv6_addr_equal(&gid->addr, addr))
+			return gid;
+	}
+	return NULL;
+}
+EXPORT_SYMBOL_IF_KUNIT(keel_gid_find);
+
+/*
+ * -ENODATA is an empty slot. The host sees every slot; any other @viewer sees
+ * its own alone, so that a program that picks a GID picks one that it can use.
+ */
+int keel_gid_query(struct keel_port *port, u64 index, const struct net *viewer,
+		   struct keel_gid_info *info)
+{
+	struct net_device *netdev;
+	struct keel_gid *gid;
+
+	/* Not a refusal: this is how libraries find the end of the table. */
+	if (index >= port->dev->attr.gid_count)
+		return -EINVAL;
+	gid = &port->gids[index];
+
+	guard(spinlock_bh)(&port->gid_lock);
+	netdev = rcu_dereference_protected(gid->netdev, lockdep_is_held(&port->gid_lock));
+	if (!netdev || !(net_eq(viewer, gid->net) || net_eq(viewer, &init_net)))
+		return -ENODATA;
+	info->addr = gid->addr;
+	info->ifindex = gid->ifindex;
+	strscpy(info->ifname, netdev->name);
+	return 0;
+}
+
+/* NULL if the slot has no address now. */
+struct keel_gid *keel_gid_get(struct keel_port *port, unsigned int index)
+{
+	guard(spinlock_bh)(&port->gid_lock);
+
+	if (index >= port->dev->attr.gid_count || !rcu_access_pointer(port->gids[index].netdev))
+		return NULL;
+	port->gids[index].users++;
+	return &port->gids[index];
+}
+EXPORT_SYMBOL_IF_KUNIT(keel_gid_get);
+
+void keel_gid_put(struct keel_gid *gid)
+{
+	guard(spinlock_bh)(&gid->port->gid_lock);
+	gid->users--;
+}
+EXPORT_SYMBOL_IF_KUNIT(keel_gid_put);
+
+/* NULL if the address is away. The caller does dev_put() soon. */
+struct net_device *keel_gid_hold_netdev(const struct keel_gid *gid)
+{
+	struct net_device *netdev;
+
+	guard(rcu)();
+	netdev = rcu_dereference(gid->netdev);
+	dev_hold(netdev);
+	return netdev;
+}

@@ -1,0 +1,280 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Keeps each port's GIDs equal to the addresses of its netdev and of the
+ * interfaces stacked on it.
+ *
+ * A notification is only a cue to compare the two again, so none can be missed
+ * or misread. The comparison needs RTNL and no other sleeping lock.
+ */
+
+#include <linux/if_arp.h>
+#include <linux/inetdevice.h>
+#include <net/addrconf.h>
+
+#include "device.h"
+#include "gid.h"
+#include "netdev.h"
+#include "port.h"
+
+static LIST_HEAD(ports);	/* under RTNL */
+
+typedef bool address_test(const struct in6_addr *addr, void *data);
+
+/* Under RCU. Stops at the first address, IPv4 first, for which @test is true. */
+static bool any_address(const struct net_device *netdev, address_test *test, void *data)
+{
+	const struct in_device *in4 = __in_dev_get_rcu(netdev);
+	const struct inet6_dev *in6 = __in6_dev_get(netdev);
+	const struct inet6_ifaddr *ifa6;
+	const struct in_ifaddr *ifa4;
+	struct in6_addr mapped;
+
+	if (in4) {
+		in_dev_for_each_ifa_rcu(ifa4, in4) {
+			ipv6_addr_set_v4mapped(ifa4->ifa_local, &mapped);
+			if (test(&mapped, data))
+				return true;
+		}
+	}
+	if (in6) {
+		list_for_each_entry_rcu(ifa6, &in6->addr_list, if_list) {
+			if (!(READ_ONCE(ifa6->flags) & IFA_F_DADFAILED) && test(&ifa6->addr, data))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool is_equal(const struct in6_addr *addr, void *other)
+{
+	return ipv6_addr_equal(addr, other);
+}
+
+bool keel_netdev_has_address(const struct net_device *netdev, const struct in6_addr *addr)
+{
+	guard(rcu)();
+	return any_address(netdev, is_equal, (void *)addr);
+}
+
+/* A port always has this one, whether or not IPv6 gave the netdev the same. */
+static void default_gid(const struct keel_port *port, struct in6_addr *addr)
+{
+	ipv6_addr_set(addr, htonl(0xfe800000), 0, 0, 0);
+	addrconf_addr_eui48(&addr->s6_addr[8], (const char *)port->netdev->dev_addr);
+}
+
+/* A VRF is stacked on its members too, but no frame carries its addresses. */
+static bool can_have_gids(const struct net_device *netdev)
+{
+	return netdev->reg_state == NETREG_REGISTERED && !netif_is_l3_master(netdev) &&
+	       (netdev->type == ARPHRD_ETHER || netdev->type == ARPHRD_LOOPBACK);
+}
+
+static bool still_valid(struct keel_gid *gid, struct net_device *netdev)
+{
+	struct keel_port *port = gid->port;
+	struct in6_addr first;
+
+	if (!can_have_gids(netdev) || !net_eq(dev_net(netdev), gid->net))
+		return false;
+	if (netdev == port->netdev) {
+		default_gid(port, &first);
+		if (ipv6_addr_equal(&gid->addr, &first))
+			return true;
+	} else {
+		guard(rcu)();
+		if (!netdev_has_upper_dev_all_rcu(port->netdev, netdev))
+			return false;
+	}
+	return keel_netdev_has_address(netdev, &gid->addr);
+}
+
+static bool retire_gids(struct keel_port *port, bool all)
+{
+	bool changed = false;
+
+	for (unsigned int i = 0; i < port->gids_touched; i++) {
+		struct keel_gid *gid = &port->gids[i];
+		struct net_device *netdev = rtnl_dereference(gid->netdev);
+
+		if (netdev && (all || !still_valid(gid, netdev))) {
+			keel_gid_retire(gid);
+			changed = true;
+		}
+	}
+	return changed;
+}
+
+struct search {
+	struct keel_port *port;
+	struct net_device *netdev;
+	struct in6_addr addr;
+	bool is_default;
+};
+
+static bool lacks_gid(const struct in6_addr *addr, void *data)
+{
+	struct search *search = data;
+
+	search->addr = *addr;
+	return !keel_gid_find(search->port, addr, search->netdev);
+}
+
+static int search_netdev(struct net_device *netdev, struct netdev_nested_priv *priv)
+{
+	struct search *search = priv->data;
+
+	search->netdev = netdev;
+	return can_have_gids(netdev) && any_address(netdev, lacks_gid, search);
+}
+
+/* One at a time, because the lists are walked under RCU and adding may sleep. */
+static bool find_missing_gid(struct search *search)
+{
+	struct netdev_nested_priv priv = { .data = search };
+	struct net_device *lower = search->port->netdev;
+	struct in6_addr first;
+
+	guard(rcu)();
+	default_gid(search->port, &first);
+	search->netdev = lower;
+	search->is_default = can_have_gids(lower) && lacks_gid(&first, search);
+	return search->is_default || search_netdev(lower, &priv) ||
+	       netdev_walk_all_upper_dev_rcu(lower, search_netdev, &priv);
+}
+
+static int sync_gids(struct keel_port *port)
+{
+	struct search search = { .port = port };
+	bool changed = retire_gids(port, false);
+	int err = 0;
+
+	while (!err && find_missing_gid(&search)) {
+		err = keel_gid_add(port, &search.addr, search.netdev, search.is_default);
+		changed |= !err;
+	}
+	if (changed)
+		keel_device_event(port->dev, KEEL_EVENT_GID_CHANGE);
+	return err;
+}
+
+static void sync_all_gids(void)
+{
+	struct keel_port *port;
+
+	ASSERT_RTNL();
+	list_for_each_entry(port, &ports, node)
+		sync_gids(port);
+}
+
+int keel_netdev_attach(struct keel_port *port, struct net_device *netdev)
+{
+	int err;
+
+	rtnl_lock();
+	if (!can_have_gids(netdev)) {
+		rtnl_unlock();
+		return keel_refuse(-EINVAL, "%s is not an Ethernet or loopback interface",
+				   netdev->name);
+	}
+	port->netdev = netdev;
+	netdev_hold(netdev, &port->tracker, GFP_KERNEL);
+	port->net_cookie = dev_net(netdev)->net_cookie;
+	write_pnet(&port->dev->net, dev_net(netdev));
+	list_add_tail(&port->node, &ports);
+	keel_port_refresh(port);
+	err = sync_gids(port);
+	rtnl_unlock();
+
+	/* A full table leaves some addresses out, but the device works. */
+	if (!err || err == -ENOSPC)
+		return 0;
+	keel_netdev_detach(port);
+	return err;
+}
+
+void keel_netdev_detach(struct keel_port *port)
+{
+	rtnl_lock();
+	list_del(&port->node);
+	retire_gids(port, true);
+	rtnl_unlock();
+
+	/* Packets that found the port through a GID are done after this. */
+	synchronize_net();
+	netdev_put(port->netdev, &port->tracker);
+	port->netdev = NULL;
+}
+
+static int on_netdev_event(struct notifier_block *block, unsigned long event, void *info)
+{
+	struct net_device *netdev = netdev_notifier_info_to_dev(info);
+	bool moved = event == NETDEV_REGISTER || event == NETDEV_UNREGISTER;
+	struct keel_port *port;
+
+	if (moved || event == NETDEV_CHANGEADDR || event == NETDEV_CHANGEUPPER)
+		sync_all_gids();
+
+	list_for_each_entry(port, &ports, node) {
+		if (port->netdev != netdev)
+			continue;
+		if (moved)
+			keel_devices_follow_netdevs();
+		else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE)
+			keel_port_refresh(port);
+	}
+	return NOTIFY_DONE;
+}
+
+static int on_ipv4_event(struct notifier_block *block, unsigned long event, void *ifa)
+{
+	sync_all_gids();
+	return NOTIFY_DONE;
+}
+
+static void sync_ipv6(struct work_struct *work)
+{
+	rtnl_lock();
+	sync_all_gids();
+	rtnl_unlock();
+}
+
+static DECLARE_WORK(ipv6_work, sync_ipv6);
+
+/* IPv6 notifies from atomic context. */
+static int on_ipv6_event(struct notifier_block *block, unsigned long event, void *ifa)
+{
+	schedule_work(&ipv6_work);
+	return NOTIFY_DONE;
+}
+
+/* Makes the tables show every "ip address" command that has returned. May wait for RTNL. */
+void keel_netdev_settle(void)
+{
+	flush_work(&ipv6_work);
+}
+
+static struct notifier_block netdev_notifier = { .notifier_call = on_netdev_event };
+static struct notifier_block ipv4_notifier = { .notifier_call = on_ipv4_event };
+static struct notifier_block ipv6_notifier = { .notifier_call = on_ipv6_event };
+
+int __init keel_netdev_init(void)
+{
+	int err = register_netdevice_notifier(&netdev_notifier);
+
+	if (err)
+		return err;
+	/* These fail only for a block that is already registered. */
+	register_inetaddr_notifier(&ipv4_notifier);
+	register_inet6addr_notifier(&ipv6_notifier);
+	return 0;
+}
+
+void keel_netdev_exit(void)
+{
+	unregister_inet6addr_notifier(&ipv6_notifier);
+	unregister_inetaddr_notifier(&ipv4_notifier);
+	unregister_netdevice_notifier(&netdev_notifier);
+	cancel_work_sync(&ipv6_work);
+	keel_devices_stop_following();
+}

@@ -1,0 +1,85 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A port's state, speed and MTU, which are those of its netdev. */
+
+#include <linux/ethtool.h>
+#include <keel/provider.h>
+
+#include "port.h"
+
+/* IPv6, UDP, the base header, the most that can precede a payload, and the ICRC. */
+#define ROCE_OVERHEAD (40 + 8 + 12 + 20 + 4)
+
+enum condition { DISABLED, NO_CARRIER, ACTIVE };
+
+static const struct keel_port_status conditions[] = {
+	[DISABLED]	= { 1, 3, .state_name = "DOWN",   .physical_state_name = "Disabled" },
+	[NO_CARRIER]	= { 1, 2, .state_name = "DOWN",   .physical_state_name = "Polling" },
+	[ACTIVE]	= { 4, 5, .state_name = "ACTIVE", .physical_state_name = "LinkUp" },
+};
+
+/* Fastest first. The ABI can only say a rate as a count of lanes and a lane's speed. */
+static const struct rate {
+	u32 mbps;
+	u8 width;
+	u8 speed;
+	const char *name;
+} rates[] = {
+	{ 800000,  4, 128, "800 Gb/sec (8X NDR)" },
+	{ 400000,  2, 128, "400 Gb/sec (4X NDR)" },
+	{ 200000,  2,  64, "200 Gb/sec (4X HDR)" },
+	{ 100000,  2,  32, "100 Gb/sec (4X EDR)" },
+	{  50000, 16,  32, "50 Gb/sec (2X EDR)" },
+	{  40000,  2,   4, "40 Gb/sec (4X QDR)" },
+	{  25000,  1,  32, "25 Gb/sec (1X EDR)" },
+	{  10000,  1,   4, "10 Gb/sec (1X QDR)" },
+	{   5000,  1,   2, "5 Gb/sec (1X DDR)" },
+	{      0,  1,   1, "2.5 Gb/sec (1X SDR)" },
+};
+
+static enum condition condition(const struct net_device *netdev)
+{
+	if (!netif_running(netdev))
+		return DISABLED;
+	return netif_carrier_ok(netdev) ? ACTIVE : NO_CARRIER;
+}
+
+enum keel_mtu keel_netdev_mtu(const struct net_device *netdev)
+{
+	enum keel_mtu mtu = KEEL_MTU_4096;
+
+	while (mtu > KEEL_MTU_256 && keel_mtu_bytes(mtu) + ROCE_OVERHEAD > READ_ONCE(netdev->mtu))
+		mtu--;
+	return mtu;
+}
+EXPORT_SYMBOL_GPL(keel_netdev_mtu);
+
+void keel_port_query(const struct keel_port *port, struct keel_port_status *status)
+{
+	const struct rate *rate = rates;
+
+	while (rate->mbps > READ_ONCE(port->mbps))
+		rate++;
+
+	*status = conditions[condition(port->netdev)];
+	status->width = rate->width;
+	status->speed = rate->speed;
+	status->rate_name = rate->name;
+	status->mtu = keel_netdev_mtu(port->netdev);
+	status->capabilities = IB_UVERBS_PCF_IP_BASED_GIDS;
+}
+
+/* Under RTNL, which asking for the speed needs and queries should not wait for. */
+void keel_port_refresh(struct keel_port *port)
+{
+	bool active = condition(port->netdev) == ACTIVE;
+	struct ethtool_link_ksettings link;
+
+	if (active && !__ethtool_get_link_ksettings(port->netdev, &link) &&
+	    link.base.speed != SPEED_UNKNOWN)
+		WRITE_ONCE(port->mbps, link.base.speed);
+
+	if (active != port->active) {
+		port->active = active;
+		keel_device_event(port->dev, active ? KEEL_EVENT_PORT_ACTIVE : KEEL_EVENT_PORT_DOWN);
+	}
+}

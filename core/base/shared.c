@@ -1,0 +1,103 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * What a provider shares with its library: replies, and memory to map.
+ *
+ * A mapping holds a reference on each page, so nothing has to be unmapped
+ * when the object or the whole device goes away.
+ */
+
+#include <linux/mm.h>
+#include <linux/vmalloc.h>
+
+#include "shared.h"
+
+void *keel_udata_reply(struct keel_udata *udata, size_t size)
+{
+	if (!udata)
+		return NULL;
+	if (udata->out_length < size)
+		return ERR_PTR(keel_refuse(-EINVAL, "the provider's reply needs %zu bytes, not %zu",
+					   size, udata->out_length));
+	return udata->out;
+}
+EXPORT_SYMBOL_GPL(keel_udata_reply);
+
+/* Most rings fit in one page, and are spared the cost of a vmalloc area. */
+static void *alloc_pages_to_share(size_t size)
+{
+	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
+
+	return size == PAGE_SIZE ? (void *)__get_free_page(gfp) : __vmalloc(size, gfp);
+}
+
+static struct page *shared_page(const struct keel_shared *shared, size_t offset)
+{
+	return shared->size == PAGE_SIZE ? virt_to_page(shared->memory) :
+					   vmalloc_to_page(shared->memory + offset);
+}
+
+static int offer(struct keel_shared *shared)
+{
+	struct keel_context *ctx = shared->ctx;
+	u32 id;
+
+	guard(mutex)(&ctx->shared_lock);
+	if (xa_alloc_cyclic(&ctx->shared, &id, shared, XA_LIMIT(1, INT_MAX), &ctx->next_shared,
+			    GFP_KERNEL_ACCOUNT) < 0)
+		return -ENOMEM;
+	shared->offset = (u64)id << PAGE_SHIFT;
+	return 0;
+}
+
+struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size)
+{
+	struct keel_shared *shared = kzalloc(sizeof(*shared), GFP_KERNEL_ACCOUNT);
+
+	if (shared) {
+		shared->ctx = ctx;
+		shared->size = PAGE_ALIGN(size);
+		shared->memory = alloc_pages_to_share(shared->size);
+		if (shared->memory && !offer(shared))
+			return shared;
+		keel_shared_free(shared);
+	}
+	return ERR_PTR(keel_refuse(-ENOMEM, "no memory for a queue of %zu bytes", size));
+}
+EXPORT_SYMBOL_GPL(keel_shared_alloc);
+
+void keel_shared_free(struct keel_shared *shared)
+{
+	if (!shared)
+		return;
+	scoped_guard(mutex, &shared->ctx->shared_lock)
+		xa_erase(&shared->ctx->shared, PFN_DOWN(shared->offset));
+	if (shared->size == PAGE_SIZE)
+		free_page((unsigned long)shared->memory);
+	else
+		vfree(shared->memory);
+	kfree(shared);
+}
+EXPORT_SYMBOL_GPL(keel_shared_free);
+
+int keel_shared_mmap(struct keel_context *ctx, struct vm_area_struct *vma)
+{
+	size_t size = vma->vm_end - vma->vm_start;
+	struct keel_shared *shared;
+	int err = 0;
+
+	if (!(vma->vm_flags & VM_SHARED))
+		return keel_refuse(-EINVAL, "a queue can only be mapped with MAP_SHARED");
+
+	guard(mutex)(&ctx->shared_lock);
+	shared = xa_load(&ctx->shared, vma->vm_pgoff);
+	if (!shared)
+		return keel_refuse(-EINVAL, "this context has no queue at page offset %#lx",
+				   vma->vm_pgoff);
+	if (size > shared->size)
+		return keel_refuse(-EINVAL, "the queue has %zu bytes, %zu asked", shared->size, size);
+
+	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
+	for (size_t offset = 0; offset < size && !err; offset += PAGE_SIZE)
+		err = vm_insert_page(vma, vma->vm_start + offset, shared_page(shared, offset));
+	return err;
+}

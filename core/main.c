@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/module.h>
+
+#include "addr/neigh.h"
+#include "base/netdev.h"
+#include "base/netns.h"
+#include "base/refusal.h"
+#include "compat.h"
+#include "nl/nl.h"
+#include "sysfs/sysfs.h"
+#include "uverbs/uverbs.h"
+
+static const struct {
+	int (*init)(void);
+	void (*exit)(void);
+} steps[] = {
+	{ NULL,			keel_refusal_exit },
+	/* The class comes first: it is how a loaded in-tree core is noticed. */
+	{ keel_sysfs_init,	keel_sysfs_exit },
+	{ keel_nl_init,		keel_nl_exit },
+	{ keel_netns_init,	keel_netns_exit },
+	{ keel_netdev_init,	keel_netdev_exit },
+	{ keel_neigh_init,	keel_neigh_exit },
+	{ keel_uverbs_init,	keel_uverbs_exit },
+	{ keel_genl_init,	keel_genl_exit },
+};
+
+static void undo_steps(size_t done)
+{
+	while (done--)
+		steps[done].exit();
+}
+
+static int __init keel_init(void)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(steps); i++) {
+		int err = steps[i].init ? steps[i].init() : 0;
+
+		if (err) {
+			undo_steps(i);
+			return err;
+		}
+	}
+	return 0;
+}
+
+static void __exit keel_exit(void)
+{
+	undo_steps(ARRAY_SIZE(steps));
+}
+
+module_init(keel_init);
+module_exit(keel_exit);
+MODULE_DESCRIPTION("Keel RDMA core");
+MODULE_LICENSE("GPL");

@@ -1,0 +1,69 @@
+// SPDX-License-Identifier: GPL-2.0
+/* "rdma statistic". Counters are kept per port, are always on, and cannot be bound to QPs. */
+
+#include "nldev.h"
+
+/* With @values, each counter's name and value; without, its name and index. */
+static int put_counters(struct nldev_request *request, const u64 *values)
+{
+	const struct keel_device_ops *ops = request->dev->ops;
+	struct sk_buff *skb = request->reply;
+	struct nlattr *table, *entry;
+
+	if (nla_put_u32(skb, RDMA_NLDEV_ATTR_PORT_INDEX, KEEL_PORT_NUMBER))
+		return -EMSGSIZE;
+	table = nla_nest_start(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
+	if (!table)
+		return -EMSGSIZE;
+	for (unsigned int i = 0; i < ops->counter_count; i++) {
+		entry = nla_nest_start(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY);
+		if (!entry ||
+		    nla_put_string(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME, ops->counter_names[i]) ||
+		    (values ? nldev_put_u64(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE, values[i]) :
+			      nla_put_u32(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_INDEX, i)))
+			return -EMSGSIZE;
+		nla_nest_end(skb, entry);
+	}
+	nla_nest_end(skb, table);
+	return 0;
+}
+
+int nldev_get_counters(struct nldev_request *request)
+{
+	struct keel_device *dev = request->dev;
+	u64 values[KEEL_MAX_COUNTERS];
+
+	if (!request->attr[RDMA_NLDEV_ATTR_STAT_RES]) {
+		dev->ops->read_counters(dev, values);
+		return put_counters(request, values);
+	}
+	if (!request->attr[RDMA_NLDEV_ATTR_STAT_MODE])
+		return keel_refuse(-EOPNOTSUPP, "%s counts per port, not per object", dev->name);
+	return nla_put_u32(request->reply, RDMA_NLDEV_ATTR_PORT_INDEX, KEEL_PORT_NUMBER) ?:
+	       nla_put_u32(request->reply, RDMA_NLDEV_ATTR_STAT_MODE, RDMA_COUNTER_MODE_NONE);
+}
+
+/* A dump lists the counters of single QPs or MRs. */
+int nldev_dump_counters(struct nldev_request *request)
+{
+	return NLDEV_NOTHING;
+}
+
+int nldev_get_counter_status(struct nldev_request *request)
+{
+	return put_counters(request, NULL);
+}
+
+/* Succeeds when it asks for what there is: no binding, and no optional counter. */
+int nldev_set_counters(struct nldev_request *request)
+{
+	const struct nlattr *optional = request->attr[RDMA_NLDEV_ATTR_STAT_HWCOUNTERS];
+	const struct nlattr *mask = request->attr[RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK];
+	const struct nlattr *mode = request->attr[RDMA_NLDEV_ATTR_STAT_MODE];
+
+	if (mode && (nla_get_u32(mode) == RDMA_COUNTER_MODE_MANUAL || (mask && nla_get_u32(mask))))
+		return keel_refuse(-EOPNOTSUPP, "%s counts per port, not per QP", request->dev->name);
+	if (optional && nla_len(optional))
+		return keel_refuse(-EINVAL, "%s has no optional counters", request->dev->name);
+	return 0;
+}

@@ -1,0 +1,78 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Keel's own generic netlink family. */
+
+#include <net/genetlink.h>
+#include <keel/netlink.h>
+
+#include "base/refusal.h"
+#include "nl.h"
+#include "nldev.h"
+
+static struct genl_family family;
+
+static int put_refusal(struct sk_buff *skb, struct netlink_callback *callback,
+		       const struct keel_refusal *refusal)
+{
+	const struct sk_buff *request = callback->skb;
+	pid_t pid = keel_nl_visible_pid(&refusal->owner);
+	void *message;
+
+	if (pid < 0 || !(uid_eq(refusal->owner.uid, current_euid()) ||
+			 netlink_capable(request, CAP_NET_ADMIN)))
+		return 0;
+
+	message = genlmsg_put(skb, NETLINK_CB(request).portid, callback->nlh->nlmsg_seq, &family,
+			      NLM_F_MULTI, KEEL_CMD_REFUSAL_GET);
+	if (!message)
+		return -EMSGSIZE;
+	if (nla_put_u64_64bit(skb, KEEL_ATTR_AGE_MS, ktime_ms_delta(ktime_get_boottime(), refusal->time),
+			      KEEL_ATTR_PAD) ||
+	    (pid && nla_put_u32(skb, KEEL_ATTR_PID, pid)) ||
+	    nla_put_u32(skb, KEEL_ATTR_UID, from_kuid_munged(current_user_ns(), refusal->owner.uid)) ||
+	    nla_put_u32(skb, KEEL_ATTR_ERRNO, -refusal->err) ||
+	    nla_put_string(skb, KEEL_ATTR_REASON, refusal->reason)) {
+		genlmsg_cancel(skb, message);
+		return -EMSGSIZE;
+	}
+	genlmsg_end(skb, message);
+	return 0;
+}
+
+static int dump_refusals(struct sk_buff *skb, struct netlink_callback *callback)
+{
+	struct keel_refusal refusal;
+
+	while (keel_refusal_next(callback->args[0], &refusal)) {
+		int err = put_refusal(skb, callback, &refusal);
+
+		put_pid(refusal.owner.pid);
+		if (err)
+			return err;
+		callback->args[0] = refusal.sequence;
+	}
+	return 0;
+}
+
+static const struct genl_split_ops operations[] = {
+	{ .cmd = KEEL_CMD_REFUSAL_GET, .dumpit = dump_refusals, .flags = GENL_CMD_CAP_DUMP },
+};
+
+static struct genl_family family __ro_after_init = {
+	.name		= KEEL_GENL_NAME,
+	.version	= KEEL_GENL_VERSION,
+	.module		= THIS_MODULE,
+	.netnsok	= true,
+	.parallel_ops	= true,
+	.split_ops	= operations,
+	.n_split_ops	= ARRAY_SIZE(operations),
+};
+
+int __init keel_genl_init(void)
+{
+	return genl_register_family(&family);
+}
+
+void keel_genl_exit(void)
+{
+	genl_unregister_family(&family);
+}

@@ -1,0 +1,208 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The class "infiniband", and a device's own files in it. */
+
+#include "base/client.h"
+#include "base/device.h"
+#include "sysfs.h"
+#include "view.h"
+
+static struct keel_client client;
+static DEFINE_MUTEX(description_lock);	/* of every device */
+
+static struct view *to_view(const struct device *node)
+{
+	return container_of(node, struct view, node);
+}
+
+static ssize_t node_type_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "1: CA\n");
+}
+
+static ssize_t guid_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	u64 guid = be64_to_cpu(to_view(node)->dev->attr.guid);
+
+	return sysfs_emit(buf, "%04x:%04x:%04x:%04x\n", (u16)(guid >> 48), (u16)(guid >> 32),
+			  (u16)(guid >> 16), (u16)guid);
+}
+
+static ssize_t fw_ver_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	char firmware[KEEL_FIRMWARE_SIZE];
+
+	return sysfs_emit(buf, "%s\n", keel_device_firmware(to_view(node)->dev, firmware));
+}
+
+static ssize_t node_desc_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	guard(mutex)(&description_lock);
+	return sysfs_emit(buf, "%s\n", to_view(node)->dev->description);
+}
+
+static ssize_t node_desc_store(struct device *node, struct device_attribute *attr, const char *buf,
+			       size_t count)
+{
+	size_t length = min_t(size_t, strcspn(buf, "\n"), KEEL_DESCRIPTION_SIZE - 1);
+
+	guard(mutex)(&description_lock);
+	strscpy(to_view(node)->dev->description, buf, length + 1);
+	return count;
+}
+
+static ssize_t parent_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", to_view(node)->dev->port.netdev->name);
+}
+
+static DEVICE_ATTR_RO(node_type);
+static DEVICE_ATTR_RO(fw_ver);
+static DEVICE_ATTR_RW(node_desc);
+static DEVICE_ATTR_RO(parent);
+static struct device_attribute node_guid = __ATTR(node_guid, 0444, guid_show, NULL);
+static struct device_attribute image_guid = __ATTR(sys_image_guid, 0444, guid_show, NULL);
+
+static struct attribute *view_attrs[] = {
+	&dev_attr_node_type.attr, &dev_attr_fw_ver.attr, &dev_attr_node_desc.attr,
+	&dev_attr_parent.attr, &node_guid.attr, &image_guid.attr, NULL
+};
+ATTRIBUTE_GROUPS(view);
+
+static const void *view_namespace(const struct device *node)
+{
+	return to_view(node)->net;
+}
+
+/* rdma-core's udev rules match on NAME. */
+static int view_uevent(const struct device *node, struct kobj_uevent_env *env)
+{
+	return add_uevent_var(env, "NAME=%s", dev_name(node));
+}
+
+static void free_view(struct device *node)
+{
+	kfree(to_view(node));
+}
+
+static const struct class view_class = {
+	.name		= "infiniband",
+	.dev_groups	= view_groups,
+	.dev_uevent	= view_uevent,
+	.dev_release	= free_view,
+	.ns_type	= &net_ns_type_operations,
+	.namespace	= view_namespace,
+};
+
+/* By namespace cookie. */
+static struct xarray *views_of(const struct keel_device *dev)
+{
+	return dev->client_data[client.id];
+}
+
+static void hide(struct keel_device *dev, struct net *net)
+{
+	struct view *view = xa_erase(views_of(dev), net->net_cookie);
+
+	if (view) {
+		view_remove_port(view);
+		device_unregister(&view->node);
+	}
+}
+
+static int show(struct keel_device *dev, struct net *net)
+{
+	struct view *view = kzalloc(sizeof(*view), GFP_KERNEL);
+	int err;
+
+	if (!view)
+		return -ENOMEM;
+	view->dev = dev;
+	view->net = net;
+	device_initialize(&view->node);
+	view->node.class = &view_class;
+	view->node.parent = dev->parent;
+
+	/* udev hears of the device when all its files are there. */
+	dev_set_uevent_suppress(&view->node, true);
+	err = dev_set_name(&view->node, "%s", dev->name) ?: device_add(&view->node);
+	if (err)
+		goto put;
+	err = view_add_port(view) ?: xa_insert(views_of(dev), net->net_cookie, view, GFP_KERNEL);
+	if (err)
+		goto remove;
+	dev_set_uevent_suppress(&view->node, false);
+	kobject_uevent(&view->node.kobj, KOBJ_ADD);
+	return 0;
+
+remove:
+	view_remove_port(view);
+	device_del(&view->node);
+put:
+	put_device(&view->node);
+	return err;
+}
+
+static void rename(struct keel_device *dev, struct net *net)
+{
+	struct view *view = xa_load(views_of(dev), net->net_cookie);
+
+	if (view && device_rename(&view->node, dev->name))
+		pr_warn("%s keeps its old name in sysfs\n", dev->name);
+}
+
+static int add_device(struct keel_device *dev)
+{
+	struct xarray *views = kmalloc(sizeof(*views), GFP_KERNEL);
+
+	if (!views)
+		return -ENOMEM;
+	xa_init(views);
+	dev->client_data[client.id] = views;
+	return 0;
+}
+
+static void remove_device(struct keel_device *dev)
+{
+	kfree(views_of(dev));
+}
+
+static struct keel_client client = {
+	.add		= add_device,
+	.remove		= remove_device,
+	.show		= show,
+	.hide		= hide,
+	.renamed	= rename,
+};
+
+/* Registering a class twice prints a stack trace, so look before leaping. */
+static bool class_is_taken(void)
+{
+	struct kernfs_node *classes = kernfs_find_and_get(kernel_kobj->sd->parent, "class");
+	struct kernfs_node *ours = classes ? kernfs_find_and_get(classes, view_class.name) : NULL;
+
+	kernfs_put(ours);
+	kernfs_put(classes);
+	return ours;
+}
+
+int __init keel_sysfs_init(void)
+{
+	int err;
+
+	if (class_is_taken()) {
+		pr_err("the in-tree RDMA core is loaded: unload ib_core first\n");
+		return -EBUSY;
+	}
+	err = class_register(&view_class);
+	if (err)
+		return err;
+	view_port_files_init();
+	keel_client_register(&client);
+	return 0;
+}
+
+void keel_sysfs_exit(void)
+{
+	keel_client_unregister(&client);
+	class_unregister(&view_class);
+}

@@ -1,0 +1,226 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A device's directory ports/1. */
+
+#include <linux/slab.h>
+
+#include "base/gid.h"
+#include "base/netdev.h"
+#include "base/port.h"
+#include "view.h"
+
+struct directory {
+	struct kobject kobj;
+	struct view *view;
+	struct port_file *counters;	/* ports/1 only: they differ by provider */
+	struct attribute **counter_list;
+};
+
+struct port_file {
+	struct attribute attr;
+	ssize_t (*show)(const struct view *view, const struct port_file *file, char *buf);
+	unsigned int index;
+	const char *text;
+};
+
+static ssize_t show_text(const struct view *view, const struct port_file *file, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", file->text);
+}
+
+enum { STATE, PHYSICAL_STATE, RATE, CAPABILITIES };
+
+static ssize_t show_status(const struct view *view, const struct port_file *file, char *buf)
+{
+	struct keel_port_status status;
+
+	keel_port_query(&view->dev->port, &status);
+	if (file->index == STATE)
+		return sysfs_emit(buf, "%u: %s\n", status.state, status.state_name);
+	if (file->index == PHYSICAL_STATE)
+		return sysfs_emit(buf, "%u: %s\n", status.physical_state, status.physical_state_name);
+	if (file->index == RATE)
+		return sysfs_emit(buf, "%s\n", status.rate_name);
+	return sysfs_emit(buf, "0x%08x\n", status.capabilities);
+}
+
+static bool read_gid(const struct view *view, const struct port_file *file,
+		     struct keel_gid_info *info)
+{
+	keel_netdev_settle();
+	return !keel_gid_query(&view->dev->port, file->index, view->net, info);
+}
+
+/* Scripts expect an empty slot to read as zeros here, and to fail in the other two. */
+static ssize_t show_gid(const struct view *view, const struct port_file *file, char *buf)
+{
+	struct keel_gid_info info;
+
+	return sysfs_emit(buf, "%pI6\n", read_gid(view, file, &info) ? &info.addr : &in6addr_any);
+}
+
+static ssize_t show_gid_type(const struct view *view, const struct port_file *file, char *buf)
+{
+	struct keel_gid_info info;
+
+	return read_gid(view, file, &info) ? sysfs_emit(buf, "RoCE v2\n") : -EINVAL;
+}
+
+static ssize_t show_gid_netdev(const struct view *view, const struct port_file *file, char *buf)
+{
+	struct keel_gid_info info;
+
+	return read_gid(view, file, &info) ? sysfs_emit(buf, "%s\n", info.ifname) : -EINVAL;
+}
+
+static ssize_t show_counter(const struct view *view, const struct port_file *file, char *buf)
+{
+	u64 values[KEEL_MAX_COUNTERS];
+
+	view->dev->ops->read_counters(view->dev, values);
+	return sysfs_emit(buf, "%llu\n", values[file->index]);
+}
+
+#define FILE(file_name, ...) (&(struct port_file){ { .name = file_name, .mode = 0444 }, __VA_ARGS__ }.attr)
+
+static struct attribute *status_files[] = {
+	FILE("state",		show_status, STATE),
+	FILE("phys_state",	show_status, PHYSICAL_STATE),
+	FILE("rate",		show_status, RATE),
+	FILE("cap_mask",	show_status, CAPABILITIES),
+	FILE("link_layer",	show_text, .text = "Ethernet"),
+	/* Ethernet has no subnet manager, but tools that read these do not know it. */
+	FILE("lid",		show_text, .text = "0x0"),
+	FILE("lid_mask_count",	show_text, .text = "0"),
+	FILE("sm_lid",		show_text, .text = "0x0"),
+	FILE("sm_sl",		show_text, .text = "0"),
+	NULL
+};
+
+static struct attribute *pkey_files[] = {
+	FILE("0", show_text, .text = __stringify(KEEL_DEFAULT_PKEY)),
+	NULL
+};
+
+/* One file for each index of the GID table. Every view shares them. */
+static struct gid_files {
+	struct port_file files[KEEL_MAX_GIDS];
+	struct attribute *list[KEEL_MAX_GIDS + 1];
+} gids, gid_types, gid_netdevs;
+
+static struct directory *to_directory(struct kobject *kobj)
+{
+	return container_of(kobj, struct directory, kobj);
+}
+
+static umode_t within_gid_table(struct kobject *kobj, struct attribute *attr, int index)
+{
+	return index < to_directory(kobj)->view->dev->attr.gid_count ? attr->mode : 0;
+}
+
+#define GID_GROUP(group_name, files) \
+	(&(const struct attribute_group){ group_name, within_gid_table, .attrs = (files).list })
+
+static const struct attribute_group *port_groups[] = {
+	&(const struct attribute_group){ .attrs = status_files },
+	&(const struct attribute_group){ "pkeys", .attrs = pkey_files },
+	GID_GROUP("gids", gids),
+	NULL
+};
+
+static const struct attribute_group *gid_attr_groups[] = {
+	GID_GROUP("types", gid_types),
+	GID_GROUP("ndevs", gid_netdevs),
+	NULL
+};
+
+static struct attribute *init_file(struct port_file *file, const char *name, unsigned int index,
+				   typeof(file->show) show)
+{
+	*file = (struct port_file){ { .name = name, .mode = 0444 }, show, index };
+	sysfs_attr_init(&file->attr);
+	return &file->attr;
+}
+
+void __init view_port_files_init(void)
+{
+	static char names[KEEL_MAX_GIDS][sizeof("255")];
+
+	for (unsigned int i = 0; i < KEEL_MAX_GIDS; i++) {
+		snprintf(names[i], sizeof(names[i]), "%u", i);
+		gids.list[i] = init_file(&gids.files[i], names[i], i, show_gid);
+		gid_types.list[i] = init_file(&gid_types.files[i], names[i], i, show_gid_type);
+		gid_netdevs.list[i] = init_file(&gid_netdevs.files[i], names[i], i, show_gid_netdev);
+	}
+}
+
+static ssize_t show_file(struct kobject *kobj, struct attribute *attr, char *buf)
+{
+	const struct port_file *file = container_of(attr, struct port_file, attr);
+
+	return file->show(to_directory(kobj)->view, file, buf);
+}
+
+static void free_directory(struct kobject *kobj)
+{
+	kfree(to_directory(kobj)->counters);
+	kfree(to_directory(kobj)->counter_list);
+	kfree(to_directory(kobj));
+}
+
+static const struct kobj_type directory_type = {
+	.sysfs_ops	= &(const struct sysfs_ops){ .show = show_file },
+	.release	= free_directory,
+};
+
+static int add_directory(struct view *view, struct kobject **kobj, struct kobject *parent,
+			 const char *name, const struct attribute_group **groups)
+{
+	struct directory *directory = kzalloc(sizeof(*directory), GFP_KERNEL);
+
+	if (!directory)
+		return -ENOMEM;
+	directory->view = view;
+	*kobj = &directory->kobj;
+	return kobject_init_and_add(*kobj, &directory_type, parent, "%s", name) ?:
+	       sysfs_create_groups(*kobj, groups);
+}
+
+static int add_counters(struct directory *port)
+{
+	const struct keel_device_ops *ops = port->view->dev->ops;
+
+	port->counters = kcalloc(ops->counter_count, sizeof(*port->counters), GFP_KERNEL);
+	port->counter_list = kcalloc(ops->counter_count + 1, sizeof(*port->counter_list), GFP_KERNEL);
+	if (!port->counters || !port->counter_list)
+		return -ENOMEM;
+	for (unsigned int i = 0; i < ops->counter_count; i++)
+		port->counter_list[i] = init_file(&port->counters[i], ops->counter_names[i], i,
+						  show_counter);
+	return sysfs_create_group(&port->kobj, &(const struct attribute_group){
+		"hw_counters", .attrs = port->counter_list
+	});
+}
+
+/* After a failure, view_remove_port() removes what was added. */
+int view_add_port(struct view *view)
+{
+	return add_directory(view, &view->ports, &view->node.kobj, "ports", NULL) ?:
+	       add_directory(view, &view->port, view->ports, __stringify(KEEL_PORT_NUMBER),
+			     port_groups) ?:
+	       add_directory(view, &view->gid_attrs, view->port, "gid_attrs", gid_attr_groups) ?:
+	       add_counters(to_directory(view->port));
+}
+
+static void remove_directory(struct kobject *kobj)
+{
+	if (kobj && kobj->state_in_sysfs)
+		kobject_del(kobj);
+	kobject_put(kobj);
+}
+
+void view_remove_port(struct view *view)
+{
+	remove_directory(view->gid_attrs);
+	remove_directory(view->port);
+	remove_directory(view->ports);
+}

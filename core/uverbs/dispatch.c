@@ -1,0 +1,192 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * Runs a row of the command table: copy in, look up, call, copy out, undo.
+ *
+ * Touching a process's memory can take as long as some process likes, so it
+ * happens outside the gate, where removing the device does not wait for it.
+ */
+
+#include <linux/uaccess.h>
+
+#include "command.h"
+
+static int refuse_fault(const struct uverbs_buffer *buffer)
+{
+	return keel_refuse(-EFAULT, "the command's %zu bytes at %#lx cannot be reached",
+			   buffer->length, (unsigned long)buffer->address);
+}
+
+/* A longer request comes from a newer library, and is fine if it asks for nothing new. */
+static int copy_in(void *to, size_t size, const struct uverbs_buffer *from)
+{
+	int err = copy_struct_from_user(to, size, from->address, from->length);
+
+	if (err == -E2BIG)
+		return keel_refuse(-EOPNOTSUPP, "the request sets fields past the %zu bytes known", size);
+	return err ? refuse_fault(from) : 0;
+}
+
+/* Fills the whole buffer, with zeros past @size. */
+int uverbs_copy_out(const struct uverbs_buffer *to, const void *from, size_t size)
+{
+	size = min(size, to->length);
+	if (copy_to_user(to->address, from, size) ||
+	    (to->length > size && clear_user(to->address + size, to->length - size)))
+		return refuse_fault(to);
+	return 0;
+}
+
+int uverbs_udata_fetch(struct keel_udata *udata, const struct uverbs_buffer *in,
+		       const struct uverbs_buffer *out)
+{
+	udata->in_length = min(in->length, sizeof(udata->in));
+	udata->out_length = out->length;
+	udata->out_address = out->address;
+	return in->length ? copy_in(udata->in, sizeof(udata->in), in) : 0;
+}
+
+int uverbs_udata_deliver(const struct keel_udata *udata)
+{
+	const struct uverbs_buffer to = { udata->out_address, udata->out_length };
+
+	return uverbs_copy_out(&to, udata->out, sizeof(udata->out));
+}
+
+/* Enters one more object for the length of the call. */
+void *uverbs_call_enter(struct uverbs_call *call, enum keel_object_type type, u32 handle)
+{
+	struct keel_object *obj = uverbs_handle_enter(call->file, type, handle);
+
+	if (!IS_ERR(obj))
+		call->arg[call->arg_count++].obj = obj;
+	return obj;
+}
+
+/* The last thing that a handler does with a new object: another thread may now destroy it. */
+int uverbs_call_publish(struct uverbs_call *call, struct keel_object *obj, u32 *handle)
+{
+	int err;
+
+	call->callbacks.data = NULL;
+	call->created_type = obj->type;
+	err = uverbs_handle_create(call->file, obj, handle);
+	call->created = !err;
+	call->created_handle = *handle;
+	return err;
+}
+
+static u32 handle_at(const struct uverbs_call *call, const struct uverbs_command *command, int i)
+{
+	return *(const u32 *)((const void *)&call->in + command->handles[i].offset);
+}
+
+static int run_destroy(struct uverbs_call *call, const struct uverbs_command *command)
+{
+	enum keel_object_type type = command->handles[0].type;
+	struct uverbs_events_read read;
+	int err = uverbs_handle_destroy(call->file, type, handle_at(call, command, 0), &read);
+
+	if (err)
+		return err;
+	if (type == KEEL_OBJECT_CQ)
+		call->out.destroy_cq = (struct ib_uverbs_destroy_cq_resp){ read.completions, read.async };
+	else
+		call->out.events_reported = read.async;
+	return 0;
+}
+
+static int run(struct uverbs_call *call, const struct uverbs_command *command)
+{
+	int err = 0;
+
+	if (!command->without_context) {
+		call->ctx = uverbs_context(call->file);
+		if (IS_ERR(call->ctx))
+			return PTR_ERR(call->ctx);
+	}
+	if (!command->run)
+		return run_destroy(call, command);
+
+	for (int i = 0; i < command->handle_count && !err; i++)
+		err = PTR_ERR_OR_ZERO(uverbs_call_enter(call, command->handles[i].type,
+							handle_at(call, command, i)));
+	if (!err)
+		err = command->run(call);
+	while (call->arg_count)
+		keel_object_leave(call->arg[--call->arg_count].obj);
+	return err;
+}
+
+static int fetch(struct uverbs_call *call, const struct uverbs_command *command,
+		 const struct uverbs_buffers *buffers)
+{
+	const struct uverbs_buffer request = {
+		buffers->in.address + command->skip, buffers->in.length - command->skip
+	};
+
+	call->out_length = min_t(size_t, buffers->out.length, command->out_size);
+	return copy_in(&call->in, command->in_size - command->skip, &request) ?:
+	       uverbs_udata_fetch(&call->udata, &buffers->provider_in, &buffers->provider_out);
+}
+
+/* The process never learnt the handle. If the device has gone, so has the object. */
+static void take_back(struct uverbs_call *call)
+{
+	struct uverbs_events_read read;
+
+	if (call->created && keel_gate_enter(&call->file->udev->gate)) {
+		uverbs_handle_destroy(call->file, call->created_type, call->created_handle, &read);
+		uverbs_leave(call->file);
+	}
+}
+
+static int dispatch(struct uverbs_call *call, const struct uverbs_command *command,
+		    const struct uverbs_buffers *buffers)
+{
+	int err = fetch(call, command, buffers);
+
+	if (!err && command->prepare)
+		err = command->prepare(call);
+	if (!err)
+		err = uverbs_enter(call->file);
+	if (err)
+		return err;
+	err = run(call, command);
+	uverbs_leave(call->file);
+	if (err)
+		return err;
+
+	err = uverbs_copy_out(&buffers->out, &call->out, command->out_size) ?:
+	      uverbs_udata_deliver(&call->udata);
+	if (err)
+		take_back(call);
+	return err;
+}
+
+int uverbs_dispatch(struct uverbs_file *file, const struct uverbs_command *command,
+		    const struct uverbs_buffers *buffers)
+{
+	struct uverbs_call *call;
+	int err;
+
+	/* Not a refusal: libibverbs probes with an empty request at every open. */
+	if (!buffers->in.length)
+		return -ENOSPC;
+	if (buffers->in.length < command->in_min || buffers->out.length < command->out_min)
+		return keel_refuse(-ENOSPC, "the command needs %u bytes in and %u out, not %zu and %zu",
+				   command->in_min, command->out_min, buffers->in.length,
+				   buffers->out.length);
+
+	call = kzalloc(sizeof(*call), GFP_KERNEL);
+	if (!call)
+		return -ENOMEM;
+	call->file = file;
+	call->dev = file->udev->dev;
+
+	err = dispatch(call, command, buffers);
+	uverbs_fd_finish(&call->fd, err);
+	uverbs_unsubscribe(&call->callbacks);
+	keel_umem_release(call->umem);
+	kfree(call);
+	return err;
+}

@@ -1,0 +1,365 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The descriptors from which a process reads asynchronous and completion events.
+ *
+ * A queue lists the sources that have something unread, and each source keeps
+ * its own backlog. So an event needs no allocation and cannot be lost, and a
+ * process that never reads costs nothing more.
+ */
+
+#include <linux/anon_inodes.h>
+#include <linux/file.h>
+#include <linux/poll.h>
+
+#include "event.h"
+
+/* As many as one source has kinds of event. */
+#define MAX_BACKLOG 8
+
+struct source {
+	struct uverbs_queue *queue;	/* its lock guards the rest */
+	struct list_head node;		/* linked while unread > 0 */
+	u64 element;
+	u32 unread;
+	u32 read;
+	u8 events[MAX_BACKLOG];		/* asynchronous ones, oldest first */
+};
+
+struct uverbs_queue {
+	struct kref ref;		/* its descriptor, its file's list, and subscriptions */
+	enum uverbs_queue_kind kind;
+	struct list_head node;		/* in its file's list */
+	bool closed;
+
+	spinlock_t lock;		/* ready, disconnected and the sources */
+	struct list_head ready;
+	bool disconnected;
+	wait_queue_head_t readers;
+	struct fasync_struct *fasync;
+
+	struct keel_listener listener;	/* asynchronous queues only */
+	struct source device;
+	struct source port;
+};
+
+/* What an object's callbacks point to. */
+struct subscription {
+	struct source async;
+	struct source completion;
+};
+
+static void free_queue(struct kref *ref)
+{
+	kfree(container_of(ref, struct uverbs_queue, ref));
+}
+
+static void init_source(struct source *source, struct uverbs_queue *queue, u64 element)
+{
+	source->queue = queue;
+	source->element = element;
+	INIT_LIST_HEAD(&source->node);
+}
+
+static void wake_readers(struct uverbs_queue *queue)
+{
+	wake_up_interruptible(&queue->readers);
+	kill_fasync(&queue->fasync, SIGIO, POLL_IN);
+}
+
+static void forget_event(struct source *source, unsigned int index)
+{
+	memmove(&source->events[index], &source->events[index + 1], --source->unread - index);
+}
+
+/* An unread event of the same kind makes way, so that the last word is the latest. */
+static void add_to_backlog(struct source *source, enum keel_event event)
+{
+	const u8 *same = memchr(source->events, event, source->unread);
+
+	if (same)
+		forget_event(source, same - source->events);
+	else if (source->unread == MAX_BACKLOG)
+		forget_event(source, 0);
+	source->events[source->unread] = event;
+}
+
+static void post(struct source *source, enum keel_event event)
+{
+	struct uverbs_queue *queue = source->queue;
+
+	if (!queue)
+		return;
+	scoped_guard(spinlock_irqsave, &queue->lock) {
+		if (queue->kind == UVERBS_ASYNC_EVENTS)
+			add_to_backlog(source, event);
+		if (source->unread < U32_MAX)
+			source->unread++;
+		if (list_empty(&source->node))
+			list_add_tail(&source->node, &queue->ready);
+	}
+	wake_readers(queue);
+}
+
+/* A completion event is the first half of an asynchronous one. */
+static int take(struct uverbs_queue *queue, struct ib_uverbs_async_event_desc *event)
+{
+	struct source *source;
+
+	guard(spinlock_irq)(&queue->lock);
+	source = list_first_entry_or_null(&queue->ready, struct source, node);
+	if (!source)
+		return queue->disconnected ? -EIO : -EAGAIN;
+
+	event->element = source->element;
+	event->event_type = source->events[0];
+	source->read++;
+	if (queue->kind == UVERBS_ASYNC_EVENTS)
+		forget_event(source, 0);
+	else
+		source->unread--;
+
+	list_del_init(&source->node);
+	if (source->unread)
+		list_add_tail(&source->node, &queue->ready);
+	return 0;
+}
+
+static ssize_t queue_read(struct file *filp, char __user *buffer, size_t length, loff_t *pos)
+{
+	struct uverbs_queue *queue = filp->private_data;
+	struct ib_uverbs_async_event_desc event = {};
+	size_t size = queue->kind == UVERBS_ASYNC_EVENTS ? sizeof(event) :
+							   sizeof(struct ib_uverbs_comp_event_desc);
+	int err;
+
+	if (length < size)
+		return keel_refuse(-EINVAL, "an event has %zu bytes, and the buffer %zu", size, length);
+	/* An event that is taken counts as read, so find out first whether it can be. */
+	if (clear_user(buffer, size))
+		return -EFAULT;
+
+	if (filp->f_flags & O_NONBLOCK)
+		err = take(queue, &event);
+	else if (wait_event_interruptible(queue->readers, (err = take(queue, &event)) != -EAGAIN))
+		return -ERESTARTSYS;
+	if (err)
+		return err;
+	return copy_to_user(buffer, &event, size) ? -EFAULT : size;
+}
+
+static __poll_t queue_poll(struct file *filp, poll_table *table)
+{
+	struct uverbs_queue *queue = filp->private_data;
+
+	poll_wait(filp, &queue->readers, table);
+	guard(spinlock_irq)(&queue->lock);
+	if (!list_empty(&queue->ready))
+		return EPOLLIN | EPOLLRDNORM;
+	return queue->disconnected ? EPOLLERR : 0;
+}
+
+static int queue_fasync(int fd, struct file *filp, int on)
+{
+	struct uverbs_queue *queue = filp->private_data;
+
+	return fasync_helper(fd, filp, on, &queue->fasync);
+}
+
+static int queue_release(struct inode *inode, struct file *filp)
+{
+	struct uverbs_queue *queue = filp->private_data;
+
+	WRITE_ONCE(queue->closed, true);
+	kref_put(&queue->ref, free_queue);
+	return 0;
+}
+
+static const struct file_operations queue_fops = {
+	.owner		= THIS_MODULE,
+	.read		= queue_read,
+	.poll		= queue_poll,
+	.fasync		= queue_fasync,
+	.release	= queue_release,
+};
+
+static void on_device_event(struct keel_listener *listener, enum keel_event event)
+{
+	struct uverbs_queue *queue = container_of(listener, struct uverbs_queue, listener);
+
+	/* The fatal event waits for disconnect(): whoever reads it finds the device gone. */
+	if (event != KEEL_EVENT_DEVICE_FATAL)
+		post(&queue->port, event);
+}
+
+static void disconnect(struct uverbs_file *file, struct uverbs_queue *queue)
+{
+	if (queue->kind == UVERBS_ASYNC_EVENTS) {
+		keel_listener_remove(file->udev->dev, &queue->listener);
+		if (!keel_gate_is_open(&file->udev->gate))
+			post(&queue->device, KEEL_EVENT_DEVICE_FATAL);
+	}
+	scoped_guard(spinlock_irq, &queue->lock)
+		queue->disconnected = true;
+	wake_readers(queue);
+	list_del(&queue->node);
+	kref_put(&queue->ref, free_queue);
+}
+
+/* When @file is emptied. Readers get what is queued, and then EIO. */
+void uverbs_queues_disconnect(struct uverbs_file *file)
+{
+	struct uverbs_queue *queue, *next;
+
+	list_for_each_entry_safe(queue, next, &file->queues, node)
+		disconnect(file, queue);
+}
+
+/* Closed queues are dropped here, as a closing descriptor cannot tell if its file is alive. */
+static void connect(struct uverbs_file *file, struct uverbs_queue *new)
+{
+	struct uverbs_queue *queue, *next;
+
+	guard(mutex)(&file->lock);
+	list_for_each_entry_safe(queue, next, &file->queues, node) {
+		if (!READ_ONCE(queue->closed))
+			continue;
+		if (queue == file->async)
+			file->async = NULL;
+		disconnect(file, queue);
+	}
+
+	kref_get(&new->ref);
+	list_add_tail(&new->node, &file->queues);
+	if (new->kind == UVERBS_ASYNC_EVENTS) {
+		keel_listener_add(file->udev->dev, &new->listener);
+		file->async = file->async ?: new;
+	}
+}
+
+int uverbs_queue_create(struct uverbs_file *file, enum uverbs_queue_kind kind, struct uverbs_fd *fd)
+{
+	struct uverbs_queue *queue;
+	struct file *filp;
+
+	fd->number = get_unused_fd_flags(O_CLOEXEC);
+	if (fd->number < 0)
+		return keel_refuse(fd->number, "no file descriptor is free for events");
+
+	queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
+	filp = queue ? anon_inode_getfile("[infinibandevent]", &queue_fops, queue, O_RDONLY) :
+		       ERR_PTR(-ENOMEM);
+	if (IS_ERR(filp)) {
+		kfree(queue);
+		put_unused_fd(fd->number);
+		return PTR_ERR(filp);
+	}
+
+	kref_init(&queue->ref);
+	queue->kind = kind;
+	spin_lock_init(&queue->lock);
+	INIT_LIST_HEAD(&queue->ready);
+	init_waitqueue_head(&queue->readers);
+	queue->listener.event = on_device_event;
+	init_source(&queue->device, queue, 0);
+	init_source(&queue->port, queue, KEEL_PORT_NUMBER);
+	connect(file, queue);
+	fd->filp = filp;
+	return 0;
+}
+
+/* The last step of a command, since installing a descriptor cannot be undone. */
+void uverbs_fd_finish(struct uverbs_fd *fd, int err)
+{
+	if (!fd->filp)
+		return;
+	if (err) {
+		fput(fd->filp);
+		put_unused_fd(fd->number);
+	} else {
+		fd_install(fd->number, fd->filp);
+	}
+}
+
+static void on_object_event(struct keel_object *obj, enum keel_event event)
+{
+	struct subscription *subscription = obj->callbacks.data;
+
+	post(&subscription->async, event);
+}
+
+static void on_completion(struct keel_object *cq)
+{
+	struct subscription *subscription = cq->callbacks.data;
+
+	post(&subscription->completion, 0);
+}
+
+static struct uverbs_queue *get_channel(int fd)
+{
+	struct uverbs_queue *queue = NULL;
+	struct file *filp = fget(fd);
+
+	if (!filp)
+		return NULL;
+	if (filp->f_op == &queue_fops)
+		queue = filp->private_data;
+	if (queue && queue->kind == UVERBS_COMPLETION_EVENTS)
+		kref_get(&queue->ref);
+	else
+		queue = NULL;
+	fput(filp);
+	return queue;
+}
+
+/* Makes the callbacks of an object that is about to be created. A negative fd is no channel. */
+int uverbs_subscribe(struct uverbs_file *file, u64 user_handle, int channel_fd,
+		     struct keel_callbacks *callbacks)
+{
+	struct subscription *subscription = kzalloc(sizeof(*subscription), GFP_KERNEL_ACCOUNT);
+	struct uverbs_queue *channel = NULL;
+
+	if (!subscription)
+		return -ENOMEM;
+	if (channel_fd >= 0) {
+		channel = get_channel(channel_fd);
+		if (!channel) {
+			kfree(subscription);
+			return keel_refuse(-EBADF, "descriptor %d is not a completion channel",
+					   channel_fd);
+		}
+	}
+	init_source(&subscription->completion, channel, user_handle);
+
+	guard(mutex)(&file->lock);
+	if (file->async)
+		kref_get(&file->async->ref);
+	init_source(&subscription->async, file->async, user_handle);
+	*callbacks = (struct keel_callbacks){ on_object_event, on_completion, subscription };
+	return 0;
+}
+
+static u32 drop_source(struct source *source)
+{
+	struct uverbs_queue *queue = source->queue;
+
+	if (!queue)
+		return 0;
+	scoped_guard(spinlock_irq, &queue->lock)
+		list_del(&source->node);
+	kref_put(&queue->ref, free_queue);
+	return source->read;
+}
+
+/* After the object is gone. Its unread events go too: they would name freed memory. */
+struct uverbs_events_read uverbs_unsubscribe(const struct keel_callbacks *callbacks)
+{
+	struct subscription *subscription = callbacks->data;
+	struct uverbs_events_read read = {};
+
+	if (subscription) {
+		read.async = drop_source(&subscription->async);
+		read.completions = drop_source(&subscription->completion);
+		kfree(subscription);
+	}
+	return read;
+}

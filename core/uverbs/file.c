@@ -1,0 +1,140 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * An open /dev/infiniband/uverbsN.
+ *
+ * Closing it and removing its device empty it in the same way. After a removal
+ * the file stays open and answers EIO.
+ */
+
+#include <linux/nsproxy.h>
+
+#include "base/netns.h"
+#include "base/shared.h"
+#include "event.h"
+#include "file.h"
+#include "handle.h"
+
+int uverbs_enter(struct uverbs_file *file)
+{
+	if (keel_gate_enter(&file->udev->gate))
+		return 0;
+	return keel_refuse(-EIO, "%s has been removed", file->udev->dev->name);
+}
+
+void uverbs_leave(struct uverbs_file *file)
+{
+	keel_gate_leave(&file->udev->gate);
+}
+
+/* Inside the gate. */
+struct keel_context *uverbs_context(struct uverbs_file *file)
+{
+	/* Pairs with the store in uverbs_open_context(). */
+	struct keel_context *ctx = smp_load_acquire(&file->ctx);
+
+	return ctx ?: ERR_PTR(keel_refuse(-EINVAL, "this file has no context yet"));
+}
+
+/* No command can run on @file, although its doorbell can. */
+static void empty_file(struct uverbs_file *file)
+{
+	uverbs_handles_destroy(file);
+	if (file->ctx)
+		WARN_ON(keel_destroy(&file->ctx->obj));
+	uverbs_queues_disconnect(file);
+	put_net(file->net);
+}
+
+void uverbs_evict_files(struct uverbs_device *udev)
+{
+	struct uverbs_file *file, *next;
+
+	keel_gate_close(&udev->gate);
+	list_for_each_entry_safe(file, next, &udev->files, node) {
+		empty_file(file);
+		/* From here on a close may free the file. */
+		smp_store_release(&file->emptied, true);
+		smp_mb();	/* the store, before the test for a waiter */
+		wake_up_var(file);
+	}
+}
+
+static int uverbs_open(struct inode *inode, struct file *filp)
+{
+	struct uverbs_device *udev = container_of(inode->i_cdev, struct uverbs_device, cdev);
+	struct net *net = current->nsproxy->net_ns;
+	struct uverbs_file *file;
+	int err = 0;
+
+	if (!keel_gate_enter(&udev->gate))
+		return -ENXIO;
+	if (!keel_netns_sees(net, udev->dev)) {
+		err = keel_refuse(-EPERM, "%s belongs to another network namespace",
+				  dev_name(&udev->node));
+		goto leave;
+	}
+	file = kzalloc(sizeof(*file), GFP_KERNEL_ACCOUNT);
+	if (!file) {
+		err = -ENOMEM;
+		goto leave;
+	}
+
+	get_device(&udev->node);
+	file->udev = udev;
+	file->net = get_net(net);
+	mutex_init(&file->lock);
+	xa_init_flags(&file->handles, XA_FLAGS_ALLOC);
+	INIT_LIST_HEAD(&file->queues);
+	scoped_guard(mutex, &udev->files_lock)
+		list_add_tail(&file->node, &udev->files);
+	filp->private_data = file;
+	stream_open(inode, filp);
+leave:
+	keel_gate_leave(&udev->gate);
+	return err;
+}
+
+static int uverbs_release(struct inode *inode, struct file *filp)
+{
+	struct uverbs_file *file = filp->private_data;
+	struct uverbs_device *udev = file->udev;
+
+	if (keel_gate_enter(&udev->gate)) {
+		scoped_guard(mutex, &udev->files_lock)
+			list_del(&file->node);
+		empty_file(file);
+		keel_gate_leave(&udev->gate);
+	} else {
+		/* Pairs with uverbs_evict_files(). */
+		wait_var_event(file, smp_load_acquire(&file->emptied));
+	}
+
+	mutex_destroy(&file->lock);
+	kfree(file);
+	put_device(&udev->node);
+	return 0;
+}
+
+static int uverbs_mmap(struct file *filp, struct vm_area_struct *vma)
+{
+	struct uverbs_file *file = filp->private_data;
+	struct keel_context *ctx;
+	int err = uverbs_enter(file);
+
+	if (err)
+		return err;
+	ctx = uverbs_context(file);
+	err = PTR_ERR_OR_ZERO(ctx) ?: keel_shared_mmap(ctx, vma);
+	uverbs_leave(file);
+	return err;
+}
+
+const struct file_operations uverbs_fops = {
+	.owner		= THIS_MODULE,
+	.open		= uverbs_open,
+	.release	= uverbs_release,
+	.write		= uverbs_write,
+	.unlocked_ioctl	= uverbs_ioctl,
+	.compat_ioctl	= compat_ptr_ioctl,
+	.mmap		= uverbs_mmap,
+};

@@ -1,0 +1,56 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A context is one process's, or one kernel client's, use of a device. */
+
+#include "verbs.h"
+
+static void release_context(struct keel_context *ctx)
+{
+	if (ctx->net)
+		put_net(ctx->net);
+	mutex_destroy(&ctx->shared_lock);
+}
+
+static void destroy_context(struct keel_object *obj)
+{
+	if (obj->dev->ops->destroy_context)
+		obj->dev->ops->destroy_context(obj->ctx);
+	WARN_ON(!xa_empty(&obj->ctx->shared));
+	release_context(obj->ctx);
+}
+
+static struct keel_context *create_context(struct keel_device *dev, const char *kernel_name,
+					   struct net *net, struct keel_udata *udata)
+{
+	struct keel_context *ctx = keel_object_alloc(&(struct keel_object_request){
+		.type		= KEEL_OBJECT_CONTEXT,
+		.dev		= dev,
+		.for_kernel	= kernel_name,
+		.destroy	= destroy_context,
+	});
+	int err;
+
+	if (IS_ERR(ctx))
+		return ctx;
+	ctx->kernel_name = kernel_name;
+	ctx->net = net ? get_net(net) : NULL;
+	mutex_init(&ctx->shared_lock);
+	xa_init_flags(&ctx->shared, XA_FLAGS_ALLOC);
+
+	err = dev->ops->create_context ? dev->ops->create_context(ctx, udata) : 0;
+	if (err)
+		release_context(ctx);
+	return keel_object_publish(&ctx->obj, err);
+}
+
+/* @kernel_name is a constant, which "rdma resource" shows in place of a process. */
+struct keel_context *keel_context_create(struct keel_device *dev, const char *kernel_name)
+{
+	return create_context(dev, kernel_name, NULL, NULL);
+}
+EXPORT_SYMBOL_GPL(keel_context_create);
+
+struct keel_context *keel_context_create_user(struct keel_device *dev, struct net *net,
+					      struct keel_udata *udata)
+{
+	return create_context(dev, NULL, net, udata);
+}

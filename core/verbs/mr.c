@@ -1,0 +1,125 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Memory regions and the windows onto them. */
+
+#include "verbs.h"
+
+#define ACCESS_REMOTE_CHANGE	(IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
+#define ACCESS_HINTS		(IB_UVERBS_ACCESS_HUGETLB | IB_UVERBS_ACCESS_OPTIONAL_RANGE)
+#define ACCESS_SUPPORTED	(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_READ | \
+				 IB_UVERBS_ACCESS_MW_BIND | ACCESS_REMOTE_CHANGE | ACCESS_HINTS)
+
+/* Whether the pages must be pinned for writing. */
+bool keel_access_writes(u32 access)
+{
+	return access & (IB_UVERBS_ACCESS_LOCAL_WRITE | ACCESS_REMOTE_CHANGE);
+}
+
+/* Everything that can be said about a region before its pages are pinned. */
+int keel_mr_check(const struct keel_device *dev, u64 address, u64 length, u64 iova, u32 access)
+{
+	if (access & ~ACCESS_SUPPORTED)
+		return keel_refuse(-EOPNOTSUPP, "the access flags %#x are not supported",
+				   access & ~ACCESS_SUPPORTED);
+	if ((access & ACCESS_REMOTE_CHANGE) && !(access & IB_UVERBS_ACCESS_LOCAL_WRITE))
+		return keel_refuse(-EINVAL, "remote write or atomic access needs local write access");
+	if (offset_in_page(address) != offset_in_page(iova))
+		return keel_refuse(-EINVAL, "the address %#llx and the iova %#llx differ within a page",
+				   address, iova);
+	if (length && iova + (length - 1) < iova)
+		return keel_refuse(-EINVAL, "%llu bytes at the iova %#llx wrap around", length, iova);
+	return keel_check_limit("the region's length", length, dev->attr.max_mr_size);
+}
+
+static int check_attr(const struct keel_device *dev, const struct keel_mr_attr *attr)
+{
+	if (keel_access_writes(attr->access) && !attr->umem->writable)
+		return keel_refuse(-EACCES, "the region's pages are pinned for reading only");
+	return keel_mr_check(dev, attr->umem->address, attr->umem->length, attr->iova, attr->access);
+}
+
+static void destroy_mr(struct keel_object *obj)
+{
+	struct keel_mr *mr = container_of(obj, struct keel_mr, obj);
+
+	obj->dev->ops->destroy_mr(mr);
+	keel_umem_release(mr->attr.umem);
+}
+
+struct keel_mr *keel_mr_create(struct keel_pd *pd, const struct keel_mr_attr *attr,
+			       struct keel_udata *udata)
+{
+	struct keel_device *dev = pd->obj.dev;
+	int err = check_attr(dev, attr);
+	struct keel_mr *mr;
+
+	if (err)
+		return ERR_PTR(err);
+	mr = keel_object_alloc(&(struct keel_object_request){
+		.type = KEEL_OBJECT_MR, .pd = pd, .destroy = destroy_mr,
+	});
+	if (IS_ERR(mr))
+		return mr;
+	mr->attr = *attr;
+	return keel_object_publish(&mr->obj, dev->ops->create_mr(mr, udata));
+}
+EXPORT_SYMBOL_GPL(keel_mr_create);
+
+/**
+ * keel_mr_modify() - register a region again; a failure leaves it as it was
+ * @mr: the region, which keeps its keys
+ * @pd: its new protection domain, or NULL
+ * @attr: its new pages and iova, if @attr->umem is set
+ * @set_access: whether @attr->access is new too
+ *
+ * Return: 0 or a refusal.
+ */
+int keel_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_attr *attr,
+		   bool set_access)
+{
+	struct keel_device *dev = mr->obj.dev;
+	struct keel_mr_attr new;
+	int err;
+
+	if (!dev->ops->modify_mr)
+		return keel_refuse(-EOPNOTSUPP, "%s cannot register a region again", dev->name);
+
+	guard(mutex)(&mr->obj.lock);
+	pd = pd ?: mr->obj.pd;
+	new = attr->umem ? *attr : mr->attr;
+	new.access = set_access ? attr->access : mr->attr.access;
+
+	err = check_attr(dev, &new) ?: keel_object_depend(&pd->obj);
+	if (err)
+		return err;
+	err = dev->ops->modify_mr(mr, pd, &new);
+	if (!err) {
+		swap(mr->obj.pd, pd);
+		swap(mr->attr, new);
+		if (attr->umem)
+			keel_umem_release(new.umem);
+	}
+	keel_object_unuse(&pd->obj);
+	return err;
+}
+EXPORT_SYMBOL_GPL(keel_mr_modify);
+
+static void destroy_mw(struct keel_object *obj)
+{
+	obj->dev->ops->destroy_mw(container_of(obj, struct keel_mw, obj));
+}
+
+struct keel_mw *keel_mw_create(struct keel_pd *pd, enum keel_mw_type type, struct keel_udata *udata)
+{
+	struct keel_mw *mw;
+
+	if (type != KEEL_MW_TYPE_1 && type != KEEL_MW_TYPE_2)
+		return ERR_PTR(keel_refuse(-EINVAL, "a window's type is 1 or 2, not %u", type));
+	mw = keel_object_alloc(&(struct keel_object_request){
+		.type = KEEL_OBJECT_MW, .pd = pd, .destroy = destroy_mw,
+	});
+	if (IS_ERR(mw))
+		return mw;
+	mw->type = type;
+	return keel_object_publish(&mw->obj, pd->obj.dev->ops->create_mw(mw, udata));
+}
+EXPORT_SYMBOL_GPL(keel_mw_create);

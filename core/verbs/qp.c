@@ -1,0 +1,214 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/capability.h>
+
+#include "verbs.h"
+
+bool keel_privileged_qkey;
+
+static int check_config(const struct keel_context *ctx, const struct keel_qp_config *config)
+{
+	const struct keel_device_attr *limits = &ctx->obj.dev->attr;
+	const struct ib_uverbs_qp_cap *cap = &config->cap;
+
+	if (config->type < KEEL_QP_GSI || config->type > KEEL_QP_UD ||
+	    (config->type == KEEL_QP_GSI && !ctx->kernel_name))
+		return keel_refuse(-EOPNOTSUPP, "QP type %u is not RC, UC or UD", config->type);
+
+	return keel_check_limit("max_send_wr", cap->max_send_wr, limits->max_wr) ?:
+	       keel_check_limit("max_recv_wr", cap->max_recv_wr, limits->max_wr) ?:
+	       keel_check_limit("max_send_sge", cap->max_send_sge, limits->max_sge) ?:
+	       keel_check_limit("max_recv_sge", cap->max_recv_sge, limits->max_sge) ?:
+	       keel_check_limit("max_inline_data", cap->max_inline_data, limits->max_inline);
+}
+
+/* Undoes as much of use_queues() as was done. */
+static void release_queues(struct keel_qp *qp)
+{
+	struct keel_qp_config *config = &qp->config;
+
+	if (config->srq) {
+		xa_erase(&config->srq->qps, qp->obj.id);
+		keel_object_unuse(&config->srq->obj);
+	}
+	if (config->recv_cq)
+		keel_object_unuse(&config->recv_cq->obj);
+	if (config->send_cq)
+		keel_object_unuse(&config->send_cq->obj);
+}
+
+static int use_queues(struct keel_qp *qp, const struct keel_qp_config *config)
+{
+	int err = keel_object_depend(&config->send_cq->obj);
+
+	if (err)
+		return err;
+	qp->config.send_cq = config->send_cq;
+
+	err = keel_object_depend(&config->recv_cq->obj);
+	if (err)
+		return err;
+	qp->config.recv_cq = config->recv_cq;
+
+	if (!config->srq)
+		return 0;
+	err = keel_object_depend(&config->srq->obj);
+	if (err)
+		return err;
+	qp->config.srq = config->srq;
+	return xa_insert(&config->srq->qps, qp->obj.id, qp, GFP_KERNEL_ACCOUNT);
+}
+
+static void destroy_qp(struct keel_object *obj)
+{
+	struct keel_qp *qp = container_of(obj, struct keel_qp, obj);
+
+	obj->dev->ops->destroy_qp(qp);
+	keel_path_release(&qp->attr.path);
+	release_queues(qp);
+}
+
+struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *config,
+			       const struct keel_callbacks *callbacks, struct keel_udata *udata)
+{
+	struct keel_qp_config wanted = *config;
+	struct keel_qp *qp;
+	int err;
+
+	if (wanted.srq) {
+		wanted.cap.max_recv_wr = 0;
+		wanted.cap.max_recv_sge = 0;
+	}
+	err = check_config(pd->obj.ctx, &wanted);
+	if (err)
+		return ERR_PTR(err);
+
+	qp = keel_object_alloc(&(struct keel_object_request){
+		.type		= KEEL_OBJECT_QP,
+		.pd		= pd,
+		.id		= wanted.type == KEEL_QP_GSI ? KEEL_GSI_QPN : 0,
+		.callbacks	= callbacks,
+		.destroy	= destroy_qp,
+	});
+	if (IS_ERR(qp))
+		return qp;
+	INIT_LIST_HEAD(&qp->groups);
+
+	err = use_queues(qp, &wanted);
+	if (!err) {
+		qp->config = wanted;
+		err = pd->obj.dev->ops->create_qp(qp, udata);
+	}
+	if (err)
+		release_queues(qp);
+	return keel_object_publish(&qp->obj, err);
+}
+EXPORT_SYMBOL_GPL(keel_qp_create);
+
+/* Packets too large for the link would be lost in silence until the retries ran out. */
+static int check_path(const struct keel_qp_attr *attr)
+{
+	const struct keel_path *path = &attr->path;
+	const struct net_device *netdev;
+
+	if (path->kind == KEEL_PATH_MULTICAST)
+		return keel_refuse(-EINVAL, "a QP cannot connect to the multicast group %pISc",
+				   keel_printable(&path->dest.dgid));
+
+	guard(rcu)();
+	netdev = rcu_dereference(path->sgid->netdev);
+	if (netdev && path->kind != KEEL_PATH_LOOPBACK && attr->mtu > keel_netdev_mtu(netdev))
+		return keel_refuse(-EINVAL, "a path MTU of %u does not fit %s, whose MTU of %u allows %u",
+				   keel_mtu_bytes(attr->mtu), netdev->name, READ_ONCE(netdev->mtu),
+				   keel_mtu_bytes(keel_netdev_mtu(netdev)));
+	return 0;
+}
+
+/* Success exchanges @path for the one that the QP no longer needs, if there is one. */
+static int apply(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
+		 struct keel_path *path, struct keel_udata *udata)
+{
+	struct keel_device *dev = qp->obj.dev;
+	struct keel_qp_attr new;
+	struct keel_path old;
+	u32 from;
+	int err;
+
+	guard(mutex)(&qp->obj.lock);
+	new = qp->attr;
+	old = new.path;
+	from = new.state;
+	if ((mask & KEEL_QP_CURRENT_STATE) && attr->current_state != from)
+		return keel_refuse(-EINVAL, "QP %u is in %s, not in %s", qp->obj.id,
+				   keel_qp_state_name(from), keel_qp_state_name(attr->current_state));
+	if (mask & KEEL_QP_STATE)
+		new.state = attr->state;
+	if (from != KEEL_QP_SQD)
+		new.notify_drained = false;
+
+	err = keel_qp_check_transition(qp->config.type, from, new.state, mask) ?:
+	      keel_qp_merge_attr(dev, &new, attr, mask);
+	if (!err && (mask & KEEL_QP_PATH)) {
+		new.path = *path;
+		err = check_path(&new);
+	}
+	if (err)
+		return err;
+
+	if (new.state == KEEL_QP_RESET)
+		new = (struct keel_qp_attr){};
+	err = dev->ops->modify_qp(qp, &new, mask, udata);
+	if (!err && ((mask & KEEL_QP_PATH) || new.state == KEEL_QP_RESET))
+		*path = old;
+	return err;
+}
+
+int keel_qp_modify(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
+		   struct keel_udata *udata)
+{
+	struct keel_context *ctx = qp->obj.ctx;
+	struct keel_path path = {};
+	int err = 0;
+
+	if ((mask & KEEL_QP_QKEY) && (attr->qkey & KEEL_CONTROLLED_QKEY) && !ctx->kernel_name &&
+	    !READ_ONCE(keel_privileged_qkey) && !capable(CAP_NET_RAW))
+		return keel_refuse(-EPERM, "the Q_Key %#x is controlled, and needs CAP_NET_RAW",
+				   attr->qkey);
+
+	/* Before the lock, which a dump would otherwise wait for as long as a neighbour takes. */
+	if (mask & KEEL_QP_PATH)
+		err = keel_path_resolve(&qp->obj.dev->port, ctx->net, &attr->path.dest, &path);
+	if (!err)
+		err = apply(qp, attr, mask, &path, udata);
+	keel_path_release(&path);
+	return err;
+}
+EXPORT_SYMBOL_GPL(keel_qp_modify);
+
+void keel_qp_query_locked(struct keel_qp *qp, struct keel_qp_attr *attr)
+{
+	lockdep_assert_held(&qp->obj.lock);
+	*attr = qp->attr;
+	qp->obj.dev->ops->query_qp(qp, attr);
+	attr->current_state = attr->state;
+	attr->path.sgid = NULL;		/* the copy holds no count */
+}
+
+void keel_qp_query(struct keel_qp *qp, struct keel_qp_attr *attr)
+{
+	guard(mutex)(&qp->obj.lock);
+	keel_qp_query_locked(qp, attr);
+}
+EXPORT_SYMBOL_GPL(keel_qp_query);
+
+int keel_qp_post_datagram(struct keel_qp *qp, const struct keel_datagram *datagram)
+{
+	return qp->obj.dev->ops->post_datagram(qp, datagram);
+}
+EXPORT_SYMBOL_GPL(keel_qp_post_datagram);
+
+int keel_qp_post_recv(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer)
+{
+	return qp->obj.dev->ops->post_recv(qp, wr_id, buffer);
+}
+EXPORT_SYMBOL_GPL(keel_qp_post_recv);

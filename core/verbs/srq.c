@@ -1,0 +1,58 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "verbs.h"
+
+static int check_attr(const struct keel_device *dev, const struct keel_srq_attr *attr)
+{
+	if (!attr->max_wr)
+		return keel_refuse(-EINVAL, "an SRQ needs room for at least one request");
+	return keel_check_limit("the SRQ's max_wr", attr->max_wr, dev->attr.max_wr) ?:
+	       keel_check_limit("the SRQ's max_sge", attr->max_sge, dev->attr.max_sge) ?:
+	       keel_check_limit("srq_limit", attr->limit, attr->max_wr);
+}
+
+static void destroy_srq(struct keel_object *obj)
+{
+	obj->dev->ops->destroy_srq(container_of(obj, struct keel_srq, obj));
+}
+
+/* An SRQ starts with no limit armed, whatever @attr says. */
+struct keel_srq *keel_srq_create(struct keel_pd *pd, const struct keel_srq_attr *attr,
+				 const struct keel_callbacks *callbacks, struct keel_udata *udata)
+{
+	struct keel_srq_attr first = { .max_wr = attr->max_wr, .max_sge = attr->max_sge };
+	struct keel_device *dev = pd->obj.dev;
+	int err = check_attr(dev, &first);
+	struct keel_srq *srq;
+
+	if (err)
+		return ERR_PTR(err);
+	srq = keel_object_alloc(&(struct keel_object_request){
+		.type = KEEL_OBJECT_SRQ, .pd = pd, .callbacks = callbacks, .destroy = destroy_srq,
+	});
+	if (IS_ERR(srq))
+		return srq;
+	srq->attr = first;
+	xa_init(&srq->qps);
+	return keel_object_publish(&srq->obj, dev->ops->create_srq(srq, udata));
+}
+EXPORT_SYMBOL_GPL(keel_srq_create);
+
+int keel_srq_modify(struct keel_srq *srq, const struct keel_srq_attr *attr, u32 mask,
+		    struct keel_udata *udata)
+{
+	struct keel_device *dev = srq->obj.dev;
+	struct keel_srq_attr new;
+
+	if (mask & ~(KEEL_SRQ_MAX_WR | KEEL_SRQ_LIMIT))
+		return keel_refuse(-EINVAL, "the SRQ attribute mask %#x has unknown bits", mask);
+	if ((mask & KEEL_SRQ_MAX_WR) && !(dev->attr.capabilities & IB_UVERBS_DEVICE_SRQ_RESIZE))
+		return keel_refuse(-EOPNOTSUPP, "%s cannot resize an SRQ", dev->name);
+
+	guard(mutex)(&srq->obj.lock);
+	new.max_wr = mask & KEEL_SRQ_MAX_WR ? attr->max_wr : srq->attr.max_wr;
+	new.max_sge = srq->attr.max_sge;
+	new.limit = mask & KEEL_SRQ_LIMIT ? attr->limit : READ_ONCE(srq->attr.limit);
+	return check_attr(dev, &new) ?: dev->ops->modify_srq(srq, &new, mask, udata);
+}
+EXPORT_SYMBOL_GPL(keel_srq_modify);

@@ -1,0 +1,48 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KEEL_ROCE_ARRIVAL_H
+#define _KEEL_ROCE_ARRIVAL_H
+
+#include "qp.h"
+
+/*
+ * A packet on its way to a QP, from the wire or from a QP of the same device.
+ * Both meet the same checks; they differ in where the payload is and where the
+ * response goes. It lives on the stack, under RCU.
+ */
+struct roce_arrival {
+	const struct roce_packet *packet;
+	const struct net_device *netdev;
+	const struct in6_addr *source;
+	const struct in6_addr *destination;
+	const void *ip_header;		/* for datagrams */
+
+	/* From the wire. */
+	const struct sk_buff *skb;
+	unsigned int payload_offset;
+
+	/* From the same device. */
+	struct soft_cursor *memory;	/* the requester's: the payload, or room for a read */
+	struct roce_packet *response;	/* its op stays ROCE_NO_OP if there is none */
+};
+
+/* False if either side's memory stopped the copy. */
+static inline bool roce_place_payload(struct soft_cursor *to, const struct roce_arrival *arrival)
+{
+	u32 length = arrival->packet->length;
+
+	if (arrival->skb)
+		return soft_cursor_write_skb(to, arrival->skb, arrival->payload_offset, length);
+	return soft_cursor_copy(to, arrival->memory, length);
+}
+
+/* With one of the QP's locks. Whether a connected QP's path is the one that this came by. */
+static inline bool roce_is_from_peer(const struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct keel_path *path = &qp->base.attr.path;
+
+	return rcu_access_pointer(path->sgid->netdev) == arrival->netdev &&
+	       ipv6_addr_equal(&path->sgid->addr, arrival->destination) &&
+	       ipv6_addr_equal(&path->dest.dgid, arrival->source);
+}
+
+#endif

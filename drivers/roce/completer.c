@@ -1,0 +1,234 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include "completer.h"
+#include "sq.h"
+
+#define TIMEOUT_UNIT_NS		4096
+#define RNR_RETRY_FOR_EVER	7
+
+/* A software peer is only as prompt as its scheduler. */
+#define MIN_TIMEOUT_NS		(16 * NSEC_PER_MSEC)
+
+/* Each time-out in a row doubles the next, up to the four times that the specification allows. */
+void roce_expect_progress(struct roce_qp *qp)
+{
+	u64 ns = max_t(u64, (u64)TIMEOUT_UNIT_NS << qp->base.attr.timeout, MIN_TIMEOUT_NS);
+
+	if (!qp->sq.paused)
+		qp->sq.deadline = jiffies + 1 + DIV_ROUND_UP(ns << min(qp->sq.timeouts, 2), TICK_NSEC);
+}
+
+void roce_pause(struct roce_qp *qp, unsigned long duration)
+{
+	qp->sq.paused = true;
+	qp->sq.deadline = jiffies + duration;
+}
+
+static void go_back(struct roce_sq *sq)
+{
+	sq->psn = sq->unacked;
+	sq->next = sq->head;
+	sq->reads = 0;
+	sq->unasked = 0;
+	sq->recovering = true;
+}
+
+/* Everything that was in flight behind a loss shows the same loss, so go back only once. */
+static void recover_from_loss(struct roce_qp *qp)
+{
+	struct roce_sq *sq = &qp->sq;
+
+	if (sq->recovering)
+		return;
+	roce_count(qp->dev, ROCE_RETRIES);
+	sq->window = max(sq->window / 2, ROCE_MIN_WINDOW);
+	go_back(sq);
+	roce_expect_progress(qp);
+}
+
+void roce_check_deadline(struct roce_qp *qp)
+{
+	const struct keel_qp_attr *attr = &qp->base.attr;
+	struct roce_sq *sq = &qp->sq;
+
+	if (!roce_has_deadline(qp) || time_before(jiffies, sq->deadline))
+		return;
+
+	if (sq->paused) {
+		sq->paused = false;
+	} else if (sq->timeouts >= attr->retries) {
+		roce_count(qp->dev, ROCE_RETRIES_EXCEEDED);
+		roce_qp_explain(qp, -ETIMEDOUT, "QP %u at %pISc (%pM) did not answer PSN %u in %u tries",
+				attr->peer_qpn, keel_printable(&attr->path.dest.dgid), attr->path.dmac,
+				sq->unacked & ROCE_PSN_MASK, sq->timeouts + 1);
+		roce_sq_fail(qp, KEEL_WC_RETRIES_EXCEEDED);
+	} else {
+		roce_count(qp->dev, ROCE_RETRIES);
+		sq->timeouts++;
+		sq->window = ROCE_MIN_WINDOW;
+		go_back(sq);
+	}
+	roce_expect_progress(qp);
+}
+
+/* Moves unacked up to @psn, which is within the oldest request or at its end. */
+static void progress(struct roce_qp *qp, u32 psn)
+{
+	struct roce_sq *sq = &qp->sq;
+
+	sq->unacked = psn;
+	if (roce_psn_before(sq->psn, psn))
+		sq->psn = psn;
+	sq->timeouts = 0;
+	sq->rnr_naks = 0;
+	sq->recovering = false;
+	sq->window = min(sq->window + 1, ROCE_MAX_WINDOW);
+	roce_expect_progress(qp);
+	if (psn == roce_wqe_end(roce_sq_wqe(sq, sq->head)))
+		roce_sq_complete(qp, KEEL_WC_SUCCESS);
+}
+
+/* The peer has done everything before @psn. False if a response among those has not come. */
+static bool acknowledge_before(struct roce_qp *qp, u32 psn)
+{
+	struct roce_sq *sq = &qp->sq;
+
+	while (sq->unacked != psn) {
+		const struct roce_wqe *wqe = roce_sq_wqe(sq, sq->head);
+		u32 end = roce_wqe_end(wqe);
+
+		if (roce_op_is_answered(wqe->verb->op)) {
+			recover_from_loss(qp);
+			return false;
+		}
+		progress(qp, roce_psn_before(psn, end) ? psn : end);
+	}
+	return true;
+}
+
+static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
+{
+	u32 allowed = qp->base.attr.rnr_retries;
+	struct roce_sq *sq = &qp->sq;
+
+	roce_count(qp->dev, ROCE_RNR_RECEIVED);
+	if (sq->paused && sq->psn == sq->unacked)
+		return;
+	if (allowed != RNR_RETRY_FOR_EVER && sq->rnr_naks++ >= allowed) {
+		roce_count(qp->dev, ROCE_RNR_RETRIES_EXCEEDED);
+		roce_qp_explain(qp, -ENOBUFS, "the peer had no receive posted in %u tries", sq->rnr_naks);
+		roce_sq_fail(qp, KEEL_WC_RNR_RETRIES_EXCEEDED);
+		return;
+	}
+	sq->timeouts = 0;
+	go_back(sq);
+	roce_pause(qp, 1 + usecs_to_jiffies(roce_rnr_microseconds(syndrome - ROCE_SYNDROME_RNR)));
+}
+
+static void take_fatal_nak(struct roce_qp *qp, u8 syndrome)
+{
+	static const struct {
+		enum keel_wc_status status;
+		const char *complaint;
+	} naks[] = {
+		{ KEEL_WC_REMOTE_INVALID, "it is too long, out of place or not enabled on that QP" },
+		{ KEEL_WC_REMOTE_ACCESS, "its key does not open that memory" },
+		{ KEEL_WC_REMOTE_OPERATION, "the receive that it met is faulty" },
+		{ KEEL_WC_BAD_RESPONSE, "the reason is not one that we know" },
+	};
+	size_t nak = min_t(size_t, syndrome - ROCE_SYNDROME_INVALID, ARRAY_SIZE(naks) - 1);
+
+	roce_qp_explain(qp, -EREMOTEIO, "the peer refused a %s: %s",
+			roce_sq_wqe(&qp->sq, qp->sq.head)->verb->name, naks[nak].complaint);
+	roce_sq_fail(qp, naks[nak].status);
+}
+
+static void take_ack(struct roce_qp *qp, u32 psn, u8 syndrome)
+{
+	if (!(syndrome & ROCE_SYNDROME_KIND)) {
+		acknowledge_before(qp, psn + 1);
+	} else if (!acknowledge_before(qp, psn)) {
+		return;
+	} else if ((syndrome & ROCE_SYNDROME_KIND) == ROCE_SYNDROME_RNR) {
+		take_rnr_nak(qp, syndrome);
+	} else if (syndrome == ROCE_SYNDROME_SEQUENCE) {
+		roce_count(qp->dev, ROCE_SEQUENCE_NAKS);
+		recover_from_loss(qp);
+	} else {
+		take_fatal_nak(qp, syndrome);
+	}
+}
+
+static bool is_response_to(const struct roce_qp *qp, const struct roce_wqe *wqe, u32 index,
+			   const struct roce_packet *packet)
+{
+	enum roce_op op = wqe->verb->op;
+
+	if (packet->syndrome & ROCE_SYNDROME_KIND)
+		return false;
+	if (op == ROCE_COMPARE_SWAP || op == ROCE_FETCH_ADD)
+		return packet->op == ROCE_ATOMIC_RESPONSE;
+	if (packet->op != ROCE_READ_RESPONSE || packet->psns > qp->sq.fresh - qp->sq.unacked)
+		return false;
+	if (op == ROCE_ATOMIC_WRITE)
+		return !packet->length;
+	return op == ROCE_READ && packet->psns <= wqe->psns - index &&
+	       packet->length == min(wqe->length - index * qp->mtu, packet->psns * qp->mtu);
+}
+
+/* A read from the same device has placed its data already. */
+static bool place(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
+		  const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct soft_cursor cursor;
+	bool placed;
+
+	roce_wqe_cursor(qp, wqe, offset, &cursor);
+	if (packet->op == ROCE_ATOMIC_RESPONSE)
+		placed = soft_cursor_write(&cursor, &packet->operand, sizeof(packet->operand));
+	else
+		placed = !arrival->skb || roce_place_payload(&cursor, arrival);
+	soft_cursor_close(&cursor);
+	if (!placed)
+		soft_cursor_explain(&cursor, &qp->base);
+	return placed;
+}
+
+static void take_answer(struct roce_qp *qp, u32 psn, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct roce_sq *sq = &qp->sq;
+	struct roce_wqe *wqe = roce_sq_wqe(sq, sq->head);
+	u32 index = psn - wqe->first_psn, end = index + packet->psns;
+
+	if (!is_response_to(qp, wqe, index, packet)) {
+		roce_qp_explain(qp, -EPROTO, "a response of %u bytes at PSN %u does not fit the %s",
+				packet->length, packet->psn, wqe->verb->name);
+		roce_sq_fail(qp, KEEL_WC_BAD_RESPONSE);
+	} else if (!place(qp, wqe, index * qp->mtu, arrival)) {
+		roce_sq_fail(qp, KEEL_WC_LOCAL_PROTECTION);
+	} else {
+		/* After going back, a request is counted only once it has been sent again. */
+		if ((end == wqe->psns || end % ROCE_CHUNK == 0) && roce_psn_before(psn, sq->psn))
+			sq->reads--;
+		progress(qp, psn + packet->psns);
+	}
+}
+
+void roce_take_response(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct roce_sq *sq = &qp->sq;
+	u32 ahead = (packet->psn - sq->unacked) & ROCE_PSN_MASK;
+	u32 psn = sq->unacked + ahead;
+
+	if (ahead >= sq->fresh - sq->unacked)
+		roce_count(qp->dev, ROCE_DROP_STALE_RESPONSE);
+	else if (packet->op == ROCE_ACK)
+		take_ack(qp, psn, packet->syndrome);
+	else if (acknowledge_before(qp, psn))
+		take_answer(qp, psn, arrival);
+	else
+		roce_count(qp->dev, ROCE_DROP_SEQUENCE);
+}

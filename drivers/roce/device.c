@@ -1,0 +1,231 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The device: its limits, its counters and its table of operations. */
+
+#include <linux/etherdevice.h>
+#include <linux/sizes.h>
+#include <net/addrconf.h>
+
+#include "cq.h"
+#include "mcast.h"
+#include "qp.h"
+#include "receive.h"
+#include "srq.h"
+
+/*
+ * A locally administered OUI. Some programs take 0 or 0xffffff to mean the
+ * in-tree rxe, and then do not wait for the last-WQE event.
+ */
+#define VENDOR_ID	0x024b4c
+#define MANY		SZ_1M
+
+static const struct keel_device_attr attributes = {
+	.capabilities	= IB_UVERBS_DEVICE_UD_AV_PORT_ENFORCE | IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT |
+			  IB_UVERBS_DEVICE_SYS_IMAGE_GUID | IB_UVERBS_DEVICE_RC_RNR_NAK_GEN |
+			  IB_UVERBS_DEVICE_SRQ_RESIZE | IB_UVERBS_DEVICE_MEM_WINDOW |
+			  IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_ATOMIC_WRITE,
+	.vendor_id	= VENDOR_ID,
+	.max_objects	= { [0 ... KEEL_OBJECT_TYPES - 1] = MANY },
+	.max_mr_size	= 512ULL * SZ_1G,
+	.max_message_size = SZ_2G,
+	.max_wr		= SZ_64K - 1,
+	.max_sge	= ROCE_MAX_SGE,
+	.max_inline	= ROCE_MAX_SGE * sizeof(struct ib_uverbs_sge),
+	.max_cqe	= SZ_512K - 1,
+	.max_reads	= 128,
+	.max_groups	= 1024,
+	.max_group_qps	= 64,
+	.gid_count	= KEEL_MAX_GIDS,
+	.ack_delay	= 15,
+	.atomics	= true,
+};
+
+/* The first fifteen are the in-tree rxe's, for the exporters that know them. */
+static const char *const counter_names[ROCE_COUNTERS] = {
+	[ROCE_SENT]			= "sent_pkts",
+	[ROCE_RECEIVED]			= "rcvd_pkts",
+	[ROCE_DUPLICATES]		= "duplicate_request",
+	[ROCE_OUT_OF_SEQUENCE]		= "out_of_seq_request",
+	[ROCE_RNR_RECEIVED]		= "rcvd_rnr_err",
+	[ROCE_RNR_SENT]			= "send_rnr_err",
+	[ROCE_SEQUENCE_NAKS]		= "rcvd_seq_err",
+	[ROCE_ACKS_DEFERRED]		= "ack_deferred",
+	[ROCE_RETRIES_EXCEEDED]		= "retry_exceeded_err",
+	[ROCE_RNR_RETRIES_EXCEEDED]	= "retry_rnr_exceeded_err",
+	[ROCE_RETRIES]			= "completer_retry_err",
+	[ROCE_SEND_ERRORS]		= "send_err",
+	[ROCE_LINK_DOWNED]		= "link_downed",
+	[ROCE_SENDS]			= "rdma_sends",
+	[ROCE_RECEIVES]			= "rdma_recvs",
+	[ROCE_RETRANSMITTED]		= "retransmitted_pkts",
+	[ROCE_LOCAL_COPIES]		= "local_copies",
+	[ROCE_CQ_OVERRUNS]		= "cq_overruns",
+	[ROCE_DROP_MALFORMED]		= "drop_malformed",
+	[ROCE_DROP_BAD_ICRC]		= "drop_bad_icrc",
+	[ROCE_DROP_BAD_OPCODE]		= "drop_bad_opcode",
+	[ROCE_DROP_BAD_PKEY]		= "drop_bad_pkey",
+	[ROCE_DROP_BAD_QKEY]		= "drop_bad_qkey",
+	[ROCE_DROP_NO_QP]		= "drop_no_qp",
+	[ROCE_DROP_QP_STATE]		= "drop_qp_state",
+	[ROCE_DROP_WRONG_PEER]		= "drop_wrong_peer",
+	[ROCE_DROP_NO_RECEIVE]		= "drop_no_receive",
+	[ROCE_DROP_NO_GROUP]		= "drop_no_group",
+	[ROCE_DROP_SEQUENCE]		= "drop_sequence",
+	[ROCE_DROP_ACCESS]		= "drop_access",
+	[ROCE_DROP_STALE_RESPONSE]	= "drop_stale_response",
+	[ROCE_DROP_NO_GID]		= "drop_no_gid",
+	[ROCE_DROP_TOO_LONG]		= "drop_too_long",
+};
+
+static void read_counters(struct keel_device *base, u64 *values)
+{
+	struct roce_device *dev = to_roce_device(base);
+	int cpu;
+
+	memset(values, 0, sizeof(struct roce_counters));
+	for_each_possible_cpu(cpu) {
+		for (int i = 0; i < ROCE_COUNTERS; i++)
+			values[i] += READ_ONCE(per_cpu_ptr(dev->counters, cpu)->value[i]);
+	}
+}
+
+static struct soft_keys *keys_of(const struct keel_object *obj)
+{
+	return &to_roce_device(obj->dev)->keys;
+}
+
+static int create_mr(struct keel_mr *mr, struct keel_udata *udata)
+{
+	return soft_mr_create(keys_of(&mr->obj), mr);
+}
+
+static void destroy_mr(struct keel_mr *mr)
+{
+	soft_mr_destroy(keys_of(&mr->obj), mr);
+}
+
+static int create_mw(struct keel_mw *mw, struct keel_udata *udata)
+{
+	return soft_mw_create(keys_of(&mw->obj), mw);
+}
+
+static void destroy_mw(struct keel_mw *mw)
+{
+	soft_mw_destroy(keys_of(&mw->obj), mw);
+}
+
+/* Work requests name an address handle by its id. */
+static int create_ah(struct keel_ah *ah, struct keel_udata *udata)
+{
+	struct rxe_create_ah_resp *reply = keel_udata_reply(udata, sizeof(*reply));
+
+	if (!IS_ERR_OR_NULL(reply))
+		reply->ah_num = ah->obj.id;
+	return PTR_ERR_OR_ZERO(reply);
+}
+
+static void describe(struct keel_object *obj, struct keel_description *out)
+{
+	static void (*const describers[KEEL_OBJECT_TYPES])(struct keel_object *obj,
+							   struct keel_description *out) = {
+		[KEEL_OBJECT_QP]	= roce_describe_qp,
+		[KEEL_OBJECT_CQ]	= roce_describe_cq,
+		[KEEL_OBJECT_SRQ]	= roce_describe_srq,
+	};
+
+	if (describers[obj->type])
+		describers[obj->type](obj, out);
+}
+
+static void release(struct keel_device *base)
+{
+	struct roce_device *dev = to_roce_device(base);
+
+	keel_listener_remove(base, &dev->listener);
+	free_percpu(dev->counters);
+	mutex_destroy(&dev->groups_lock);
+}
+
+static const struct keel_device_ops operations = {
+	.driver_id	= RDMA_DRIVER_RXE,
+	.abi_version	= 2,
+	.object_size	= {
+		[KEEL_OBJECT_CONTEXT]	= sizeof(struct keel_context),
+		[KEEL_OBJECT_PD]	= sizeof(struct keel_pd),
+		[KEEL_OBJECT_AH]	= sizeof(struct keel_ah),
+		[KEEL_OBJECT_MR]	= sizeof(struct soft_mr),
+		[KEEL_OBJECT_MW]	= sizeof(struct soft_mw),
+		[KEEL_OBJECT_CQ]	= sizeof(struct roce_cq),
+		[KEEL_OBJECT_SRQ]	= sizeof(struct roce_srq),
+		[KEEL_OBJECT_QP]	= sizeof(struct roce_qp),
+	},
+	.counter_names	= counter_names,
+	.counter_count	= ROCE_COUNTERS,
+
+	.release	= release,
+	.read_counters	= read_counters,
+	.describe	= describe,
+	.add_gid	= roce_add_gid,
+	.del_gid	= roce_del_gid,
+	.create_mr	= create_mr,
+	.modify_mr	= soft_mr_modify,
+	.destroy_mr	= destroy_mr,
+	.create_mw	= create_mw,
+	.destroy_mw	= destroy_mw,
+	.create_cq	= roce_create_cq,
+	.resize_cq	= roce_resize_cq,
+	.arm_cq		= roce_arm_cq,
+	.poll_cq	= roce_poll_cq,
+	.destroy_cq	= roce_destroy_cq,
+	.create_srq	= roce_create_srq,
+	.modify_srq	= roce_modify_srq,
+	.destroy_srq	= roce_destroy_srq,
+	.create_ah	= create_ah,
+	.create_qp	= roce_create_qp,
+	.modify_qp	= roce_modify_qp,
+	.query_qp	= roce_query_qp,
+	.destroy_qp	= roce_destroy_qp,
+	.doorbell	= roce_doorbell,
+	.post_datagram	= roce_post_datagram,
+	.post_recv	= roce_post_recv,
+	.attach_mcast	= roce_attach_mcast,
+	.detach_mcast	= roce_detach_mcast,
+};
+
+static void on_event(struct keel_listener *listener, enum keel_event event)
+{
+	if (event == KEEL_EVENT_PORT_DOWN)
+		roce_count(container_of(listener, struct roce_device, listener), ROCE_LINK_DOWNED);
+}
+
+static struct keel_device *create_link(struct net_device *netdev)
+{
+	struct keel_device *base = keel_device_alloc(sizeof(struct roce_device), &operations);
+	struct roce_device *dev;
+	u8 mac[ETH_ALEN] __aligned(2);
+
+	if (!base)
+		return ERR_PTR(-ENOMEM);
+	dev = to_roce_device(base);
+	dev->counters = alloc_percpu(struct roce_counters);
+	if (!dev->counters) {
+		keel_device_put(base);
+		return ERR_PTR(-ENOMEM);
+	}
+	soft_keys_init(&dev->keys);
+	mutex_init(&dev->groups_lock);
+	dev->listener.event = on_event;
+	keel_listener_add(base, &dev->listener);
+
+	base->attr = attributes;
+	base->attr.vector_count = num_possible_cpus();
+	strscpy(base->description, "Keel software RoCE");
+
+	/* Libraries tell devices apart by GUID, and every loopback interface has the MAC 0. */
+	ether_addr_copy(mac, netdev->dev_addr);
+	if (is_zero_ether_addr(mac))
+		eth_random_addr(mac);
+	addrconf_addr_eui48((u8 *)&base->attr.guid, mac);
+	return base;
+}
+
+struct keel_link_type roce_link_type = { .name = "rxe", .create = create_link };

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KEEL_ROCE_DEVICE_H
+#define _KEEL_ROCE_DEVICE_H
+
+#include <linux/hashtable.h>
+
+#include "soft/key.h"
+
+#define ROCE_MAX_SGE 32
+
+/* Their names are in device.c, and their meanings in Documentation/administration.md. */
+enum roce_counter {
+	ROCE_SENT,
+	ROCE_RECEIVED,
+	ROCE_DUPLICATES,
+	ROCE_OUT_OF_SEQUENCE,
+	ROCE_RNR_RECEIVED,
+	ROCE_RNR_SENT,
+	ROCE_SEQUENCE_NAKS,
+	ROCE_ACKS_DEFERRED,
+	ROCE_RETRIES_EXCEEDED,
+	ROCE_RNR_RETRIES_EXCEEDED,
+	ROCE_RETRIES,
+	ROCE_SEND_ERRORS,
+	ROCE_LINK_DOWNED,
+	ROCE_SENDS,
+	ROCE_RECEIVES,
+	ROCE_RETRANSMITTED,
+	ROCE_LOCAL_COPIES,
+	ROCE_CQ_OVERRUNS,
+	ROCE_DROP_MALFORMED,
+	ROCE_DROP_BAD_ICRC,
+	ROCE_DROP_BAD_OPCODE,
+	ROCE_DROP_BAD_PKEY,
+	ROCE_DROP_BAD_QKEY,
+	ROCE_DROP_NO_QP,
+	ROCE_DROP_QP_STATE,
+	ROCE_DROP_WRONG_PEER,
+	ROCE_DROP_NO_RECEIVE,
+	ROCE_DROP_NO_GROUP,
+	ROCE_DROP_SEQUENCE,
+	ROCE_DROP_ACCESS,
+	ROCE_DROP_STALE_RESPONSE,
+	ROCE_DROP_NO_GID,
+	ROCE_DROP_TOO_LONG,
+	ROCE_COUNTERS
+};
+
+struct roce_counters {
+	u64 value[ROCE_COUNTERS];
+};
+
+struct roce_device {
+	struct keel_device base;
+	struct roce_counters __percpu *counters;
+	struct keel_listener listener;
+	struct soft_keys keys;
+
+	struct mutex groups_lock;	/* changes to members, and group_count */
+	DECLARE_HASHTABLE(members, 6);	/* of multicast groups, by group; RCU */
+	u32 group_count;
+};
+
+extern struct keel_link_type roce_link_type;
+
+static inline struct roce_device *to_roce_device(const struct keel_device *dev)
+{
+	return container_of(dev, struct roce_device, base);
+}
+
+static inline void roce_count(struct roce_device *dev, enum roce_counter counter)
+{
+	this_cpu_inc(dev->counters->value[counter]);
+}
+
+#endif

@@ -1,0 +1,232 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/ip.h>
+
+#include "answer.h"
+#include "execute.h"
+#include "rq.h"
+
+#define refuse_invalid(qp, ...) (roce_qp_explain(qp, -EPROTO, __VA_ARGS__), ROCE_INVALID)
+
+/* Closes our side of a copy, and says whose memory stopped it. */
+static enum roce_result finish(struct roce_qp *qp, struct soft_cursor *ours, bool copied,
+			       enum roce_result if_ours)
+{
+	soft_cursor_close(ours);
+	if (likely(copied))
+		return ROCE_DONE;
+	soft_cursor_explain(ours, &qp->base);
+	return ours->problem ? if_ours : ROCE_WITHDRAWN;
+}
+
+static enum roce_result open_receive(struct roce_qp *qp, u32 offset, u32 length,
+				     struct soft_cursor *cursor)
+{
+	enum keel_wc_status status;
+
+	if (!roce_rq_take(qp))
+		return ROCE_NOT_READY;
+	status = roce_rq_open(qp, offset, length, cursor);
+	if (unlikely(status))
+		return status == KEEL_WC_LOCAL_LENGTH ? ROCE_TOO_LONG : ROCE_BAD_RECEIVE;
+	return ROCE_DONE;
+}
+
+static void open_target(struct roce_qp *qp, u32 access, const struct ib_uverbs_sge *target,
+			u32 offset, struct soft_cursor *cursor)
+{
+	struct soft_asker asker = roce_qp_asker(qp, access);
+
+	soft_cursor_init(cursor, &asker, target, 1, offset);
+}
+
+static struct ib_uverbs_sge target_of(const struct roce_packet *packet, u32 length)
+{
+	return (struct ib_uverbs_sge){ packet->address, length, packet->rkey };
+}
+
+static enum roce_result invalidate(struct roce_qp *qp, u32 key)
+{
+	struct soft_asker asker = roce_qp_asker(qp, 0);
+	const char *problem = soft_mw_invalidate(&asker, key);
+
+	if (!problem)
+		return ROCE_DONE;
+	roce_qp_explain(qp, -EACCES, "the peer cannot invalidate key %#x: %s", key, problem);
+	return ROCE_BAD_KEY;
+}
+
+static enum roce_result execute_send(struct roce_qp *qp, const struct roce_arrival *arrival,
+				     struct roce_answer *answer)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct soft_cursor cursor;
+	enum roce_result result;
+
+	result = open_receive(qp, qp->rq.placed, packet->length, &cursor) ?:
+		 finish(qp, &cursor, roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
+	if (!result && (packet->flags & ROCE_INVALIDATE))
+		result = invalidate(qp, packet->extra);
+	if (!result && (packet->flags & ROCE_LAST))
+		roce_rq_complete(qp, packet, qp->rq.placed + packet->length);
+	return result;
+}
+
+static enum roce_result execute_write(struct roce_qp *qp, const struct roce_arrival *arrival,
+				      struct roce_answer *answer)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct roce_rq *rq = &qp->rq;
+	u64 end = (u64)rq->placed + packet->length;
+	struct soft_cursor cursor;
+	enum roce_result result;
+
+	if (packet->flags & ROCE_FIRST)
+		rq->target = target_of(packet, packet->rdma_length);
+	if (packet->flags & ROCE_LAST ? end != rq->target.length : end >= rq->target.length)
+		return refuse_invalid(qp, "the peer announced a write of %u bytes, and sent %llu",
+				      rq->target.length, end);
+	if ((packet->flags & ROCE_IMMEDIATE) && !roce_rq_take(qp))
+		return ROCE_NOT_READY;
+
+	open_target(qp, IB_UVERBS_ACCESS_REMOTE_WRITE, &rq->target, rq->placed, &cursor);
+	result = finish(qp, &cursor, roce_place_payload(&cursor, arrival), ROCE_FORBIDDEN);
+	if (!result && (packet->flags & ROCE_IMMEDIATE))
+		roce_rq_complete(qp, packet, end);
+	return result;
+}
+
+/* For the wire this only checks the key: the data is read as each response is built. */
+static enum roce_result execute_read(struct roce_qp *qp, const struct roce_arrival *arrival,
+				     struct roce_answer *answer)
+{
+	u32 length = arrival->packet->rdma_length;
+	struct soft_cursor cursor;
+
+	if (length > qp->dev->base.attr.max_message_size)
+		return refuse_invalid(qp, "the peer asked to read %u bytes at once", length);
+	answer->source = target_of(arrival->packet, length);
+	answer->psns = roce_psns_for(length, qp->mtu);
+
+	open_target(qp, IB_UVERBS_ACCESS_REMOTE_READ, &answer->source, 0, &cursor);
+	return finish(qp, &cursor, arrival->memory ? soft_cursor_copy(arrival->memory, &cursor, length) :
+						     soft_cursor_check(&cursor), ROCE_FORBIDDEN);
+}
+
+static bool change_atomically(u64 *word, const struct roce_arrival *arrival, u64 *found)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct soft_cursor cursor;
+	u64 value;
+
+	if (packet->op == ROCE_COMPARE_SWAP) {
+		*found = cmpxchg64(word, packet->compare, packet->operand);
+	} else if (packet->op == ROCE_FETCH_ADD) {
+		*found = atomic64_fetch_add(packet->operand, (atomic64_t *)word);
+	} else {
+		soft_cursor_init_flat(&cursor, &value, sizeof(value));
+		if (!roce_place_payload(&cursor, arrival))
+			return false;
+		/* Whoever sees the value also sees the writes that came before it. */
+		smp_store_release(word, value);
+	}
+	return true;
+}
+
+static enum roce_result execute_atomic(struct roce_qp *qp, const struct roce_arrival *arrival,
+				       struct roce_answer *answer)
+{
+	const struct roce_packet *packet = arrival->packet;
+	const struct ib_uverbs_sge target = target_of(packet, sizeof(u64));
+	bool is_write = packet->op == ROCE_ATOMIC_WRITE;
+	struct soft_cursor cursor;
+	u32 length = sizeof(u64);
+	u64 *word;
+
+	if (is_write && (packet->length != sizeof(u64) || packet->rdma_length != sizeof(u64)))
+		return refuse_invalid(qp, "the peer's atomic write does not have 8 bytes");
+
+	open_target(qp, is_write ? IB_UVERBS_ACCESS_REMOTE_WRITE : IB_UVERBS_ACCESS_REMOTE_ATOMIC,
+		    &target, 0, &cursor);
+	word = soft_cursor_take(&cursor, &length);
+	/* Both: through a zero-based window, an aligned address can be any place in memory. */
+	if (!IS_ALIGNED(packet->address | (unsigned long)word, sizeof(u64))) {
+		soft_cursor_close(&cursor);
+		return refuse_invalid(qp, "the peer's atomic at %#llx is not aligned", packet->address);
+	}
+	return finish(qp, &cursor, word && change_atomically(word, arrival, &answer->found),
+		      ROCE_FORBIDDEN);
+}
+
+static const struct {
+	enum roce_result (*execute)(struct roce_qp *qp, const struct roce_arrival *arrival,
+				    struct roce_answer *answer);
+	u32 access;			/* that the QP must allow */
+	const char *name;
+} operations[] = {
+	[ROCE_SEND]		= { execute_send, 0, "send" },
+	[ROCE_WRITE]		= { execute_write, IB_UVERBS_ACCESS_REMOTE_WRITE, "write" },
+	[ROCE_READ]		= { execute_read, IB_UVERBS_ACCESS_REMOTE_READ, "read" },
+	[ROCE_COMPARE_SWAP]	= { execute_atomic, IB_UVERBS_ACCESS_REMOTE_ATOMIC, "atomic" },
+	[ROCE_FETCH_ADD]	= { execute_atomic, IB_UVERBS_ACCESS_REMOTE_ATOMIC, "atomic" },
+	[ROCE_ATOMIC_WRITE]	= { execute_atomic, IB_UVERBS_ACCESS_REMOTE_WRITE, "atomic write" },
+};
+
+/* Every packet of a message is full, but the last. */
+static bool fits_mtu(const struct roce_packet *packet, u32 mtu)
+{
+	if (roce_op_is_answered(packet->op))
+		return true;
+	if (packet->flags & ROCE_LAST)
+		return roce_psns_for(packet->length, mtu) == packet->psns;
+	return packet->length == packet->psns * mtu;
+}
+
+/* For connected QPs. @answer is filled in for the operations that have one, which only RC has. */
+enum roce_result roce_execute(struct roce_qp *qp, const struct roce_arrival *arrival,
+			      struct roce_answer *answer)
+{
+	const struct roce_packet *packet = arrival->packet;
+	const char *name = operations[packet->op].name;
+	struct roce_rq *rq = &qp->rq;
+	enum roce_result result;
+
+	if (rq->op != (packet->flags & ROCE_FIRST ? ROCE_NO_OP : packet->op))
+		return refuse_invalid(qp, "a packet of the peer's %s is out of place", name);
+	if (!fits_mtu(packet, qp->mtu))
+		return refuse_invalid(qp, "the peer's packets do not match the path MTU of %u", qp->mtu);
+	if (operations[packet->op].access & ~qp->base.attr.access) {
+		roce_qp_explain(qp, -EACCES, "its qp_access_flags do not allow the peer's %s", name);
+		return qp->service == ROCE_RC ? ROCE_INVALID : ROCE_FORBIDDEN;
+	}
+	if (roce_op_is_answered(packet->op) && !roce_answers_have_room(qp))
+		return refuse_invalid(qp, "the peer's %s exceeds the max_dest_rd_atomic of %u", name,
+				      qp->base.attr.max_peer_reads);
+
+	if (packet->flags & ROCE_FIRST)
+		rq->placed = 0;
+	result = operations[packet->op].execute(qp, arrival, answer);
+	if (result == ROCE_DONE) {
+		rq->placed += packet->length;
+		rq->op = packet->flags & ROCE_LAST ? ROCE_NO_OP : packet->op;
+	}
+	return result;
+}
+
+/* The buffer starts with the IP header. One of IPv4 takes the second half of that place. */
+enum roce_result roce_execute_datagram(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	size_t ip_size = ipv6_addr_v4mapped(arrival->source) ? sizeof(struct iphdr) : KEEL_GRH_SIZE;
+	u32 length = KEEL_GRH_SIZE + arrival->packet->length;
+	u8 grh[KEEL_GRH_SIZE] = {};
+	struct soft_cursor cursor;
+	enum roce_result result;
+
+	memcpy(grh + KEEL_GRH_SIZE - ip_size, arrival->ip_header, ip_size);
+	result = open_receive(qp, 0, length, &cursor) ?:
+		 finish(qp, &cursor, soft_cursor_write(&cursor, grh, sizeof(grh)) &&
+				     roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
+	if (!result)
+		roce_rq_complete(qp, arrival->packet, length);
+	return result;
+}

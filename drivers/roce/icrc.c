@@ -1,0 +1,114 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The invariant CRC, which covers a packet from its IP header on, but for what routers change. */
+
+#include <crypto/hash.h>
+#include <kunit/visibility.h>
+#include <linux/crc32.h>
+#include <linux/ip.h>
+#include <linux/ipv6.h>
+#include <linux/udp.h>
+
+#include "icrc.h"
+#include "wire.h"
+
+/* Stands where InfiniBand has its link header. */
+#define PREFIX_SIZE		8
+#define CONGESTION_BYTE		4	/* of the base header */
+
+/* Below this, saving the vector registers costs more than they gain. */
+#define WORTH_ACCELERATING	256
+
+/* On Linux 6.12 only the crypto API reaches the CPU's carry-less multiply. May be NULL. */
+static struct crypto_shash *accelerated;
+
+static noinline_for_stack u32 extend_accelerated(u32 crc, const void *data, unsigned int length)
+{
+	SHASH_DESC_ON_STACK(desc, accelerated);
+
+	desc->tfm = accelerated;
+	crypto_shash_import(desc, &crc);
+	crypto_shash_update(desc, data, length);
+	crypto_shash_export(desc, &crc);
+	return crc;
+}
+
+static u32 extend(u32 crc, const void *data, unsigned int length)
+{
+	if (accelerated && length >= WORTH_ACCELERATING)
+		return extend_accelerated(crc, data, length);
+	return crc32_le(crc, data, length);
+}
+
+static u32 crc_of_headers(const void *packet, unsigned int ip_size, unsigned int size)
+{
+	u8 copy[PREFIX_SIZE + sizeof(struct ipv6hdr) + sizeof(struct udphdr) +
+		ROCE_BASE_HEADER_SIZE] __aligned(8);
+	void *ip = copy + PREFIX_SIZE;
+	struct udphdr *udp = ip + ip_size;
+
+	memset(copy, 0xff, PREFIX_SIZE);
+	memcpy(ip, packet, size);
+	if (ip_size == sizeof(struct iphdr)) {
+		struct iphdr *ip4 = ip;
+
+		ip4->tos = 0xff;
+		ip4->ttl = 0xff;
+		ip4->check = CSUM_MANGLED_0;
+	} else {
+		struct ipv6hdr *ip6 = ip;
+
+		*(__be32 *)ip6 |= htonl(0x0fffffff);	/* all but the version */
+		ip6->hop_limit = 0xff;
+	}
+	udp->check = CSUM_MANGLED_0;
+	((u8 *)(udp + 1))[CONGESTION_BYTE] = 0xff;
+	return crc32_le(~0, copy, PREFIX_SIZE + size);
+}
+
+static u32 extend_over_fragments(u32 crc, struct sk_buff *skb, unsigned int from, unsigned int to)
+{
+	struct skb_seq_state state;
+	unsigned int done, piece;
+	const u8 *data;
+
+	skb_prepare_seq_read(skb, from, to, &state);
+	for (done = 0; (piece = skb_seq_read(done, &data, &state)); done += piece) {
+		/* A piece may run on past the end that was asked for. */
+		piece = min(piece, to - from - done);
+		crc = extend(crc, data, piece);
+	}
+	return crc;
+}
+
+/* Over the first @size bytes of @skb, which starts at its IP header and has the base one linear. */
+__le32 roce_icrc(struct sk_buff *skb, unsigned int ip_size, unsigned int size)
+{
+	unsigned int masked = ip_size + sizeof(struct udphdr) + ROCE_BASE_HEADER_SIZE;
+	u32 crc = crc_of_headers(skb->data, ip_size, masked);
+
+	if (size <= skb_headlen(skb))
+		crc = extend(crc, skb->data + masked, size - masked);
+	else
+		crc = extend_over_fragments(crc, skb, masked, size);
+	return cpu_to_le32(~crc);
+}
+EXPORT_SYMBOL_IF_KUNIT(roce_icrc);
+
+/* A driver is used only if its state is the bare CRC, which is what extend() hands it. */
+void __init roce_icrc_init(void)
+{
+	static const u8 sample[] __initconst = "keel";
+
+	accelerated = crypto_alloc_shash("crc32", 0, 0);
+	if (IS_ERR(accelerated))
+		accelerated = NULL;
+	else if (crypto_shash_statesize(accelerated) != sizeof(u32) ||
+		 extend_accelerated(1, sample, sizeof(sample)) != crc32_le(1, sample, sizeof(sample)))
+		roce_icrc_exit();
+}
+
+void roce_icrc_exit(void)
+{
+	crypto_free_shash(accelerated);
+	accelerated = NULL;
+}

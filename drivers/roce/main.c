@@ -1,0 +1,41 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Software RoCEv2, for the stock librxe. Documentation/architecture.md has a map. */
+
+#include <linux/module.h>
+
+#include "icrc.h"
+#include "qp.h"
+#include "receive.h"
+
+struct workqueue_struct *roce_workqueue;
+
+static int __init roce_init(void)
+{
+	int err;
+
+	roce_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
+	if (!roce_workqueue)
+		return -ENOMEM;
+	err = roce_receive_init();
+	if (err) {
+		destroy_workqueue(roce_workqueue);
+		return err;
+	}
+	roce_icrc_init();
+	keel_link_type_register(&roce_link_type);
+	return 0;
+}
+
+static void __exit roce_exit(void)
+{
+	keel_link_type_unregister(&roce_link_type);
+	roce_receive_exit();
+	roce_icrc_exit();
+	destroy_workqueue(roce_workqueue);
+}
+
+module_init(roce_init);
+module_exit(roce_exit);
+MODULE_ALIAS_KEEL_LINK("rxe");
+MODULE_DESCRIPTION("Keel software RoCEv2");
+MODULE_LICENSE("GPL");

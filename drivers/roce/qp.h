@@ -1,0 +1,183 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A QP is two halves, each with its own lock: the requester serves the send
+ * queue, and the responder serves the peer. Each runs in whichever context has
+ * work for it, and hands over to the QP's work item only past its budget.
+ *
+ * A requester calls a responder of the same device directly, so the order is
+ * sq.lock, then any rq.lock. Changing base.attr takes both, except that either
+ * is enough to move the state to ERROR. Both are taken with bottom halves off.
+ */
+#ifndef _KEEL_ROCE_QP_H
+#define _KEEL_ROCE_QP_H
+
+#include <linux/timer.h>
+#include <linux/workqueue.h>
+
+#include "device.h"
+#include "ring.h"
+#include "soft/cursor.h"
+#include "wire.h"
+
+/* Packets that one half may send before it lets go of its lock and the CPU. */
+#define ROCE_BUDGET	128
+
+/* Unacknowledged packets. The window halves at each loss, and then grows back. */
+#define ROCE_MAX_WINDOW	128
+#define ROCE_MIN_WINDOW	8
+
+/* Packets that one read request asks for, or that one copy within the device stands for. */
+#define ROCE_CHUNK	64
+
+/*
+ * PSNs here count in 32 bits, and are cut to 24 on the wire. In order:
+ * unacked <= psn <= fresh <= assigned, and head <= next <= tail.
+ */
+struct roce_sq {
+	spinlock_t lock;		/* the rest */
+	struct roce_ring ring;
+	void *wqes;			/* private copies of the requests from head to tail */
+	u32 wqe_size;
+	u32 wqe_mask;
+
+	/* A start clears everything from here on. */
+	u32 head;			/* the oldest request not completed */
+	u32 next;			/* the one being sent */
+	u32 tail;			/* the first not yet copied */
+
+	u32 unacked;			/* the oldest PSN not acknowledged */
+	u32 psn;			/* the next to send; a retry moves it back */
+	u32 fresh;			/* the first never sent */
+	u32 assigned;			/* the first that no request has */
+	u32 window;
+	u32 unasked;			/* packets since one asked for an ACK */
+	u32 reads;			/* requests that await a response of their own */
+
+	unsigned long deadline;		/* for progress, or the end of the pause */
+	u8 timeouts;			/* since the last progress */
+	u8 rnr_naks;
+	u8 stalls;
+	bool paused;
+	bool recovering;		/* has gone back, and seen no progress since */
+	bool drain_event_due;
+};
+
+/* A response of its own that a request is owed, kept in case the request comes again. */
+struct roce_answer {
+	struct ib_uverbs_sge source;	/* of a read; its length is 0 otherwise */
+	u64 found;			/* by an atomic */
+	u32 first_psn;			/* with psns, the request as it first came */
+	u32 psns;
+	u32 psn;			/* where source starts: a retry may ask for less */
+	u32 sent;			/* packets from there */
+	u32 msn;
+	u8 op;
+	bool pending;
+	bool replay;
+};
+
+struct roce_rq {
+	spinlock_t lock;		/* the rest */
+	struct roce_ring ring;		/* unless there is an SRQ */
+	struct ib_uverbs_sge *sge;	/* the list of the request that has been taken */
+	struct roce_answer *answers;	/* the latest, as a ring; NULL if none are allowed */
+	u32 answer_mask;
+
+	/* A reset clears everything from here on. */
+	bool has_request;		/* one has been taken and not completed */
+	u64 wr_id;
+	u64 capacity;
+	u32 sge_count;
+
+	u32 psn;			/* expected next; 24 bits */
+	u32 msn;
+	u8 op;				/* of the message under way, or ROCE_NO_OP */
+	u32 placed;			/* its bytes so far */
+	struct ib_uverbs_sge target;	/* where it goes, if it is a write */
+	bool nak_sent;			/* says nothing more until psn comes */
+	bool established;
+
+	u32 answers_made;
+	u32 answers_sent;		/* none before this one is pending */
+	u8 stalls;
+	bool ack_due;			/* after the pending answers */
+	u8 ack_syndrome;
+	u32 ack_psn;
+
+	bool last_wqe_reported;
+	unsigned int recheck;		/* jiffies until the next look in the error state */
+};
+
+struct roce_qp {
+	struct keel_qp base;
+	struct roce_device *dev;
+	enum roce_service service;
+	u32 mtu;			/* bytes */
+	struct work_struct work;
+	struct timer_list timer;	/* queues the work */
+	struct roce_sq sq;
+	struct roce_rq rq;
+};
+
+extern struct workqueue_struct *roce_workqueue;
+
+static inline struct roce_qp *to_roce_qp(const struct keel_qp *qp)
+{
+	return container_of(qp, struct roce_qp, base);
+}
+
+/* Under RCU. A destroyed QP looks like one in RESET to whoever then takes a lock. */
+static inline struct roce_qp *roce_qp_find(struct roce_device *dev, u32 qpn)
+{
+	struct keel_object *obj = keel_object_find_rcu(&dev->base, KEEL_OBJECT_QP, qpn);
+
+	return obj ? container_of(obj, struct roce_qp, base.obj) : NULL;
+}
+
+static inline enum keel_qp_state roce_qp_state(const struct roce_qp *qp)
+{
+	return READ_ONCE(qp->base.attr.state);
+}
+
+static inline struct soft_asker roce_qp_asker(const struct roce_qp *qp, u32 access)
+{
+	return (struct soft_asker){ &qp->dev->keys, qp->base.obj.pd, qp->base.obj.id, access };
+}
+
+/* With either lock, in any state but RESET. */
+
+static inline void roce_qp_defer(struct roce_qp *qp)
+{
+	queue_work(roce_workqueue, &qp->work);
+}
+
+static inline void roce_qp_wake_at(struct roce_qp *qp, unsigned long time)
+{
+	/* The timer is shared: whoever is woken too early asks again. */
+	if (!timer_pending(&qp->timer) || time_before(time, READ_ONCE(qp->timer.expires)))
+		timer_reduce(&qp->timer, time);
+}
+
+void roce_qp_fail(struct roce_qp *qp);
+void roce_qp_complete(struct roce_qp *qp, struct keel_cq *cq, struct ib_uverbs_wc *wc, bool solicited);
+
+/* Tells the QP's owner why a completion or an event reports an error. */
+#define roce_qp_explain(qp, err, fmt, ...)						\
+({											\
+	const struct keel_object *__obj = &(qp)->base.obj;				\
+											\
+	keel_record_refusal(&__obj->owner, err, "QP %u of %s: " fmt, __obj->id,		\
+			    __obj->dev->name, ##__VA_ARGS__);				\
+})
+
+int roce_create_qp(struct keel_qp *qp, struct keel_udata *udata);
+int roce_modify_qp(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
+		   struct keel_udata *udata);
+void roce_query_qp(struct keel_qp *qp, struct keel_qp_attr *attr);
+void roce_describe_qp(struct keel_object *obj, struct keel_description *out);
+void roce_destroy_qp(struct keel_qp *qp);
+int roce_doorbell(struct keel_qp *qp);
+int roce_post_datagram(struct keel_qp *qp, const struct keel_datagram *datagram);
+int roce_post_recv(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer);
+
+#endif

@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which requests a QP carries out, in what order, and what it does when one fails. */
+
+#include "answer.h"
+#include "execute.h"
+#include "responder.h"
+#include "rq.h"
+
+/* What each way of failing means for a reliable connection, which does not survive it. */
+static const struct {
+	u8 syndrome;
+	u8 status;			/* for the receive that was being filled, or else: */
+	u8 event;
+} failures[] = {
+	[ROCE_INVALID]	    = { ROCE_SYNDROME_INVALID, .event = KEEL_EVENT_QP_REQUEST_ERROR },
+	[ROCE_FORBIDDEN]    = { ROCE_SYNDROME_ACCESS, .event = KEEL_EVENT_QP_ACCESS_ERROR },
+	[ROCE_TOO_LONG]	    = { ROCE_SYNDROME_INVALID, KEEL_WC_LOCAL_LENGTH },
+	[ROCE_BAD_KEY]	    = { ROCE_SYNDROME_ACCESS, KEEL_WC_LOCAL_ACCESS },
+	[ROCE_BAD_RECEIVE]  = { ROCE_SYNDROME_OPERATION, KEEL_WC_LOCAL_OPERATION },
+	[ROCE_BAD_BUFFER]   = { ROCE_SYNDROME_OPERATION, KEEL_WC_LOCAL_PROTECTION },
+};
+
+static void fail(struct roce_qp *qp, enum roce_result result)
+{
+	roce_qp_fail(qp);
+	if (failures[result].status)
+		roce_rq_abort(qp, failures[result].status);
+	else
+		keel_object_event(&qp->base.obj, failures[result].event);
+}
+
+/* A sender can waste an unreliable QP's receives, but only its owner can make it fail. */
+static void settle_unreliably(struct roce_qp *qp, enum roce_result result)
+{
+	static const enum roce_counter drops[] = {
+		[ROCE_NOT_READY]	= ROCE_DROP_NO_RECEIVE,
+		[ROCE_INVALID]		= ROCE_DROP_SEQUENCE,
+		[ROCE_FORBIDDEN]	= ROCE_DROP_ACCESS,
+		[ROCE_TOO_LONG]		= ROCE_DROP_TOO_LONG,
+	};
+
+	if (result == ROCE_DONE)
+		return;
+	qp->rq.op = ROCE_NO_OP;
+	if (result > ROCE_TOO_LONG)
+		fail(qp, result);
+	else if (drops[result])
+		roce_count(qp->dev, drops[result]);
+	if (result == ROCE_TOO_LONG)
+		roce_rq_abort(qp, KEEL_WC_LOCAL_LENGTH);
+}
+
+static void respond_to_datagram(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct net *net = qp->base.obj.ctx->net;
+
+	if (net && !net_eq(net, dev_net_rcu(arrival->netdev)))
+		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
+	else if (arrival->packet->qkey != qp->base.attr.qkey)
+		roce_count(qp->dev, ROCE_DROP_BAD_QKEY);
+	else
+		settle_unreliably(qp, roce_execute_datagram(qp, arrival));
+}
+
+/* After a gap, the message under way is given up, and the next one starts afresh. */
+static void respond_unreliably(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct roce_rq *rq = &qp->rq;
+
+	if (packet->psn != rq->psn || (packet->flags & ROCE_FIRST))
+		rq->op = ROCE_NO_OP;
+	rq->psn = (packet->psn + packet->psns) & ROCE_PSN_MASK;
+	if (rq->op == ROCE_NO_OP && !(packet->flags & ROCE_FIRST))
+		roce_count(qp->dev, ROCE_DROP_SEQUENCE);
+	else
+		settle_unreliably(qp, roce_execute(qp, arrival, NULL));
+}
+
+static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct roce_answer answer = { .psns = packet->psns };
+	enum roce_result result = roce_execute(qp, arrival, &answer);
+	struct roce_rq *rq = &qp->rq;
+
+	rq->nak_sent = result == ROCE_NOT_READY;
+	if (result == ROCE_DONE) {
+		rq->psn = (rq->psn + answer.psns) & ROCE_PSN_MASK;
+		rq->msn += !!(packet->flags & ROCE_LAST);
+		if (roce_op_is_answered(packet->op))
+			roce_answer(qp, arrival, &answer);
+		else if (packet->flags & ROCE_ACK_REQUEST)
+			roce_acknowledge(qp, arrival, ROCE_SYNDROME_OK, rq->psn - 1);
+	} else if (result == ROCE_NOT_READY) {
+		roce_count(qp->dev, ROCE_RNR_SENT);
+		roce_acknowledge(qp, arrival, ROCE_SYNDROME_RNR | qp->base.attr.rnr_timer, rq->psn);
+	} else if (result != ROCE_WITHDRAWN) {
+		roce_acknowledge(qp, arrival, failures[result].syndrome, rq->psn);
+		fail(qp, result);
+	}
+}
+
+static void respond_reliably(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct roce_rq *rq = &qp->rq;
+	s32 distance = roce_psn_distance(packet->psn, rq->psn);
+
+	if (likely(!distance)) {
+		respond_in_sequence(qp, arrival);
+	} else if (distance > 0) {
+		roce_count(qp->dev, ROCE_OUT_OF_SEQUENCE);
+		if (!rq->nak_sent)
+			roce_acknowledge(qp, arrival, ROCE_SYNDROME_SEQUENCE, rq->psn);
+		rq->nak_sent = true;
+	} else {
+		roce_count(qp->dev, ROCE_DUPLICATES);
+		if (roce_op_is_answered(packet->op))
+			roce_answer_again(qp, arrival);
+		else if (packet->flags & ROCE_ACK_REQUEST)
+			roce_acknowledge(qp, arrival, ROCE_SYNDROME_OK, rq->psn - 1);
+	}
+}
+
+void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	enum keel_qp_state state;
+
+	guard(spinlock)(&qp->rq.lock);
+	state = roce_qp_state(qp);
+
+	if (arrival->packet->service != qp->service) {
+		roce_count(qp->dev, ROCE_DROP_BAD_OPCODE);
+	} else if (state < KEEL_QP_RTR || state == KEEL_QP_ERROR) {
+		roce_count(qp->dev, ROCE_DROP_QP_STATE);
+	} else if (qp->service == ROCE_UD) {
+		respond_to_datagram(qp, arrival);
+	} else if (!roce_is_from_peer(qp, arrival)) {
+		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
+	} else {
+		if (unlikely(state == KEEL_QP_RTR) && !qp->rq.established) {
+			qp->rq.established = true;
+			keel_object_event(&qp->base.obj, KEEL_EVENT_QP_ESTABLISHED);
+		}
+		if (qp->service == ROCE_RC)
+			respond_reliably(qp, arrival);
+		else
+			respond_unreliably(qp, arrival);
+	}
+}
+
+void roce_respond(struct roce_device *dev, const struct roce_arrival *arrival)
+{
+	struct roce_qp *qp = roce_qp_find(dev, arrival->packet->qpn);
+
+	if (qp)
+		roce_respond_as(qp, arrival);
+	else
+		roce_count(dev, ROCE_DROP_NO_QP);
+}

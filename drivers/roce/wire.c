@@ -1,0 +1,230 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <kunit/visibility.h>
+#include <linux/bitfield.h>
+#include <linux/export.h>
+#include <linux/unaligned.h>
+#include <keel/device.h>
+
+#include "wire.h"
+
+/* The base header's first word, and the other two. */
+#define OPCODE		GENMASK(31, 24)
+#define SOLICITED	BIT(23)
+#define PADDING		GENMASK(21, 20)
+#define VERSION		GENMASK(19, 16)
+#define PKEY		GENMASK(15, 0)
+#define NUMBER		GENMASK(23, 0)
+#define ACK_REQUEST	BIT(31)
+
+#define FULL_MEMBER	0x8000
+#define SYNDROME	0x7f	/* its top bit is reserved */
+#define SERVICE_SHIFT	5
+#define FORM		(ROCE_ONLY | ROCE_IMMEDIATE | ROCE_INVALIDATE)
+
+/* What follows the base header, in this order. A datagram's own header comes first. */
+enum parts {
+	RDMA	= BIT(0),
+	ATOMIC	= BIT(1),
+	ACK	= BIT(2),
+	FOUND	= BIT(3),
+	EXTRA	= BIT(4),
+	PAYLOAD	= BIT(5),
+};
+
+#define RC	BIT(ROCE_RC)
+#define RC_UC	(RC | BIT(ROCE_UC))
+#define ALL	(RC_UC | BIT(ROCE_UD))
+#define MIDDLE	0
+#define IMM	ROCE_IMMEDIATE
+#define INV	ROCE_INVALIDATE
+
+/* The low five bits of each opcode, in both directions. */
+#define OPCODES(ROW)									\
+	ROW(0x00, ROCE_SEND,		ROCE_FIRST,	 RC_UC,	PAYLOAD)		\
+	ROW(0x01, ROCE_SEND,		MIDDLE,		 RC_UC,	PAYLOAD)		\
+	ROW(0x02, ROCE_SEND,		ROCE_LAST,	 RC_UC,	PAYLOAD)		\
+	ROW(0x03, ROCE_SEND,		ROCE_LAST | IMM, RC_UC,	EXTRA | PAYLOAD)	\
+	ROW(0x04, ROCE_SEND,		ROCE_ONLY,	 ALL,	PAYLOAD)		\
+	ROW(0x05, ROCE_SEND,		ROCE_ONLY | IMM, ALL,	EXTRA | PAYLOAD)	\
+	ROW(0x06, ROCE_WRITE,		ROCE_FIRST,	 RC_UC,	RDMA | PAYLOAD)		\
+	ROW(0x07, ROCE_WRITE,		MIDDLE,		 RC_UC,	PAYLOAD)		\
+	ROW(0x08, ROCE_WRITE,		ROCE_LAST,	 RC_UC,	PAYLOAD)		\
+	ROW(0x09, ROCE_WRITE,		ROCE_LAST | IMM, RC_UC,	EXTRA | PAYLOAD)	\
+	ROW(0x0a, ROCE_WRITE,		ROCE_ONLY,	 RC_UC,	RDMA | PAYLOAD)		\
+	ROW(0x0b, ROCE_WRITE,		ROCE_ONLY | IMM, RC_UC,	RDMA | EXTRA | PAYLOAD)	\
+	ROW(0x0c, ROCE_READ,		ROCE_ONLY,	 RC,	RDMA)			\
+	ROW(0x0d, ROCE_READ_RESPONSE,	ROCE_FIRST,	 RC,	ACK | PAYLOAD)		\
+	ROW(0x0e, ROCE_READ_RESPONSE,	MIDDLE,		 RC,	PAYLOAD)		\
+	ROW(0x0f, ROCE_READ_RESPONSE,	ROCE_LAST,	 RC,	ACK | PAYLOAD)		\
+	ROW(0x10, ROCE_READ_RESPONSE,	ROCE_ONLY,	 RC,	ACK | PAYLOAD)		\
+	ROW(0x11, ROCE_ACK,		ROCE_ONLY,	 RC,	ACK)			\
+	ROW(0x12, ROCE_ATOMIC_RESPONSE,	ROCE_ONLY,	 RC,	ACK | FOUND)		\
+	ROW(0x13, ROCE_COMPARE_SWAP,	ROCE_ONLY,	 RC,	ATOMIC)			\
+	ROW(0x14, ROCE_FETCH_ADD,	ROCE_ONLY,	 RC,	ATOMIC)			\
+	ROW(0x16, ROCE_SEND,		ROCE_LAST | INV, RC,	EXTRA | PAYLOAD)	\
+	ROW(0x17, ROCE_SEND,		ROCE_ONLY | INV, RC,	EXTRA | PAYLOAD)	\
+	ROW(0x1d, ROCE_ATOMIC_WRITE,	ROCE_ONLY,	 RC,	RDMA | PAYLOAD)
+
+#define PARTS_SIZE(p) (!!((p) & RDMA) * 16 + !!((p) & ATOMIC) * 28 + !!((p) & ACK) * 4 + \
+		       !!((p) & FOUND) * 8 + !!((p) & EXTRA) * 4)
+#define MEANING(code, op, form, services, parts) \
+	[code] = { op, form, services, parts, ROCE_BASE_HEADER_SIZE + PARTS_SIZE(parts) },
+#define CODE(code, op, form, services, parts) [op][form] = code,
+
+static const struct meaning {
+	u8 op;
+	u8 form;
+	u8 services;
+	u8 parts;
+	u8 size;
+} meanings[BIT(SERVICE_SHIFT)] = { OPCODES(MEANING) };
+
+static const u8 codes[ROCE_OPS][FORM + 1] = { OPCODES(CODE) };
+
+static u8 code_of(const struct roce_packet *packet)
+{
+	return codes[packet->op][packet->flags & FORM];
+}
+
+unsigned int roce_headers_size(const struct roce_packet *packet)
+{
+	return meanings[code_of(packet)].size + (packet->service == ROCE_UD ? 8 : 0);
+}
+EXPORT_SYMBOL_IF_KUNIT(roce_headers_size);
+
+static void put32(u8 **to, u32 value)
+{
+	put_unaligned_be32(value, *to);
+	*to += sizeof(value);
+}
+
+static void put64(u8 **to, u64 value)
+{
+	put_unaligned_be64(value, *to);
+	*to += sizeof(value);
+}
+
+/* Writes roce_headers_size() bytes. */
+void roce_encode(const struct roce_packet *packet, u8 *to)
+{
+	u8 code = code_of(packet), parts = meanings[code].parts;
+
+	put32(&to, FIELD_PREP(OPCODE, packet->service << SERVICE_SHIFT | code) |
+		   (packet->flags & ROCE_SOLICITED ? SOLICITED : 0) |
+		   FIELD_PREP(PADDING, roce_padding(packet->length)) | KEEL_DEFAULT_PKEY);
+	put32(&to, packet->qpn & NUMBER);
+	put32(&to, (packet->flags & ROCE_ACK_REQUEST ? ACK_REQUEST : 0) | (packet->psn & NUMBER));
+
+	if (packet->service == ROCE_UD) {
+		put32(&to, packet->qkey);
+		put32(&to, packet->source_qpn);
+	}
+	if (parts & (RDMA | ATOMIC)) {
+		put64(&to, packet->address);
+		put32(&to, packet->rkey);
+	}
+	if (parts & RDMA)
+		put32(&to, packet->rdma_length);
+	if (parts & ACK)
+		put32(&to, (u32)packet->syndrome << 24 | (packet->msn & NUMBER));
+	if (parts & (ATOMIC | FOUND))
+		put64(&to, packet->operand);
+	if (parts & ATOMIC)
+		put64(&to, packet->compare);
+	if (parts & EXTRA)
+		put32(&to, packet->extra);
+}
+EXPORT_SYMBOL_IF_KUNIT(roce_encode);
+
+static u32 get32(const u8 **from)
+{
+	*from += sizeof(u32);
+	return get_unaligned_be32(*from - sizeof(u32));
+}
+
+static u64 get64(const u8 **from)
+{
+	*from += sizeof(u64);
+	return get_unaligned_be64(*from - sizeof(u64));
+}
+
+static void decode_parts(struct roce_packet *packet, const u8 *from, u8 parts)
+{
+	if (packet->service == ROCE_UD) {
+		packet->qkey = get32(&from);
+		packet->source_qpn = get32(&from) & NUMBER;
+	}
+	if (parts & (RDMA | ATOMIC)) {
+		packet->address = get64(&from);
+		packet->rkey = get32(&from);
+	}
+	if (parts & RDMA)
+		packet->rdma_length = get32(&from);
+	if (parts & ACK) {
+		packet->syndrome = *from & SYNDROME;
+		packet->msn = get32(&from) & NUMBER;
+	}
+	if (parts & (ATOMIC | FOUND))
+		packet->operand = get64(&from);
+	if (parts & ATOMIC)
+		packet->compare = get64(&from);
+	if (parts & EXTRA)
+		packet->extra = get32(&from);
+}
+
+/**
+ * roce_decode() - read a packet's headers
+ * @packet: the result
+ * @from: the UDP payload, of which no more than ROCE_MAX_HEADERS_SIZE bytes are read
+ * @size: its whole size, without the ICRC
+ *
+ * Return: ROCE_GOOD, or why the packet is to be dropped.
+ */
+enum roce_verdict roce_decode(struct roce_packet *packet, const u8 *from, unsigned int size)
+{
+	const struct meaning *meaning;
+	unsigned int overhead;
+	u32 first, last;
+	u8 opcode;
+
+	if (size < ROCE_BASE_HEADER_SIZE || size % 4)
+		return ROCE_MALFORMED;
+	first = get32(&from);
+	opcode = FIELD_GET(OPCODE, first);
+	meaning = &meanings[opcode % BIT(SERVICE_SHIFT)];
+
+	*packet = (struct roce_packet){
+		.service = opcode >> SERVICE_SHIFT, .op = meaning->op, .flags = meaning->form, .psns = 1,
+	};
+	if (first & VERSION)
+		return ROCE_MALFORMED;
+	if (!(meaning->services & BIT(packet->service)))
+		return ROCE_BAD_OPCODE;
+	if (((first & PKEY) | FULL_MEMBER) != KEEL_DEFAULT_PKEY)
+		return ROCE_BAD_PKEY;
+
+	overhead = roce_headers_size(packet) + FIELD_GET(PADDING, first);
+	if (size < overhead || size - overhead > (meaning->parts & PAYLOAD ? ROCE_MAX_PAYLOAD : 0))
+		return ROCE_MALFORMED;
+	packet->length = size - overhead;
+
+	packet->qpn = get32(&from) & NUMBER;
+	last = get32(&from);
+	packet->psn = last & NUMBER;
+	packet->flags |= (first & SOLICITED ? ROCE_SOLICITED : 0) |
+			 (last & ACK_REQUEST ? ROCE_ACK_REQUEST : 0);
+	decode_parts(packet, from, meaning->parts);
+	return ROCE_GOOD;
+}
+EXPORT_SYMBOL_IF_KUNIT(roce_decode);
+
+/* From 1 the times go 10, 20, 30, 40, 60, 80, 120 and so on. 0 comes after 31. */
+unsigned int roce_rnr_microseconds(unsigned int code)
+{
+	if (code == 1)
+		return 10;
+	code = code ?: 32;
+	return (code % 2 ? 15 : 10) << (code / 2);
+}
+EXPORT_SYMBOL_IF_KUNIT(roce_rnr_microseconds);

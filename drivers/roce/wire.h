@@ -1,0 +1,118 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The InfiniBand transport headers that RoCEv2 carries in UDP. No I/O happens here. */
+#ifndef _KEEL_ROCE_WIRE_H
+#define _KEEL_ROCE_WIRE_H
+
+#include <linux/bitops.h>
+#include <linux/types.h>
+
+#define ROCE_UDP_PORT		4791
+#define ROCE_BASE_HEADER_SIZE	12
+#define ROCE_MAX_HEADERS_SIZE	(ROCE_BASE_HEADER_SIZE + 28)
+#define ROCE_MAX_PAYLOAD	4096
+#define ROCE_ICRC_SIZE		4
+#define ROCE_PSN_MASK		0xffffff
+
+/* The top three bits of an opcode. */
+enum roce_service {
+	ROCE_RC	= 0,
+	ROCE_UC	= 1,
+	ROCE_UD	= 3,
+};
+
+enum roce_op {
+	ROCE_NO_OP,
+	ROCE_SEND,
+	ROCE_WRITE,
+	/* These have a response of their own. */
+	ROCE_READ,
+	ROCE_COMPARE_SWAP,
+	ROCE_FETCH_ADD,
+	ROCE_ATOMIC_WRITE,
+	/* Responses. */
+	ROCE_ACK,
+	ROCE_READ_RESPONSE,
+	ROCE_ATOMIC_RESPONSE,
+	ROCE_OPS
+};
+
+static inline bool roce_op_is_answered(enum roce_op op)
+{
+	return op >= ROCE_READ;
+}
+
+static inline bool roce_op_is_response(enum roce_op op)
+{
+	return op >= ROCE_ACK;
+}
+
+enum roce_flags {
+	/* With the operation, these select the opcode. */
+	ROCE_FIRST		= BIT(0),
+	ROCE_LAST		= BIT(1),
+	ROCE_IMMEDIATE		= BIT(2),
+	ROCE_INVALIDATE		= BIT(3),
+
+	ROCE_SOLICITED		= BIT(4),
+	ROCE_ACK_REQUEST	= BIT(5),
+};
+
+#define ROCE_ONLY (ROCE_FIRST | ROCE_LAST)
+
+enum roce_syndrome {
+	ROCE_SYNDROME_KIND	= 0x60,
+	ROCE_SYNDROME_OK	= 0x1f,		/* and no credits are counted */
+	ROCE_SYNDROME_RNR	= 0x20,		/* plus the code of the time to wait */
+	ROCE_SYNDROME_SEQUENCE	= 0x60,
+	ROCE_SYNDROME_INVALID	= 0x61,
+	ROCE_SYNDROME_ACCESS	= 0x62,
+	ROCE_SYNDROME_OPERATION	= 0x63,
+};
+
+/* A packet's headers in host order. A field that its opcode lacks means nothing. */
+struct roce_packet {
+	u8 service;
+	u8 op;
+	u8 flags;
+	u8 syndrome;
+	u32 qpn;
+	u32 psn;
+	u32 psns;			/* 1, unless a read or a copy within the device */
+	u32 length;			/* of the payload */
+	u32 msn;
+	u32 qkey;
+	u32 source_qpn;
+	u32 rkey;
+	u32 rdma_length;
+	u64 address;
+	u64 operand;			/* the value to swap in or add, or the one found */
+	u64 compare;
+	u32 extra;			/* the immediate, or the key to invalidate */
+};
+
+enum roce_verdict { ROCE_GOOD, ROCE_MALFORMED, ROCE_BAD_OPCODE, ROCE_BAD_PKEY };
+
+unsigned int roce_headers_size(const struct roce_packet *packet);
+void roce_encode(const struct roce_packet *packet, u8 *to);
+enum roce_verdict roce_decode(struct roce_packet *packet, const u8 *from, unsigned int size);
+
+static inline unsigned int roce_padding(u32 length)
+{
+	return -length & 3;
+}
+
+/* How far @psn is ahead of @base, in the half of the circle that is nearer. */
+static inline s32 roce_psn_distance(u32 psn, u32 base)
+{
+	return sign_extend32(psn - base, 23);
+}
+
+/* How many packets carry @length bytes. Even none takes one. */
+static inline u32 roce_psns_for(u32 length, u32 mtu)
+{
+	return length ? (length - 1) / mtu + 1 : 1;
+}
+
+unsigned int roce_rnr_microseconds(unsigned int code);
+
+#endif

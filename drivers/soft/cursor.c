@@ -1,0 +1,122 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/mm.h>
+
+#include "cursor.h"
+
+/* The whole entry is checked, so a request that is partly out of range touches nothing. */
+static bool open_next(struct soft_cursor *cursor)
+{
+	soft_span_close(&cursor->span);
+
+	while (cursor->next != cursor->end) {
+		const struct ib_uverbs_sge *entry = cursor->next++;
+
+		if (entry->length <= cursor->skip) {
+			cursor->skip -= entry->length;
+			continue;
+		}
+		cursor->problem = soft_span_open(&cursor->asker, entry->lkey, entry->addr,
+						 entry->length, &cursor->span);
+		if (cursor->problem)
+			return false;
+		cursor->span.offset += cursor->skip;
+		cursor->left = entry->length - cursor->skip;
+		cursor->skip = 0;
+		return true;
+	}
+	return false;
+}
+
+/* Returns the next bytes that are contiguous, and shortens *@length to their number. */
+void *soft_cursor_take(struct soft_cursor *cursor, u32 *length)
+{
+	struct soft_span *span = &cursor->span;
+	void *bytes;
+
+	if (!cursor->left && !open_next(cursor)) {
+		/* Callers compare lengths first, so only a key can be at fault. */
+		WARN_ON_ONCE(!cursor->problem);
+		return NULL;
+	}
+
+	*length = min(*length, cursor->left);
+	if (cursor->flat) {
+		bytes = cursor->flat;
+		cursor->flat += *length;
+	} else {
+		*length = min_t(u32, *length, PAGE_SIZE - offset_in_page(span->offset));
+		bytes = page_address(span->pages[PFN_DOWN(span->offset)]) + offset_in_page(span->offset);
+		span->offset += *length;
+	}
+	cursor->left -= *length;
+	return bytes;
+}
+
+/* Tries every key, and leaves the cursor closed and at the end. */
+bool soft_cursor_check(struct soft_cursor *cursor)
+{
+	while (open_next(cursor))
+		;
+	return !cursor->problem;
+}
+
+bool soft_cursor_read(struct soft_cursor *from, void *to, u32 length)
+{
+	for (u32 piece; (piece = length); length -= piece, to += piece) {
+		const void *bytes = soft_cursor_take(from, &piece);
+
+		if (!bytes)
+			return false;
+		memcpy(to, bytes, piece);
+	}
+	return true;
+}
+
+bool soft_cursor_write(struct soft_cursor *to, const void *from, u32 length)
+{
+	for (u32 piece; (piece = length); length -= piece, from += piece) {
+		void *bytes = soft_cursor_take(to, &piece);
+
+		if (!bytes)
+			return false;
+		memcpy(bytes, from, piece);
+	}
+	return true;
+}
+
+bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u32 offset, u32 length)
+{
+	for (u32 piece; (piece = length); length -= piece, offset += piece) {
+		void *bytes = soft_cursor_take(to, &piece);
+
+		if (!bytes || WARN_ON_ONCE(skb_copy_bits(from, offset, bytes, piece)))
+			return false;
+	}
+	return true;
+}
+
+bool soft_cursor_copy(struct soft_cursor *to, struct soft_cursor *from, u32 length)
+{
+	for (u32 piece; (piece = length); length -= piece) {
+		const void *bytes = soft_cursor_take(from, &piece);
+
+		if (!bytes || !soft_cursor_write(to, bytes, piece))
+			return false;
+	}
+	return true;
+}
+
+/* Tells the QP's owner why the cursor stopped. */
+void soft_cursor_explain(const struct soft_cursor *cursor, const struct keel_qp *qp)
+{
+	const struct ib_uverbs_sge *entry = cursor->next - 1;
+
+	if (cursor->problem)
+		keel_record_refusal(&qp->obj.owner, -EACCES,
+				    "QP %u of %s: %s key %#x does not open %u bytes at %#llx: %s",
+				    qp->obj.id, qp->obj.dev->name,
+				    cursor->asker.access & ~IB_UVERBS_ACCESS_LOCAL_WRITE ?
+				    "the peer's" : "the local",
+				    entry->lkey, entry->length, entry->addr, cursor->problem);
+}

@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A position in a scatter list. Keys are checked as it reaches them, and it
+ * holds one region open at a time. Use it with bottom halves off, and close it
+ * before they come back on.
+ */
+#ifndef _KEEL_SOFT_CURSOR_H
+#define _KEEL_SOFT_CURSOR_H
+
+#include <linux/skbuff.h>
+
+#include "key.h"
+
+struct soft_cursor {
+	struct soft_asker asker;
+	const struct ib_uverbs_sge *next;	/* the entry after the open one */
+	const struct ib_uverbs_sge *end;
+	u32 skip;			/* bytes still to pass over */
+	u32 left;			/* in the open entry */
+	struct soft_span span;
+	void *flat;			/* instead of all that: a kernel buffer */
+
+	const char *problem;		/* why it stopped, at the entry before next */
+};
+
+static inline void soft_cursor_init(struct soft_cursor *cursor, const struct soft_asker *asker,
+				    const struct ib_uverbs_sge *list, u32 count, u32 offset)
+{
+	cursor->asker = *asker;
+	cursor->next = list;
+	cursor->end = list + count;
+	cursor->skip = offset;
+	cursor->left = 0;
+	cursor->span.key = NULL;
+	cursor->flat = NULL;
+	cursor->problem = NULL;
+}
+
+static inline void soft_cursor_init_flat(struct soft_cursor *cursor, void *buffer, u32 length)
+{
+	cursor->next = NULL;
+	cursor->end = NULL;
+	cursor->left = length;
+	cursor->span.key = NULL;
+	cursor->flat = buffer;
+	cursor->problem = NULL;
+}
+
+static inline void soft_cursor_close(struct soft_cursor *cursor)
+{
+	soft_span_close(&cursor->span);
+}
+
+/* These return false, or NULL, after setting the problem of the cursor that has one. */
+void *soft_cursor_take(struct soft_cursor *cursor, u32 *length);
+bool soft_cursor_check(struct soft_cursor *cursor);
+bool soft_cursor_read(struct soft_cursor *from, void *to, u32 length);
+bool soft_cursor_write(struct soft_cursor *to, const void *from, u32 length);
+bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u32 offset,
+			   u32 length);
+bool soft_cursor_copy(struct soft_cursor *to, struct soft_cursor *from, u32 length);
+
+void soft_cursor_explain(const struct soft_cursor *cursor, const struct keel_qp *qp);
+
+#endif

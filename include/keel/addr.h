@@ -1,0 +1,65 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* The resolver: from a source GID and a destination address to a MAC. */
+#ifndef _KEEL_ADDR_H
+#define _KEEL_ADDR_H
+
+#include <linux/if_ether.h>
+#include <net/ipv6.h>
+#include <keel/device.h>
+
+/* Where the caller wants to send. */
+struct keel_destination {
+	struct in6_addr dgid;
+	u32 flow_label;
+	u8 sgid_index;
+	u8 hop_limit;
+	u8 traffic_class;
+	u8 service_level;
+};
+
+enum keel_path_kind {
+	KEEL_PATH_LOOPBACK,	/* an address of the source's own interface */
+	KEEL_PATH_SAME_HOST,	/* of another interface in the same L3 domain */
+	KEEL_PATH_NEIGHBOUR,
+	KEEL_PATH_GATEWAY,
+	KEEL_PATH_MULTICAST,
+};
+
+/* How to get there. */
+struct keel_path {
+	struct keel_destination dest;
+	struct keel_gid *sgid;		/* counted; NULL if there is no path */
+	enum keel_path_kind kind;
+	u8 dmac[ETH_ALEN] __aligned(2);
+};
+
+static inline bool keel_addr_is_multicast(const struct in6_addr *addr)
+{
+	return ipv6_addr_v4mapped(addr) ? ipv4_is_multicast(addr->s6_addr32[3]) :
+					  ipv6_addr_is_multicast(addr);
+}
+
+/* For "%pISc", which prints an address of either family the way people write it. */
+union keel_sockaddr {
+	struct sockaddr any;
+	struct sockaddr_in in;
+	struct sockaddr_in6 in6;
+};
+
+static inline const struct sockaddr *
+keel_addr_to_sockaddr(const struct in6_addr *addr, union keel_sockaddr *sa)
+{
+	if (ipv6_addr_v4mapped(addr))
+		sa->in = (struct sockaddr_in){ AF_INET, .sin_addr.s_addr = addr->s6_addr32[3] };
+	else
+		sa->in6 = (struct sockaddr_in6){ AF_INET6, .sin6_addr = *addr };
+	return &sa->any;
+}
+
+#define keel_printable(addr) keel_addr_to_sockaddr(addr, &(union keel_sockaddr){})
+
+int keel_path_resolve(struct keel_port *port, const struct net *net,
+		      const struct keel_destination *dest, struct keel_path *path);
+void keel_path_release(struct keel_path *path);
+
+#endif

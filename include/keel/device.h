@@ -1,0 +1,168 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* Devices, their port and its GIDs, as providers and kernel clients see them. */
+#ifndef _KEEL_DEVICE_H
+#define _KEEL_DEVICE_H
+
+#include <linux/cgroup_rdma.h>
+#include <linux/in6.h>
+#include <linux/kref.h>
+#include <linux/netdevice.h>
+#include <linux/xarray.h>
+#include <rdma/ib_user_ioctl_verbs.h>
+
+/* Every device is one Ethernet function, with one port and the default partition. */
+#define KEEL_PORT_NUMBER	1
+#define KEEL_DEFAULT_PKEY	0xffff
+
+#define KEEL_MAX_GIDS		256	/* the user ABI has 8 bits for the index */
+#define KEEL_DESCRIPTION_SIZE	65
+#define KEEL_MAX_CLIENTS	8
+
+/* In the order of teardown: nothing uses a type that is listed before its own. */
+enum keel_object_type {
+	KEEL_OBJECT_AH,
+	KEEL_OBJECT_MW,
+	KEEL_OBJECT_QP,
+	KEEL_OBJECT_SRQ,
+	KEEL_OBJECT_MR,
+	KEEL_OBJECT_CQ,
+	KEEL_OBJECT_PD,
+	KEEL_OBJECT_CONTEXT,
+	KEEL_OBJECT_TYPES
+};
+
+/* Enumerations with explicit values are part of the user ABI. */
+enum keel_event {
+	KEEL_EVENT_CQ_ERROR		= 0,
+	KEEL_EVENT_QP_FATAL		= 1,
+	KEEL_EVENT_QP_REQUEST_ERROR	= 2,
+	KEEL_EVENT_QP_ACCESS_ERROR	= 3,
+	KEEL_EVENT_QP_ESTABLISHED	= 4,
+	KEEL_EVENT_QP_DRAINED		= 5,
+	KEEL_EVENT_DEVICE_FATAL		= 8,
+	KEEL_EVENT_PORT_ACTIVE		= 9,
+	KEEL_EVENT_PORT_DOWN		= 10,
+	KEEL_EVENT_SRQ_LIMIT		= 15,
+	KEEL_EVENT_QP_LAST_WQE		= 16,
+	KEEL_EVENT_GID_CHANGE		= 18,
+};
+
+enum keel_mtu {
+	KEEL_MTU_256	= 1,
+	KEEL_MTU_512	= 2,
+	KEEL_MTU_1024	= 3,
+	KEEL_MTU_2048	= 4,
+	KEEL_MTU_4096	= 5,
+};
+
+static inline unsigned int keel_mtu_bytes(enum keel_mtu mtu)
+{
+	return 128U << mtu;
+}
+
+/**
+ * struct keel_gid - one slot of a port's address table
+ * @addr: the address; IPv4 is in its IPv6-mapped form
+ * @netdev: the interface that has the address, or NULL while it is away
+ * @net: the namespace of @netdev; stable under RTNL and in the GID operations
+ * @port: the table's owner
+ * @provider_data: for the provider, between add_gid and del_gid
+ * @index: the slot's number
+ * @ifindex: with @net_cookie, recognises the interface when @addr comes back
+ * @net_cookie: see @ifindex
+ * @retired_at: orders the slots whose address is away; 0 if never used
+ * @users: paths that name this slot; while there are any, @addr does not change
+ */
+struct keel_gid {
+	struct in6_addr addr;
+	struct net_device __rcu *netdev;
+	struct net *net;
+	struct keel_port *port;
+	void *provider_data;
+	unsigned int index;
+	int ifindex;
+	u64 net_cookie;
+	u64 retired_at;
+	unsigned int users;
+};
+
+struct keel_port {
+	struct keel_device *dev;
+	struct net_device *netdev;	/* held while the device is registered */
+
+	/* The rest is the core's, and written under RTNL. */
+	netdevice_tracker tracker;
+	struct list_head node;
+	u64 net_cookie;			/* the namespace that the device last followed */
+	bool active;
+	u32 mbps;
+	spinlock_t gid_lock;		/* the slots' contents, for those without RTNL */
+	struct keel_gid *gids;
+	unsigned int gids_touched;	/* the slots from here on were never used */
+	u64 retirements;
+};
+
+/* What a device can do. The provider fills it in before registration. */
+struct keel_device_attr {
+	__be64 guid;
+	u64 capabilities;		/* IB_UVERBS_DEVICE_* */
+	u64 firmware;			/* three 16-bit numbers, or 0 for none */
+	u32 vendor_id;
+	u32 part_id;
+	u32 max_objects[KEEL_OBJECT_TYPES];
+	u64 max_mr_size;
+	u32 max_message_size;
+	u32 max_wr;
+	u32 max_sge;
+	u32 max_inline;
+	u32 max_cqe;
+	u32 max_reads;			/* reads and atomics in flight, per QP and direction */
+	u32 max_groups;			/* multicast */
+	u32 max_group_qps;
+	u32 gid_count;
+	u32 vector_count;
+	u8 ack_delay;
+	bool atomics;
+};
+
+struct keel_device {
+	const struct keel_device_ops *ops;	/* gone after unregistration */
+	struct keel_device_attr attr;
+	struct keel_port port;
+	struct device *parent;			/* the bus device, if there is one */
+	char description[KEEL_DESCRIPTION_SIZE];	/* the first node_desc; then sysfs's */
+
+	/* The rest is the core's. keel_devices_lock guards these: */
+	char name[IB_DEVICE_NAME_MAX];
+	u32 index;
+	possible_net_t net;			/* the only one that sees it in exclusive mode */
+	const struct keel_link_type *link_type;
+	bool has_clients;
+	void *client_data[KEEL_MAX_CLIENTS];
+
+	struct kref ref;			/* the memory alone */
+	struct keel_object_table {
+		struct xarray by_id;
+		u32 next_id;
+		atomic_t count;
+	} objects[KEEL_OBJECT_TYPES];
+	spinlock_t listener_lock;		/* listeners, and calls to them */
+	struct list_head listeners;
+#ifdef CONFIG_CGROUP_RDMA
+	struct rdmacg_device cgroup;
+#endif
+};
+
+/* The largest payload that fits the frames of @netdev. */
+enum keel_mtu keel_netdev_mtu(const struct net_device *netdev);
+
+/* Hears a device's and its port's events, with interrupts off. */
+struct keel_listener {
+	void (*event)(struct keel_listener *listener, enum keel_event event);
+	struct list_head node;
+};
+
+void keel_listener_add(struct keel_device *dev, struct keel_listener *listener);
+void keel_listener_remove(struct keel_device *dev, struct keel_listener *listener);
+
+#endif

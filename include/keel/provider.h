@@ -1,0 +1,194 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/* What a provider implements, and what the core offers it. See Documentation/providers.md. */
+#ifndef _KEEL_PROVIDER_H
+#define _KEEL_PROVIDER_H
+
+#include <linux/module.h>
+#include <keel/verbs.h>
+
+#define KEEL_UDATA_SIZE		256
+#define KEEL_MAX_COUNTERS	64
+
+struct keel_description;
+
+/*
+ * The provider's own part of a command and of its reply. Both are kernel
+ * copies, padded with zeros; the lengths are those that the process gave.
+ */
+struct keel_udata {
+	u8 in[KEEL_UDATA_SIZE] __aligned(8);
+	u8 out[KEEL_UDATA_SIZE] __aligned(8);
+	size_t in_length;
+	size_t out_length;
+	void __user *out_address;	/* where the core will copy the reply to */
+};
+
+/**
+ * struct keel_device_ops - a provider's constant half of a device
+ * @driver_id: selects the userspace library
+ * @abi_version: of the provider's part of the commands
+ * @object_size: the size of the structure that starts with each core object,
+ *	or 0 for a type that the provider does not have
+ * @counter_names: the port's counters, at most KEEL_MAX_COUNTERS
+ * @counter_count: how many
+ *
+ * The core has checked every argument against the device's attributes and the
+ * object's state. Destroy operations cannot fail. All may sleep, except those
+ * marked atomic; those marked optional may be NULL.
+ */
+struct keel_device_ops {
+	enum rdma_driver_id driver_id;
+	u32 abi_version;
+	size_t object_size[KEEL_OBJECT_TYPES];
+	const char *const *counter_names;
+	unsigned int counter_count;
+
+	/* private: documented in place */
+	void (*release)(struct keel_device *dev);	/* the last call for a device */
+	void (*read_counters)(struct keel_device *dev, u64 *values);
+	void (*describe)(struct keel_object *obj, struct keel_description *out); /* optional */
+
+	/* Under RTNL. */
+	int (*add_gid)(struct keel_gid *gid, struct net_device *netdev);
+	void (*del_gid)(struct keel_gid *gid);
+
+	/* Optional, all four. */
+	int (*create_context)(struct keel_context *ctx, struct keel_udata *udata);
+	void (*destroy_context)(struct keel_context *ctx);
+	int (*create_pd)(struct keel_pd *pd, struct keel_udata *udata);
+	void (*destroy_pd)(struct keel_pd *pd);
+
+	int (*create_mr)(struct keel_mr *mr, struct keel_udata *udata);
+	int (*modify_mr)(struct keel_mr *mr, struct keel_pd *pd,
+			 const struct keel_mr_attr *attr);	/* optional */
+	void (*destroy_mr)(struct keel_mr *mr);
+	int (*create_mw)(struct keel_mw *mw, struct keel_udata *udata);
+	void (*destroy_mw)(struct keel_mw *mw);
+
+	int (*create_cq)(struct keel_cq *cq, struct keel_udata *udata);
+	int (*resize_cq)(struct keel_cq *cq, u32 entries, struct keel_udata *udata); /* optional */
+	void (*arm_cq)(struct keel_cq *cq, bool solicited_only);	/* atomic */
+	bool (*poll_cq)(struct keel_cq *cq, struct ib_uverbs_wc *wc);	/* atomic */
+	void (*destroy_cq)(struct keel_cq *cq);
+
+	int (*create_srq)(struct keel_srq *srq, struct keel_udata *udata);
+	int (*modify_srq)(struct keel_srq *srq, const struct keel_srq_attr *attr, u32 mask,
+			  struct keel_udata *udata);
+	void (*destroy_srq)(struct keel_srq *srq);
+
+	int (*create_ah)(struct keel_ah *ah, struct keel_udata *udata);
+	void (*destroy_ah)(struct keel_ah *ah);				/* optional */
+
+	int (*create_qp)(struct keel_qp *qp, struct keel_udata *udata);
+	/* @attr is complete, and @mask says what changed. Success stores it in qp->attr. */
+	int (*modify_qp)(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
+			 struct keel_udata *udata);
+	/* Corrects a copy of qp->attr where traffic has moved it on. */
+	void (*query_qp)(struct keel_qp *qp, struct keel_qp_attr *attr);
+	void (*destroy_qp)(struct keel_qp *qp);
+
+	/* Atomic. The doorbell is optional: it is for libraries that cannot ring their own. */
+	int (*doorbell)(struct keel_qp *qp);
+	int (*post_datagram)(struct keel_qp *qp, const struct keel_datagram *datagram);
+	int (*post_recv)(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer);
+
+	/* Optional. The core has joined the group on the network. */
+	int (*attach_mcast)(struct keel_qp *qp, const struct in6_addr *group);
+	void (*detach_mcast)(struct keel_qp *qp, const struct in6_addr *group);
+};
+
+/* Devices. @size is that of a structure that starts with the struct keel_device. */
+struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops *ops);
+void keel_device_put(struct keel_device *dev);
+
+/* A kind of device that "rdma link add NAME type ..." makes, and the core then owns. */
+struct keel_link_type {
+	const char *name;
+	struct keel_device *(*create)(struct net_device *netdev);
+	struct list_head node;
+};
+
+#define MODULE_ALIAS_KEEL_LINK(name) MODULE_ALIAS("keel-link-" name)
+
+void keel_link_type_register(struct keel_link_type *type);
+void keel_link_type_unregister(struct keel_link_type *type);
+
+/* Finding objects from the data path */
+
+/* Under RCU. The object may be on its way to destruction, but its memory stays. */
+static inline struct keel_object *
+keel_object_find_rcu(struct keel_device *dev, enum keel_object_type type, u32 id)
+{
+	struct keel_object *obj = xa_load(&dev->objects[type].by_id, id);
+
+	return obj && keel_gate_is_open(&obj->gate) ? obj : NULL;
+}
+
+/* The object is not destroyed before keel_object_leave(). */
+struct keel_object *keel_object_enter(struct keel_device *dev, enum keel_object_type type, u32 id);
+
+static inline void keel_object_leave(struct keel_object *obj)
+{
+	keel_gate_leave(&obj->gate);
+}
+
+/* Makes destroy fail until keel_object_unuse(). False if destroy came first. */
+static inline bool keel_object_use(struct keel_object *obj)
+{
+	return atomic_inc_unless_negative(&obj->users);
+}
+
+static inline void keel_object_unuse(struct keel_object *obj)
+{
+	/* The user is done with the object before destroy can see it idle. */
+	atomic_dec_return_release(&obj->users);
+}
+
+/* Events, from any context */
+
+static inline void keel_object_event(struct keel_object *obj, enum keel_event event)
+{
+	if (obj->callbacks.event)
+		obj->callbacks.event(obj, event);
+}
+
+static inline void keel_cq_notify(struct keel_cq *cq)
+{
+	if (cq->obj.callbacks.completion)
+		cq->obj.callbacks.completion(&cq->obj);
+}
+
+void keel_device_event(struct keel_device *dev, enum keel_event event);
+
+/* Zeroed memory that the context's process can map. Its pages outlive the mapping's owner. */
+struct keel_shared {
+	void *memory;
+	size_t size;
+	u64 offset;			/* for mmap() */
+	struct keel_context *ctx;
+};
+
+struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size);
+void keel_shared_free(struct keel_shared *shared);
+
+/* Room for a reply of @size bytes, a refusal if the process left less, NULL for the kernel. */
+void *keel_udata_reply(struct keel_udata *udata, size_t size);
+
+/* Values that "rdma -dd resource show" prints. The strings must be constants. */
+struct keel_description {
+	unsigned int count;
+	struct {
+		const char *name;
+		const char *text;	/* if NULL, number is the value */
+		u32 number;
+	} values[8];
+};
+
+static inline void keel_describe(struct keel_description *out, const char *name,
+				 const char *text, u32 number)
+{
+	if (out->count < ARRAY_SIZE(out->values))
+		out->values[out->count++] = (typeof(*out->values)){ name, text, number };
+}
+
+#endif
