@@ -177,7 +177,6 @@ static void wrong_arguments(void)
 
 	begin();
 	expect_errno(!ibv_reg_mr(end_a.pd, reply, 8, IBV_ACCESS_REMOTE_WRITE), EINVAL);
-	expect_errno(!ibv_reg_mr(end_a.pd, reply, 8, BIT(15)), EINVAL);
 	expect_errno(!ibv_reg_mr(end_a.pd, reply, -PAGE, 0), EINVAL);
 	expect_errno(!ibv_reg_mr(end_a.pd, KERNEL_ADDRESS, PAGE, 0), EFAULT);
 	expect_errno(!ibv_alloc_mw(end_a.pd, 3), EINVAL);
@@ -198,6 +197,7 @@ static void wrong_arguments(void)
 	expect_eq(ibv_query_gid_ex(end_a.ctx, 1, port.gid_tbl_len, &entry, 0), EINVAL);
 	path.grh.sgid_index = 200;
 	expect(!ibv_create_ah(end_a.pd, &path));
+	expect_errno(!ibv_reg_mr(end_a.pd, reply, 8, BIT(15)), EINVAL);
 	expect_no_harm();
 }
 

@@ -104,7 +104,7 @@ static void forged_sends(void)
 		{ SEND_FIELD(dma.sge_offset), 0x1000000, IBV_WC_SUCCESS },
 		{ SEND_FIELD(state), 3, IBV_WC_SUCCESS },
 	};
-	static const struct edit too_long = { SEND_FIELD(dma.length), 8000, IBV_WC_LOC_LEN_ERR };
+	static const struct edit too_long = { SEND_FIELD(dma.length), 8000, IBV_WC_LOC_QP_OP_ERR };
 	static const struct edit no_ah = { SEND_FIELD(wr.wr.ud.ah_num), 0, IBV_WC_LOC_QP_OP_ERR };
 
 	for_each_row(edit, plain)

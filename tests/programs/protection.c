@@ -60,7 +60,7 @@ static void expect_failure(struct pair *p, struct request bad, enum ibv_wc_statu
 	bad.id = 2;
 	bad.unsignalled = true;
 	post_recv(&p->a, .id = 4);
-	post(&p->a, WRITE, .id = 1);
+	post(&p->a, bad.op == WRITE ? READ : WRITE, .id = 1);
 	expect_ok(post_request(&p->a, bad));
 	post(&p->a, WRITE, .id = 3, .len = 8);
 	sent(&p->a, 1);

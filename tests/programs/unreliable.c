@@ -106,7 +106,7 @@ static void ud_header_and_reply(void)
 	struct ip6_hdr *v6 = (void *)p->b.mem;
 	struct ibv_wc wc;
 
-	path.grh.hop_limit = 9;
+	path.grh.hop_limit = 1;		/* which the route overrides */
 	path.grh.traffic_class = 0x28;
 	path.grh.flow_label = 0x12345;
 	fill_random(p->a.mem, 100);
@@ -116,14 +116,14 @@ static void ud_header_and_reply(void)
 	if (over_ipv4()) {
 		expect(v4->version == 4 && v4->ihl == 5 && v4->protocol == IPPROTO_UDP);
 		expect_eq(v4->tos, 0x28);
-		expect(v4->ttl == 9 || !on_keel());
+		expect_eq(v4->ttl, 64);
 		expect_eq(be16toh(v4->tot_len), sizeof(*v4) + udp_len);
 		expect_same(&v4->saddr, end_a.gid.raw + 12, 4);
 		expect_same(&v4->daddr, end_b.gid.raw + 12, 4);
 	} else {
 		expect(be32toh(v6->ip6_flow) == 0x62812345 || !on_keel());
 		expect_eq(v6->ip6_nxt, IPPROTO_UDP);
-		expect(v6->ip6_hlim == 9 || !on_keel());
+		expect_eq(v6->ip6_hlim, 64);
 		expect_eq(be16toh(v6->ip6_plen), udp_len);
 		expect_same(&v6->ip6_src, &end_a.gid, 16);
 		expect_same(&v6->ip6_dst, &end_b.gid, 16);

@@ -56,42 +56,37 @@ static int get_one(const struct kind *kind, u32 id)
 	return nl_talk(nlh, NULL, NULL);
 }
 
-/* At least one of every kind on a's device. */
+/* At least one of every kind. */
 static struct pair *create_resources(void)
 {
-	create_srq(&end_a, 1);
-	return new_pair();
+	expect(one_device());
+	return new_pair(.srq = create_srq(&end_b, 1));
 }
 
 static void single_gets(void)
 {
 	char text[4 * KIB], owner[64];
-	u32 ids[ARRAY_SIZE(kinds)];
-	FILE *batch, *out;
 
 	create_resources();
 	create_resources();
-	batch = must(fopen("/tmp/rdma.batch", "w"));
-	for_each_row(kind, kinds) {
-		ids[kind - kinds] = take_census(kind, getpid()).last_id;
-		fprintf(batch, "resource show %s %s %s%s %s %u\n", kind->name,
-			kind == kinds ? "link" : "dev", end_a.name, kind == kinds ? "/1" : "",
-			kind->id_name, ids[kind - kinds]);
-		expect(get_one(kind, 0xfffff0));
-	}
-	fclose(batch);
-
-	out = must(popen("exec rdma -b /tmp/rdma.batch", "r"));
 	snprintf(owner, sizeof(owner), " pid %d comm visibility", getpid());
 	for_each_row(kind, kinds) {
-		note("%s", kind->name);
+		u32 id = take_census(kind, getpid()).last_id;
+		bool by_port = kind->command == NL(RES_QP_GET);
+		FILE *out;
+
+		snprintf(text, sizeof(text), "exec rdma resource show %s %s %s%s %s %u", kind->name,
+			 by_port ? "link" : "dev", end_a.name, by_port ? "/1" : "",
+			 kind->id_name, id);
+		out = must(popen(text, "r"));
 		must(fgets(text, sizeof(text), out));
-		expect_eq(number_after(text, kind->id_name), ids[kind - kinds]);
+		expect_eq(number_after(text, kind->id_name), id);
 		if (!strstr(text, owner))
 			fail("no '%s' in: %s", owner, text);
+		expect_eq(fgetc(out), EOF);
+		expect_ok(pclose(out));
+		expect(get_one(kind, 0xfffff0));
 	}
-	expect_eq(fgetc(out), EOF);
-	expect_ok(pclose(out));
 }
 
 static void summary_matches_lists(void)
