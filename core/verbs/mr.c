@@ -7,6 +7,7 @@
 #define ACCESS_HINTS		(IB_UVERBS_ACCESS_HUGETLB | IB_UVERBS_ACCESS_OPTIONAL_RANGE)
 #define ACCESS_SUPPORTED	(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_READ | \
 				 IB_UVERBS_ACCESS_MW_BIND | ACCESS_REMOTE_CHANGE | ACCESS_HINTS)
+#define ACCESS_DEFINED		((IB_UVERBS_ACCESS_FLUSH_PERSISTENT * 2 - 1) | ACCESS_HINTS)
 
 /* Whether the pages must be pinned for writing. */
 bool keel_access_writes(u32 access)
@@ -18,7 +19,8 @@ bool keel_access_writes(u32 access)
 int keel_mr_check(const struct keel_device *dev, u64 address, u64 length, u64 iova, u32 access)
 {
 	if (access & ~ACCESS_SUPPORTED)
-		return keel_refuse(-EOPNOTSUPP, "the access flags %#x are not supported",
+		return keel_refuse(access & ~ACCESS_DEFINED ? -EINVAL : -EOPNOTSUPP,
+				   "the access flags %#x are not supported",
 				   access & ~ACCESS_SUPPORTED);
 	if ((access & ACCESS_REMOTE_CHANGE) && !(access & IB_UVERBS_ACCESS_LOCAL_WRITE))
 		return keel_refuse(-EINVAL, "remote write or atomic access needs local write access");

@@ -6,6 +6,7 @@
 #include <linux/if_ether.h>
 #include <net/ipv6.h>
 #include <keel/device.h>
+#include <keel/netlink.h>
 
 /* Where the caller wants to send. */
 struct keel_destination {
@@ -15,14 +16,6 @@ struct keel_destination {
 	u8 hop_limit;
 	u8 traffic_class;
 	u8 service_level;
-};
-
-enum keel_path_kind {
-	KEEL_PATH_LOOPBACK,	/* an address of the source's own interface */
-	KEEL_PATH_SAME_HOST,	/* of another interface in the same L3 domain */
-	KEEL_PATH_NEIGHBOUR,
-	KEEL_PATH_GATEWAY,
-	KEEL_PATH_MULTICAST,
 };
 
 /* How to get there. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
 /*
  * Keel's generic netlink family. It carries only what NETLINK_RDMA has no
- * message for.
+ * message for, and needs no privilege.
  */
 #ifndef _UAPI_KEEL_NETLINK_H
 #define _UAPI_KEEL_NETLINK_H
@@ -11,9 +11,26 @@
 
 enum keel_genl_command {
 	KEEL_CMD_UNSPEC,
-	KEEL_CMD_REFUSAL_GET,	/* dump: the caller's recent refusals, oldest first */
+
+	/*
+	 * Dumps recent refusals, oldest first: AGE_MS, PID, UID, ERRNO, REASON.
+	 * The caller gets its own user's, or all with CAP_NET_ADMIN.
+	 */
+	KEEL_CMD_REFUSAL_GET,
+
+	/* Dumps the GIDs of the caller's namespace: DEVICE, GID_INDEX, SOURCE, IFNAME, VRF. */
+	KEEL_CMD_GID_GET,
+
+	/*
+	 * Resolves DESTINATION as rdma_resolve_addr() would, given SOURCE, VRF_INDEX
+	 * and SCOPE_INDEX if they are there. The reply has what was found of DEVICE,
+	 * GID_INDEX, SOURCE, IFNAME and VRF, and then either KIND, MAC and NEXT_HOP,
+	 * or FAILED_STEP, ERRNO and REASON.
+	 */
+	KEEL_CMD_RESOLVE,
 };
 
+/* An address has 16 bytes. IPv4 is in its IPv6-mapped form. */
 enum keel_genl_attribute {
 	KEEL_ATTR_UNSPEC,
 	KEEL_ATTR_PAD,
@@ -22,6 +39,33 @@ enum keel_genl_attribute {
 	KEEL_ATTR_UID,		/* u32, in the reader's namespace */
 	KEEL_ATTR_ERRNO,	/* u32, positive */
 	KEEL_ATTR_REASON,	/* string */
+	KEEL_ATTR_DEVICE,	/* string */
+	KEEL_ATTR_GID_INDEX,	/* u32 */
+	KEEL_ATTR_SOURCE,	/* address */
+	KEEL_ATTR_DESTINATION,	/* address */
+	KEEL_ATTR_IFNAME,	/* string */
+	KEEL_ATTR_VRF,		/* string; absent outside any */
+	KEEL_ATTR_VRF_INDEX,	/* u32, an ifindex; without it, that of "ip vrf exec" */
+	KEEL_ATTR_SCOPE_INDEX,	/* u32, the ifindex of a link-local address */
+	KEEL_ATTR_KIND,		/* u32, enum keel_path_kind */
+	KEEL_ATTR_MAC,		/* 6 bytes */
+	KEEL_ATTR_NEXT_HOP,	/* address; only for a gateway */
+	KEEL_ATTR_FAILED_STEP,	/* u32, enum keel_resolver_step */
+};
+
+enum keel_path_kind {
+	KEEL_PATH_LOOPBACK,	/* an address of the source's own interface */
+	KEEL_PATH_SAME_HOST,	/* of another interface in the same L3 domain */
+	KEEL_PATH_NEIGHBOUR,
+	KEEL_PATH_GATEWAY,
+	KEEL_PATH_MULTICAST,
+};
+
+enum keel_resolver_step {
+	KEEL_STEP_SOURCE,	/* finding the source address and its interface */
+	KEEL_STEP_DEVICE,	/* finding the RDMA device that has that as a GID */
+	KEEL_STEP_ROUTE,	/* routing from that interface */
+	KEEL_STEP_NEIGHBOUR,	/* asking the next hop for its MAC */
 };
 
 #endif
