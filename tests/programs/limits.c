@@ -18,6 +18,8 @@ static void trace_refusals(void)
 {
 	if (!on_keel())
 		return;
+	/* Recording task names patches the running scheduler, which can crash an emulated CPU. */
+	write_file("0", TRACING "/options/record-cmd");
 	write_file("", TRACING "/trace");
 	write_file("1", TRACING "/events/keel/keel_refusal/enable");
 }
