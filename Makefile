@@ -17,13 +17,17 @@ help:
 	@echo 'make bench      Keel against rxe       [ROUNDS=n]'
 	@echo 'make lint       checkpatch, sparse, W=1 and shellcheck'
 	@echo 'make modules    plain kbuild           [KDIR=kernel build directory]'
+	@echo 'make keelctl    the tool, as build/keelctl'
 	@echo 'make clean      remove what was built here; the cache stays'
 
 modules:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
 
+keelctl:
+	$(MAKE) -C tools/keelctl
+
 demo:
-	@tests/vm/run --no-programs $(guest) -- tools/demo.sh
+	@tests/vm/run $(guest) -- tools/demo.sh
 
 shell:
 	@tests/vm/run $(guest)
@@ -46,4 +50,4 @@ clean:
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' \) -exec rm {} +
 
-.PHONY: help modules demo shell test soak bench lint clean
+.PHONY: help modules keelctl demo shell test soak bench lint clean

@@ -13,7 +13,7 @@ shared	 := $(patsubst %.c,$(O)/%.o,$(wildcard tests/programs/lib/*.c))
 programs := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c))
 tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c))
 
-all: $(programs) $(tools)
+all: $(programs) $(tools) $(O)/keelctl
 	$(if $(and $(DEST),$^),cp $^ $(DEST))
 
 $(programs): $(shared)
@@ -21,10 +21,17 @@ $(programs): $(shared)
 $(programs) $(tools): %: %.o
 	$(CC) -o $@ $^ $(LDLIBS)
 
+keelctl	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/keelctl/*.c))
+
+$(keelctl): CFLAGS += -isystem $(SYSROOT)/usr/include/libnl3
+
+$(O)/keelctl: $(keelctl)
+	$(CC) -o $@ $^ -lnl-genl-3 -lnl-3 -ljson-c
+
 $(O)/%.o: %.c tests/vm/programs.mk
 	mkdir -p $(@D)
 	$(CC) $(CFLAGS) -c -o $@ $<
 
--include $(shared:.o=.d) $(programs:=.d) $(tools:=.d)
+-include $(shared:.o=.d) $(programs:=.d) $(tools:=.d) $(keelctl:.o=.d)
 
 .PHONY: all

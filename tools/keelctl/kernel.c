@@ -1,0 +1,161 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Requests to Keel's generic netlink family, and the attributes of its replies. */
+
+#include <net/ethernet.h>
+#include <netlink/genl/ctrl.h>
+#include <netlink/genl/genl.h>
+
+#include "kernel.h"
+#include "output.h"
+
+static const struct nla_policy policy[] = {
+	[KEEL_ATTR_AGE_MS]	= { .type = NLA_U64 },
+	[KEEL_ATTR_PID]		= { .type = NLA_U32 },
+	[KEEL_ATTR_UID]		= { .type = NLA_U32 },
+	[KEEL_ATTR_ERRNO]	= { .type = NLA_U32 },
+	[KEEL_ATTR_REASON]	= { .type = NLA_STRING },
+	[KEEL_ATTR_DEVICE]	= { .type = NLA_STRING },
+	[KEEL_ATTR_GID_INDEX]	= { .type = NLA_U32 },
+	[KEEL_ATTR_SOURCE]	= { .minlen = sizeof(struct in6_addr) },
+	[KEEL_ATTR_IFNAME]	= { .type = NLA_STRING },
+	[KEEL_ATTR_VRF]		= { .type = NLA_STRING },
+	[KEEL_ATTR_KIND]	= { .type = NLA_U32 },
+	[KEEL_ATTR_MAC]		= { .minlen = ETH_ALEN },
+	[KEEL_ATTR_NEXT_HOP]	= { .minlen = sizeof(struct in6_addr) },
+	[KEEL_ATTR_FAILED_STEP]	= { .type = NLA_U32 },
+};
+
+struct conversation {
+	reply_fn *fn;
+	void *arg;
+	bool over;
+};
+
+static struct nl_sock *sock;
+static int family;
+
+static void check(int result)
+{
+	if (result < 0)
+		die(STATUS_FAILED, "netlink: %s", nl_geterror(result));
+}
+
+static void connect_to_keel(void)
+{
+	const int on = 1;
+
+	sock = checked(nl_socket_alloc());
+	check(genl_connect(sock));
+	family = genl_ctrl_resolve(sock, KEEL_GENL_NAME);
+	if (family == -NLE_OBJ_NOTFOUND)
+		die(STATUS_FAILED, "the module keel_core is not loaded");
+	check(family);
+
+	/* An error is to come with the kernel's reason, and without a copy of the request. */
+	if (setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on)) ||
+	    setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on)))
+		die(STATUS_FAILED, "netlink: %m");
+}
+
+struct nl_msg *new_request(enum keel_genl_command command, int flags)
+{
+	struct nl_msg *request = checked(nlmsg_alloc());
+
+	if (!sock)
+		connect_to_keel();
+	checked(genlmsg_put(request, NL_AUTO_PORT, NL_AUTO_SEQ, family, 0, flags, command,
+			    KEEL_GENL_VERSION));
+	return request;
+}
+
+void add_attribute(struct nl_msg *request, int type, const void *value, size_t size)
+{
+	check(nla_put(request, type, size, value));
+}
+
+/* @header is an error or the end of a dump; either starts with an errno, in @size bytes. */
+static void check_verdict(struct nlmsghdr *header, int size)
+{
+	struct nlattr *reason;
+	int err;
+
+	if (!nlmsg_valid_hdr(header, size))
+		check(-NLE_MSG_TOOSHORT);
+	err = -*(int *)nlmsg_data(header);
+	if (!err)
+		return;
+	reason = nlmsg_find_attr(header, size, NLMSGERR_ATTR_MSG);
+	if (reason)
+		die(STATUS_FAILED, "%.*s", nla_len(reason), nla_get_string(reason));
+	die(STATUS_FAILED, "the kernel refused: %s", strerror(err));
+}
+
+static int on_message(struct nl_msg *message, void *arg)
+{
+	struct nlmsghdr *header = nlmsg_hdr(message);
+	struct nlattr *attrs[ARRAY_SIZE(policy)];
+	struct conversation *conversation = arg;
+
+	if (header->nlmsg_type == family) {
+		check(genlmsg_parse(header, 0, attrs, ARRAY_SIZE(policy) - 1, policy));
+		conversation->fn(attrs, conversation->arg);
+	} else if (header->nlmsg_type == NLMSG_ERROR) {
+		check_verdict(header, sizeof(struct nlmsgerr));
+		conversation->over = true;
+	} else if (header->nlmsg_type == NLMSG_DONE) {
+		check_verdict(header, sizeof(int));
+		conversation->over = true;
+	}
+	return NL_SKIP;
+}
+
+/* Calls @fn for each reply, and frees @request. libnl alone would miss the error of a dump. */
+void ask_kernel(struct nl_msg *request, reply_fn *fn, void *arg)
+{
+	struct conversation conversation = { .fn = fn, .arg = arg };
+
+	check(nl_socket_modify_cb(sock, NL_CB_MSG_IN, NL_CB_CUSTOM, on_message, &conversation));
+	check(nl_send_auto(sock, request));
+	nlmsg_free(request);
+	while (!conversation.over)
+		check(nl_recvmsgs_default(sock));
+}
+
+static void put_mac(const char *key, const uint8_t *mac)
+{
+	char text[3 * ETH_ALEN];
+
+	snprintf(text, sizeof(text), "%02x:%02x:%02x:%02x:%02x:%02x", mac[0], mac[1], mac[2],
+		 mac[3], mac[4], mac[5]);
+	put_string(key, text);
+}
+
+/* Adds @attr to the record, if the kernel sent it. */
+void put_attribute(const char *key, struct nlattr *attr)
+{
+	if (!attr)
+		return;
+	switch (policy[nla_type(attr)].type) {
+	case NLA_U32:
+		put_number(key, nla_get_u32(attr));
+		break;
+	case NLA_U64:
+		put_number(key, nla_get_u64(attr));
+		break;
+	case NLA_STRING:
+		put_string(key, nla_get_string(attr));
+		break;
+	default:
+		if (nla_type(attr) == KEEL_ATTR_MAC)
+			put_mac(key, nla_data(attr));
+		else
+			put_address(key, nla_data(attr));
+	}
+}
+
+/* A newer kernel may have values that have no name here. */
+void put_enum(const char *key, struct nlattr *attr, const char *const *names, size_t count)
+{
+	if (attr)
+		put_string(key, nla_get_u32(attr) < count ? names[nla_get_u32(attr)] : "unknown");
+}
