@@ -7,13 +7,17 @@ objects = $(patsubst %,$(1)/%.o,$(2))
 
 obj-m += keel_core.o
 keel_core-y := core/main.o
-keel_core-y += $(call objects,core/base,client device event gid link netdev netns object port \
+keel_core-y += $(call objects,core/base,client counter device event gid link netdev netns object port \
 					refusal shared umem)
-keel_core-y += $(call objects,core/addr,neigh path route)
+keel_core-y += $(call objects,core/addr,fib group path resolution route source)
 keel_core-y += $(call objects,core/verbs,ah context cq mcast mr pd qp qp_attr srq)
+keel_core-y += $(call objects,core/cm,address connection device id port state)
+keel_core-y += $(call objects,core/cm/roce,gsi message receive send)
+keel_core-y += $(call objects,core/ucm,address connection event file group id)
 keel_core-y += $(call objects,core/uverbs,context cq device dispatch event file handle ioctl \
 					  method mr qp srq table write)
-keel_core-y += $(call objects,core/nl,counter device genl monitor nldev resource socket)
+keel_core-y += $(call objects,core/nl,cm_id counter device genl monitor nldev object resolve \
+				      resource socket)
 keel_core-y += $(call objects,core/sysfs,device port)
 
 obj-m += keel_roce.o

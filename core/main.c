@@ -2,13 +2,15 @@
 
 #include <linux/module.h>
 
-#include "addr/neigh.h"
+#include "addr/resolution.h"
 #include "base/netdev.h"
 #include "base/netns.h"
 #include "base/refusal.h"
+#include "cm/cm.h"
 #include "compat.h"
 #include "nl/nl.h"
 #include "sysfs/sysfs.h"
+#include "ucm/ucm.h"
 #include "uverbs/uverbs.h"
 
 static const struct {
@@ -21,8 +23,10 @@ static const struct {
 	{ keel_nl_init,		keel_nl_exit },
 	{ keel_netns_init,	keel_netns_exit },
 	{ keel_netdev_init,	keel_netdev_exit },
-	{ keel_neigh_init,	keel_neigh_exit },
+	{ keel_resolver_init,	keel_resolver_exit },
+	{ keel_cm_init,		keel_cm_exit },
 	{ keel_uverbs_init,	keel_uverbs_exit },
+	{ keel_ucm_init,	keel_ucm_exit },
 	{ keel_genl_init,	keel_genl_exit },
 };
 

@@ -5,93 +5,66 @@
 
 #include "base/gid.h"
 #include "base/netdev.h"
-#include "neigh.h"
-
-/* Longer than the three probes after which the neighbour code gives up by itself. */
-#define NEIGHBOUR_TIMEOUT_S 4
+#include "resolution.h"
 
 struct sleeper {
-	struct keel_neigh_watch watch;
+	struct keel_resolution resolution;
 	struct keel_listener listener;
 	struct completion woken;
-	bool unplugged;
 };
 
-static void on_neighbour_change(struct keel_neigh_watch *watch)
+static void on_neighbour_change(struct keel_resolution *resolution)
 {
-	complete(&container_of(watch, struct sleeper, watch)->woken);
+	complete(&container_of(resolution, struct sleeper, resolution)->woken);
 }
 
 static void on_device_event(struct keel_listener *listener, enum keel_event event)
 {
-	struct sleeper *sleeper = container_of(listener, struct sleeper, listener);
-
-	if (event == KEEL_EVENT_DEVICE_FATAL) {
-		WRITE_ONCE(sleeper->unplugged, true);
-		complete(&sleeper->woken);
-	}
+	if (event == KEEL_EVENT_DEVICE_FATAL)
+		complete(&container_of(listener, struct sleeper, listener)->woken);
 }
 
-static int await_neighbour(struct keel_device *dev, struct keel_route *route)
+static int await_neighbour(struct keel_device *dev, struct sleeper *sleeper)
 {
-	struct sleeper sleeper = {
-		.watch.changed	= on_neighbour_change,
-		.listener.event	= on_device_event,
-		.woken		= COMPLETION_INITIALIZER_ONSTACK(sleeper.woken),
-	};
-	long left = NEIGHBOUR_TIMEOUT_S * HZ;
-	int err = keel_neigh_watch(&sleeper.watch, route);
+	long left = msecs_to_jiffies(KEEL_NEIGHBOUR_TIMEOUT_MS);
+	int err = -EINPROGRESS;
 
-	if (err)
-		return err;
-	keel_listener_add(dev, &sleeper.listener);
-	while ((err = keel_neigh_result(&sleeper.watch, route)) == -EINPROGRESS) {
-		left = wait_for_completion_killable_timeout(&sleeper.woken, left);
-		if (left <= 0 || READ_ONCE(sleeper.unplugged))
-			break;
+	keel_listener_add(dev, &sleeper->listener);
+	while (err == -EINPROGRESS && !READ_ONCE(dev->leaving)) {
+		left = wait_for_completion_killable_timeout(&sleeper->woken, left);
+		if (left < 0)
+			err = -EINTR;
+		else if (left)
+			err = keel_resolution_poll(&sleeper->resolution);
+		else
+			err = keel_resolution_time_out(&sleeper->resolution,
+						       KEEL_NEIGHBOUR_TIMEOUT_MS);
 	}
-	keel_listener_remove(dev, &sleeper.listener);
-	keel_neigh_unwatch(&sleeper.watch);
-
-	if (err != -EINPROGRESS)
-		return err;
-	if (left < 0)
-		return -EINTR;
-	if (left)
-		return keel_route_refuse(route, -EIO, "the device is going away");
-	return keel_route_refuse(route, -ETIMEDOUT, "%pISc did not answer in %d s",
-				 keel_printable(&route->next_hop), NEIGHBOUR_TIMEOUT_S);
+	keel_listener_remove(dev, &sleeper->listener);
+	keel_resolution_cancel(&sleeper->resolution);
+	return err == -EINPROGRESS ? keel_refuse(-EIO, "%s is being removed", dev->name) : err;
 }
 
 static int find_mac(const struct net *net, struct keel_path *path)
 {
 	struct keel_device *dev = path->sgid->port->dev;
-	struct keel_route route = {
-		.netdev	= keel_gid_hold_netdev(path->sgid),
-		.src	= path->sgid->addr,
-		.dst	= path->dest.dgid,
+	struct sleeper sleeper = {
+		.resolution	= { .path = *path, .changed = on_neighbour_change },
+		.listener.event	= on_device_event,
+		.woken		= COMPLETION_INITIALIZER_ONSTACK(sleeper.woken),
 	};
 	int err;
 
-	if (!route.netdev)
-		return keel_refuse(-ENODATA, "GID %u of %s is empty", path->sgid->index, dev->name);
+	/* A held GID stays in its namespace. */
+	if (net && net->net_cookie != path->sgid->net_cookie)
+		return keel_refuse(-EADDRNOTAVAIL, "GID %u of %s is in another network namespace",
+				   path->sgid->index, dev->name);
 
-	if (net && !net_eq(net, dev_net(route.netdev)))
-		err = keel_refuse(-EADDRNOTAVAIL, "GID %u of %s is in another network namespace",
-				  path->sgid->index, dev->name);
-	else
-		err = keel_route_find(&route);
-	if (!err && !route.has_mac)
-		err = await_neighbour(dev, &route);
-	dev_put(route.netdev);
-	if (err)
-		return err;
-
-	path->kind = route.kind;
-	memcpy(path->dmac, route.mac, ETH_ALEN);
-	/* Programs ask for the hop limit of an InfiniBand subnet, 0 or 1, and expect routing. */
-	path->dest.hop_limit = route.hop_limit ?: max_t(u8, path->dest.hop_limit, 1);
-	return 0;
+	err = keel_resolution_start(&sleeper.resolution);
+	if (err == -EINPROGRESS)
+		err = await_neighbour(dev, &sleeper);
+	*path = sleeper.resolution.path;
+	return err;
 }
 
 /**

@@ -8,98 +8,13 @@
  * 2. Any other is routed from the source's interface.
  */
 
+#include <linux/if_arp.h>
 #include <net/addrconf.h>
 #include <net/ip.h>
-#include <net/ip6_route.h>
-#include <net/l3mdev.h>
-#include <net/route.h>
 
 #include "base/netdev.h"
+#include "fib.h"
 #include "route.h"
-
-enum hop_type { HOP_NONE, HOP_LOCAL, HOP_BROADCAST, HOP_ON_LINK, HOP_GATEWAY };
-
-/* What the routing tables of either family say. */
-struct hop {
-	enum hop_type type;
-	int ifindex;
-	struct in6_addr gateway;
-	u8 hop_limit;
-};
-
-static void look_up_ipv4(const struct keel_route *route, int oif, struct hop *hop)
-{
-	struct net *net = dev_net(route->netdev);
-	struct flowi4 flow = {
-		.flowi4_oif	= oif,
-		.flowi4_iif	= LOOPBACK_IFINDEX,
-		.flowi4_l3mdev	= l3mdev_master_ifindex_rcu(route->netdev),
-		.flowi4_proto	= IPPROTO_UDP,
-		.saddr		= route->src.s6_addr32[3],
-		.daddr		= route->dst.s6_addr32[3],
-	};
-	struct fib_result result = {};
-
-	/* Not ip_route_output(): given an interface, it takes no route to mean on-link. */
-	if (fib_lookup(net, &flow, &result, 0))
-		return;
-	hop->ifindex = result.nhc->nhc_oif;
-	hop->hop_limit = result.fi->fib_metrics->metrics[RTAX_HOPLIMIT - 1] ?:
-			 READ_ONCE(net->ipv4.sysctl_ip_default_ttl);
-
-	if (result.type == RTN_LOCAL) {
-		hop->type = HOP_LOCAL;
-	} else if (result.type != RTN_UNICAST) {
-		hop->type = HOP_BROADCAST;
-	} else if (result.nhc->nhc_gw_family == AF_INET) {
-		hop->type = HOP_GATEWAY;
-		ipv6_addr_set_v4mapped(result.nhc->nhc_gw.ipv4, &hop->gateway);
-	} else if (result.nhc->nhc_gw_family == AF_INET6) {
-		hop->type = HOP_GATEWAY;
-		hop->gateway = result.nhc->nhc_gw.ipv6;
-	} else {
-		hop->type = HOP_ON_LINK;
-	}
-}
-
-static void look_up_ipv6(const struct keel_route *route, int oif, struct hop *hop)
-{
-	struct flowi6 flow = {
-		.flowi6_oif	= oif,
-		.flowi6_l3mdev	= l3mdev_master_ifindex_rcu(route->netdev),
-		.flowi6_proto	= IPPROTO_UDP,
-		.saddr		= route->src,
-		.daddr		= route->dst,
-	};
-	struct dst_entry *dst = ip6_route_output_flags(dev_net(route->netdev), NULL, &flow,
-						       oif ? RT6_LOOKUP_F_IFACE : 0);
-	const struct rt6_info *rt = dst_rt6_info(dst);
-
-	if (!dst->error) {
-		hop->ifindex = dst->dev->ifindex;
-		hop->hop_limit = ip6_dst_hoplimit(dst);
-		hop->gateway = rt->rt6i_gateway;
-		if (rt->rt6i_flags & RTF_LOCAL)
-			hop->type = HOP_LOCAL;
-		else if (rt->rt6i_flags & RTF_ANYCAST)
-			hop->type = HOP_BROADCAST;
-		else
-			hop->type = rt->rt6i_flags & RTF_GATEWAY ? HOP_GATEWAY : HOP_ON_LINK;
-	}
-	dst_release(dst);
-}
-
-/* Under RCU. With @oif, only routes through that interface count. */
-static struct hop look_up(const struct keel_route *route, int oif)
-{
-	struct hop hop = { .type = HOP_NONE };
-
-	if (ipv6_addr_v4mapped(&route->dst))
-		look_up_ipv4(route, oif, &hop);
-	else
-		look_up_ipv6(route, oif, &hop);
-	return hop;
-}
 
 static int answer(struct keel_route *route, enum keel_path_kind kind, const u8 *mac)
 {
@@ -141,24 +56,10 @@ static int answer_without_address(struct keel_route *route)
 
 	if (ipv6_addr_equal(&route->dst, &route->src))
 		return answer(route, KEEL_PATH_LOOPBACK, route->netdev->dev_addr);
-	if (!(ipv6_addr_type(&route->dst) & IPV6_ADDR_LINKLOCAL) || id[3] != 0xff || id[4] != 0xfe)
+	if (!keel_addr_is_link_local(&route->dst) || id[3] != 0xff || id[4] != 0xfe)
 		return keel_route_refuse(route, -EADDRNOTAVAIL,
 					 "the interface does not have the source address");
 	return answer(route, KEEL_PATH_NEIGHBOUR, mac);
-}
-
-/* Under RCU. Two VRFs may have the same address, and then they are two addresses. */
-static struct net_device *find_owner(const struct keel_route *route)
-{
-	int domain = l3mdev_master_ifindex_rcu(route->netdev);
-	struct net_device *netdev;
-
-	for_each_netdev_rcu(dev_net(route->netdev), netdev) {
-		if (l3mdev_master_ifindex_rcu(netdev) == domain &&
-		    keel_netdev_has_address(netdev, &route->dst))
-			return netdev;
-	}
-	return NULL;
 }
 
 static int answer_same_host(struct keel_route *route, const struct net_device *owner)
@@ -172,25 +73,26 @@ static int answer_same_host(struct keel_route *route, const struct net_device *o
 
 static int answer_routed(struct keel_route *route)
 {
-	struct hop hop = look_up(route, 0);
+	const struct keel_domain domain = keel_domain_of(route->netdev);
+	struct keel_hop hop = keel_fib_look_up(&domain, &route->src, &route->dst, 0);
 	struct net_device *owner;
 
 	route->hop_limit = hop.hop_limit;
 	/* An address in duplicate address detection has no local route yet. */
-	if (hop.type != HOP_GATEWAY && keel_netdev_has_address(route->netdev, &route->dst))
+	if (hop.type != KEEL_HOP_GATEWAY && keel_netdev_has_address(route->netdev, &route->dst))
 		return answer(route, KEEL_PATH_LOOPBACK, route->netdev->dev_addr);
-	owner = hop.type == HOP_LOCAL ? find_owner(route) : NULL;
+	owner = hop.type == KEEL_HOP_LOCAL ? keel_domain_find_owner(&domain, &route->dst) : NULL;
 	if (owner)
 		return answer_same_host(route, owner);
 
-	hop = look_up(route, route->netdev->ifindex);
+	hop = keel_fib_look_up(&domain, &route->src, &route->dst, route->netdev->ifindex);
 	route->hop_limit = hop.hop_limit;
-	if (hop.type == HOP_BROADCAST)
+	if (hop.type == KEEL_HOP_BROADCAST)
 		return keel_route_refuse(route, -EINVAL, "it is a broadcast or anycast address");
-	if (hop.type == HOP_NONE || hop.type == HOP_LOCAL || hop.ifindex != route->netdev->ifindex)
+	if (hop.type == KEEL_HOP_NONE || hop.type == KEEL_HOP_LOCAL || hop.netdev != route->netdev)
 		return keel_route_refuse(route, -ENETUNREACH, "no route leaves by the interface%s",
 					 netif_running(route->netdev) ? "" : ", which is down");
-	if (hop.type == HOP_GATEWAY)
+	if (hop.type == KEEL_HOP_GATEWAY)
 		return answer_neighbour(route, KEEL_PATH_GATEWAY, &hop.gateway);
 	return answer_neighbour(route, KEEL_PATH_NEIGHBOUR, &route->dst);
 }
@@ -203,16 +105,17 @@ int keel_route_find(struct keel_route *route)
 
 	if (ipv4 != ipv6_addr_v4mapped(&route->src))
 		return keel_route_refuse(route, -EINVAL, "one is IPv4 and the other IPv6");
-	if (ipv4 ? ipv4_is_zeronet(dst->s6_addr32[3]) || ipv4_is_lbcast(dst->s6_addr32[3]) :
-		   ipv6_addr_any(dst))
+	if (keel_addr_is_any(dst))
 		return keel_route_refuse(route, -EINVAL, "it is not the address of a host");
+	if (ipv4 && ipv4_is_lbcast(dst->s6_addr32[3]))
+		return keel_route_refuse(route, -EINVAL, "it is a broadcast address");
 	if (keel_addr_is_multicast(dst))
 		return answer_multicast(route);
 	if (!keel_netdev_has_address(route->netdev, &route->src))
 		return answer_without_address(route);
 
 	/* The scope of a link-local address is its link, so no table has a say. */
-	if (ipv6_addr_type(dst) & IPV6_ADDR_LINKLOCAL) {
+	if (keel_addr_is_link_local(dst)) {
 		if (keel_netdev_has_address(route->netdev, dst))
 			return answer(route, KEEL_PATH_LOOPBACK, route->netdev->dev_addr);
 		return answer_neighbour(route, KEEL_PATH_NEIGHBOUR, dst);

@@ -52,9 +52,11 @@ void keel_clients_remove(struct keel_device *dev)
 {
 	if (!dev->has_clients)
 		return;
+	WRITE_ONCE(dev->leaving, true);
 	dev->has_clients = false;
 	keel_device_event(dev, KEEL_EVENT_DEVICE_FATAL);
 	remove_clients(dev, client_count);
+	WRITE_ONCE(dev->leaving, false);
 }
 
 int keel_clients_show(struct keel_device *dev, struct net *net)

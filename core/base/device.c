@@ -27,7 +27,7 @@ struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops 
 	spin_lock_init(&dev->listener_lock);
 	INIT_LIST_HEAD(&dev->listeners);
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
-		xa_init_flags(&dev->objects[type].by_id, XA_FLAGS_ALLOC);
+		xa_init_flags(&dev->objects[type].by_id, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	return dev;
 }
 EXPORT_SYMBOL_GPL(keel_device_alloc);

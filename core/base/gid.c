@@ -10,7 +10,7 @@
 
 #include <kunit/visibility.h>
 #include <linux/rtnetlink.h>
-#include <keel/provider.h>
+#include <net/l3mdev.h>
 
 #include "gid.h"
 
@@ -50,13 +50,27 @@ static enum fit fit(const struct keel_gid *gid, const struct in6_addr *addr,
 	return same_address ? FIT_SAME_ADDRESS : FIT_FREE;
 }
 
-static struct keel_gid *claim_slot(struct keel_port *port, const struct in6_addr *addr,
-				   struct net_device *netdev, bool prefer_first)
+/* A container may add addresses to an interface that it was given, but not crowd others out. */
+static bool has_its_share(const struct keel_port *port, const struct net *net)
+{
+	unsigned int count = 0;
+
+	if (net_eq(net, dev_net(port->netdev)))
+		return false;
+	for (unsigned int i = 0; i < port->gids_touched; i++)
+		count += rcu_access_pointer(port->gids[i].netdev) && port->gids[i].net == net;
+	return count >= KEEL_MAX_GUEST_GIDS;
+}
+
+/* With gid_lock held. NULL if there is no room. */
+static struct keel_gid *best_slot(struct keel_port *port, const struct in6_addr *addr,
+				  const struct net_device *netdev, bool prefer_first)
 {
 	enum fit best_fit = FIT_NONE;
 	struct keel_gid *best = NULL;
 
-	guard(spinlock_bh)(&port->gid_lock);
+	if (has_its_share(port, dev_net(netdev)))
+		return NULL;
 
 	for (unsigned int i = 0; i < port->dev->attr.gid_count; i++) {
 		struct keel_gid *gid = &port->gids[i];
@@ -68,10 +82,28 @@ static struct keel_gid *claim_slot(struct keel_port *port, const struct in6_addr
 			best_fit = this;
 		}
 	}
+	return best;
+}
+
+bool keel_gid_has_room(struct keel_port *port, const struct in6_addr *addr,
+		       const struct net_device *netdev)
+{
+	guard(spinlock_bh)(&port->gid_lock);
+	return best_slot(port, addr, netdev, false);
+}
+
+static struct keel_gid *claim_slot(struct keel_port *port, const struct in6_addr *addr,
+				   struct net_device *netdev, bool prefer_first)
+{
+	struct keel_gid *best;
+
+	guard(spinlock_bh)(&port->gid_lock);
+	best = best_slot(port, addr, netdev, prefer_first);
 	if (!best)
 		return NULL;
 
-	if (best_fit != FIT_OWN)
+	/* Holders read it without the lock, and it is the same for them. */
+	if (!best->users)
 		best->addr = *addr;
 	best->ifindex = netdev->ifindex;
 	best->net = dev_net(netdev);
@@ -88,12 +120,10 @@ int keel_gid_add(struct keel_port *port, const struct in6_addr *addr, struct net
 	int err;
 
 	if (!gid)
-		return keel_refuse(-ENOSPC, "%pISc gets no GID: all %u of %s are taken",
-				   keel_printable(addr), port->dev->attr.gid_count, port->dev->name);
+		return -ENOSPC;
 	err = port->dev->ops->add_gid(gid, netdev);
 	if (err)
-		return keel_refuse(err, "%pISc gets no GID: the provider of %s failed",
-				   keel_printable(addr), port->dev->name);
+		return err;
 
 	guard(spinlock_bh)(&port->gid_lock);
 	rcu_assign_pointer(gid->netdev, netdev);
@@ -124,7 +154,7 @@ struct keel_gid *keel_gid_find(struct keel_port *port, const struct in6_addr *ad
 	}
 	return NULL;
 }
-EXPORT_SYMBOL_IF_KUNIT(keel_gid_find);
+EXPORT_SYMBOL_GPL(keel_gid_find);
 
 /*
  * -ENODATA is an empty slot. The host sees every slot; any other @viewer sees
@@ -133,7 +163,7 @@ EXPORT_SYMBOL_IF_KUNIT(keel_gid_find);
 int keel_gid_query(struct keel_port *port, u64 index, const struct net *viewer,
 		   struct keel_gid_info *info)
 {
-	struct net_device *netdev;
+	struct net_device *netdev, *vrf;
 	struct keel_gid *gid;
 
 	/* Not a refusal: this is how libraries find the end of the table. */
@@ -141,13 +171,17 @@ int keel_gid_query(struct keel_port *port, u64 index, const struct net *viewer,
 		return -EINVAL;
 	gid = &port->gids[index];
 
+	guard(rcu)();
 	guard(spinlock_bh)(&port->gid_lock);
-	netdev = rcu_dereference_protected(gid->netdev, lockdep_is_held(&port->gid_lock));
+	netdev = rcu_dereference(gid->netdev);
 	if (!netdev || !(net_eq(viewer, gid->net) || net_eq(viewer, &init_net)))
 		return -ENODATA;
 	info->addr = gid->addr;
 	info->ifindex = gid->ifindex;
 	strscpy(info->ifname, netdev->name);
+	vrf = l3mdev_master_dev_rcu(netdev);
+	strscpy(info->vrf, vrf ? vrf->name : "");
+	info->foreign = !net_eq(viewer, gid->net);
 	return 0;
 }
 
@@ -163,20 +197,16 @@ struct keel_gid *keel_gid_get(struct keel_port *port, unsigned int index)
 }
 EXPORT_SYMBOL_IF_KUNIT(keel_gid_get);
 
+/* For one who holds it already, or has just found it under RCU. */
+void keel_gid_hold(struct keel_gid *gid)
+{
+	guard(spinlock_bh)(&gid->port->gid_lock);
+	gid->users++;
+}
+
 void keel_gid_put(struct keel_gid *gid)
 {
 	guard(spinlock_bh)(&gid->port->gid_lock);
 	gid->users--;
 }
 EXPORT_SYMBOL_IF_KUNIT(keel_gid_put);
-
-/* NULL if the address is away. The caller does dev_put() soon. */
-struct net_device *keel_gid_hold_netdev(const struct keel_gid *gid)
-{
-	struct net_device *netdev;
-
-	guard(rcu)();
-	netdev = rcu_dereference(gid->netdev);
-	dev_hold(netdev);
-	return netdev;
-}

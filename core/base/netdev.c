@@ -16,6 +16,9 @@
 #include "netdev.h"
 #include "port.h"
 
+/* With the default sysctls, and a second to spare. */
+#define DUPLICATE_DETECTION_TIME (3 * HZ)
+
 static LIST_HEAD(ports);	/* under RTNL */
 
 typedef bool address_test(const struct in6_addr *addr, void *data);
@@ -110,14 +113,20 @@ struct search {
 	struct net_device *netdev;
 	struct in6_addr addr;
 	bool is_default;
+	bool left_out;
 };
 
 static bool lacks_gid(const struct in6_addr *addr, void *data)
 {
 	struct search *search = data;
 
+	if (keel_gid_find(search->port, addr, search->netdev))
+		return false;
 	search->addr = *addr;
-	return !keel_gid_find(search->port, addr, search->netdev);
+	if (keel_gid_has_room(search->port, addr, search->netdev))
+		return true;
+	search->left_out = true;
+	return false;
 }
 
 static int search_netdev(struct net_device *netdev, struct netdev_nested_priv *priv)
@@ -147,6 +156,7 @@ static int sync_gids(struct keel_port *port)
 {
 	struct search search = { .port = port };
 	bool changed = retire_gids(port, false);
+	const struct keel_owner nobody = {};
 	int err = 0;
 
 	while (!err && find_missing_gid(&search)) {
@@ -155,6 +165,16 @@ static int sync_gids(struct keel_port *port)
 	}
 	if (changed)
 		keel_device_event(port->dev, KEEL_EVENT_GID_CHANGE);
+
+	/* The kernel's own refusals: whoever caused this run may have nothing to do with the port. */
+	if (err)
+		keel_record_refusal(&nobody, err, "the provider of %s takes no GID for %pISc",
+				    port->dev->name, keel_printable(&search.addr));
+	else if (search.left_out && !port->overflowed)
+		keel_record_refusal(&nobody, -ENOSPC,
+				    "some addresses get no GID: %s has %u, and %u for each other namespace",
+				    port->dev->name, port->dev->attr.gid_count, KEEL_MAX_GUEST_GIDS);
+	port->overflowed = search.left_out;
 	return err;
 }
 
@@ -186,10 +206,8 @@ int keel_netdev_attach(struct keel_port *port, struct net_device *netdev)
 	err = sync_gids(port);
 	rtnl_unlock();
 
-	/* A full table leaves some addresses out, but the device works. */
-	if (!err || err == -ENOSPC)
-		return 0;
-	keel_netdev_detach(port);
+	if (err)
+		keel_netdev_detach(port);
 	return err;
 }
 
@@ -240,11 +258,14 @@ static void sync_ipv6(struct work_struct *work)
 }
 
 static DECLARE_WORK(ipv6_work, sync_ipv6);
+static DECLARE_DELAYED_WORK(duplicate_work, sync_ipv6);
 
-/* IPv6 notifies from atomic context. */
+/* IPv6 notifies from atomic context, and not at all when an address proves a duplicate. */
 static int on_ipv6_event(struct notifier_block *block, unsigned long event, void *ifa)
 {
 	schedule_work(&ipv6_work);
+	if (event == NETDEV_UP)
+		mod_delayed_work(system_wq, &duplicate_work, DUPLICATE_DETECTION_TIME);
 	return NOTIFY_DONE;
 }
 
@@ -276,5 +297,6 @@ void keel_netdev_exit(void)
 	unregister_inetaddr_notifier(&ipv4_notifier);
 	unregister_netdevice_notifier(&netdev_notifier);
 	cancel_work_sync(&ipv6_work);
+	cancel_delayed_work_sync(&duplicate_work);
 	keel_devices_stop_following();
 }

@@ -121,8 +121,8 @@ static int adopt(struct keel_object *obj, const struct keel_object_request *requ
 		if (err)
 			return err;
 	}
-	/* The kernel's contexts are only a name for their objects, and are not listed. */
-	if (for_kernel && obj->type == KEEL_OBJECT_CONTEXT)
+	/* Not listed: a kernel context is only a name, and a kernel region only a DMA mapping. */
+	if (for_kernel && (obj->type == KEEL_OBJECT_CONTEXT || obj->type == KEEL_OBJECT_MR))
 		return 0;
 	return index_object(obj, request->id);
 }
@@ -211,14 +211,14 @@ struct keel_object *keel_object_enter(struct keel_device *dev, enum keel_object_
 }
 EXPORT_SYMBOL_GPL(keel_object_enter);
 
-/* Enters the first object whose id is *@id or above, and stores that id. */
+/* Enters the first object whose id is from *@id to @last, and stores that id. */
 struct keel_object *keel_object_enter_next(struct keel_device *dev, enum keel_object_type type,
-					   unsigned long *id)
+					   unsigned long *id, unsigned long last)
 {
 	struct keel_object *obj;
 
 	guard(rcu)();
-	xa_for_each_start(&dev->objects[type].by_id, *id, obj, *id) {
+	xa_for_each_range(&dev->objects[type].by_id, *id, obj, *id, last) {
 		if (keel_gate_enter(&obj->gate))
 			return obj;
 	}

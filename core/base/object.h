@@ -30,6 +30,6 @@ int keel_object_claim(struct keel_object *obj);
 void keel_object_destroy(struct keel_object *obj);
 
 struct keel_object *keel_object_enter_next(struct keel_device *dev, enum keel_object_type type,
-					   unsigned long *id);
+					   unsigned long *id, unsigned long last);
 
 #endif

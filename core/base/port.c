@@ -65,7 +65,7 @@ void keel_port_query(const struct keel_port *port, struct keel_port_status *stat
 	status->speed = rate->speed;
 	status->rate_name = rate->name;
 	status->mtu = keel_netdev_mtu(port->netdev);
-	status->capabilities = IB_UVERBS_PCF_IP_BASED_GIDS;
+	status->capabilities = IB_UVERBS_PCF_IP_BASED_GIDS | IB_UVERBS_PCF_CM_SUP;
 }
 
 /* Under RTNL, which asking for the speed needs and queries should not wait for. */

@@ -71,13 +71,18 @@ u64 keel_refusal_sequence(void)
 }
 EXPORT_SYMBOL_IF_KUNIT(keel_refusal_sequence);
 
-/* Copies the calling thread's last reason since @after, if it has one. */
+static bool is_callers(const struct keel_refusal *refusal)
+{
+	return refusal->task ? refusal->task == current : refusal->owner.pid == task_tgid(current);
+}
+
+/* Copies the last reason since @after that the caller gave, or was given on its behalf. */
 void keel_refusal_of_caller(u64 after, char *reason, size_t size)
 {
 	guard(spinlock_irqsave)(&record_lock);
 
 	for_each_refusal(slot) {
-		if (slot->task == current && slot->sequence > after) {
+		if (slot->sequence > after && is_callers(slot)) {
 			strscpy(reason, slot->reason, size);
 			after = slot->sequence;
 		}

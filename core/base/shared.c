@@ -7,6 +7,7 @@
  */
 
 #include <linux/mm.h>
+#include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
 #include "shared.h"
@@ -22,18 +23,24 @@ void *keel_udata_reply(struct keel_udata *udata, size_t size)
 }
 EXPORT_SYMBOL_GPL(keel_udata_reply);
 
-/* Most rings fit in one page, and are spared the cost of a vmalloc area. */
-static void *alloc_pages_to_share(size_t size)
+/* A page at a time: a memory cgroup may throttle each, and removing the device must not wait. */
+static int alloc_memory(struct keel_shared *shared)
 {
-	gfp_t gfp = GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN;
+	const struct keel_device *dev = shared->ctx->obj.dev;
+	size_t count = PFN_DOWN(shared->size);
 
-	return size == PAGE_SIZE ? (void *)__get_free_page(gfp) : __vmalloc(size, gfp);
-}
-
-static struct page *shared_page(const struct keel_shared *shared, size_t offset)
-{
-	return shared->size == PAGE_SIZE ? virt_to_page(shared->memory) :
-					   vmalloc_to_page(shared->memory + offset);
+	for (size_t i = 0; i < count; i++) {
+		if (READ_ONCE(dev->leaving) || fatal_signal_pending(current))
+			return -EINTR;
+		shared->pages[i] = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+		if (!shared->pages[i])
+			return -ENOMEM;
+		cond_resched();
+	}
+	/* Most rings fit in one page, and are spared the cost of a mapping of their own. */
+	shared->memory = count == 1 ? page_address(shared->pages[0]) :
+				      vmap(shared->pages, count, VM_MAP, PAGE_KERNEL);
+	return shared->memory ? 0 : -ENOMEM;
 }
 
 static int offer(struct keel_shared *shared)
@@ -51,13 +58,13 @@ static int offer(struct keel_shared *shared)
 
 struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size)
 {
-	struct keel_shared *shared = kzalloc(sizeof(*shared), GFP_KERNEL_ACCOUNT);
+	struct keel_shared *shared;
 
+	shared = kvzalloc(struct_size(shared, pages, PFN_UP(size)), GFP_KERNEL_ACCOUNT);
 	if (shared) {
 		shared->ctx = ctx;
 		shared->size = PAGE_ALIGN(size);
-		shared->memory = alloc_pages_to_share(shared->size);
-		if (shared->memory && !offer(shared))
+		if (!alloc_memory(shared) && !offer(shared))
 			return shared;
 		keel_shared_free(shared);
 	}
@@ -71,11 +78,11 @@ void keel_shared_free(struct keel_shared *shared)
 		return;
 	scoped_guard(mutex, &shared->ctx->shared_lock)
 		xa_erase(&shared->ctx->shared, PFN_DOWN(shared->offset));
-	if (shared->size == PAGE_SIZE)
-		free_page((unsigned long)shared->memory);
-	else
-		vfree(shared->memory);
-	kfree(shared);
+	if (shared->size > PAGE_SIZE)
+		vunmap(shared->memory);
+	for (size_t i = 0; i < PFN_DOWN(shared->size) && shared->pages[i]; i++)
+		put_page(shared->pages[i]);
+	kvfree(shared);
 }
 EXPORT_SYMBOL_GPL(keel_shared_free);
 
@@ -98,6 +105,6 @@ int keel_shared_mmap(struct keel_context *ctx, struct vm_area_struct *vma)
 
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	for (size_t offset = 0; offset < size && !err; offset += PAGE_SIZE)
-		err = vm_insert_page(vma, vma->vm_start + offset, shared_page(shared, offset));
+		err = vm_insert_page(vma, vma->vm_start + offset, shared->pages[PFN_DOWN(offset)]);
 	return err;
 }

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "rdma statistic". Counters are kept per port, are always on, and cannot be bound to QPs. */
 
+#include "base/counter.h"
 #include "nldev.h"
 
 /* With @values, each counter's name and value; without, its name and index. */
 static int put_counters(struct nldev_request *request, const u64 *values)
 {
-	const struct keel_device_ops *ops = request->dev->ops;
+	const struct keel_device *dev = request->dev;
 	struct sk_buff *skb = request->reply;
 	struct nlattr *table, *entry;
 
@@ -15,10 +16,10 @@ static int put_counters(struct nldev_request *request, const u64 *values)
 	table = nla_nest_start(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
 	if (!table)
 		return -EMSGSIZE;
-	for (unsigned int i = 0; i < ops->counter_count; i++) {
+	for (unsigned int i = 0; i < keel_counter_count(dev); i++) {
 		entry = nla_nest_start(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY);
 		if (!entry ||
-		    nla_put_string(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME, ops->counter_names[i]) ||
+		    nla_put_string(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_NAME, keel_counter_name(dev, i)) ||
 		    (values ? nldev_put_u64(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY_VALUE, values[i]) :
 			      nla_put_u32(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_INDEX, i)))
 			return -EMSGSIZE;
@@ -31,10 +32,10 @@ static int put_counters(struct nldev_request *request, const u64 *values)
 int nldev_get_counters(struct nldev_request *request)
 {
 	struct keel_device *dev = request->dev;
-	u64 values[KEEL_MAX_COUNTERS];
+	u64 values[KEEL_ALL_COUNTERS];
 
 	if (!request->attr[RDMA_NLDEV_ATTR_STAT_RES]) {
-		dev->ops->read_counters(dev, values);
+		keel_counters_read(dev, values);
 		return put_counters(request, values);
 	}
 	if (!request->attr[RDMA_NLDEV_ATTR_STAT_MODE])

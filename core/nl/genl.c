@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keel's own generic netlink family. */
 
-#include <net/genetlink.h>
-#include <keel/netlink.h>
-
 #include "base/refusal.h"
+#include "genl.h"
 #include "nl.h"
 #include "nldev.h"
 
@@ -53,8 +51,18 @@ static int dump_refusals(struct sk_buff *skb, struct netlink_callback *callback)
 	return 0;
 }
 
+static const struct nla_policy resolve_policy[] = {
+	[KEEL_ATTR_SOURCE]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[KEEL_ATTR_DESTINATION]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
+	[KEEL_ATTR_VRF_INDEX]	= { .type = NLA_U32 },
+	[KEEL_ATTR_SCOPE_INDEX]	= { .type = NLA_U32 },
+};
+
 static const struct genl_split_ops operations[] = {
 	{ .cmd = KEEL_CMD_REFUSAL_GET, .dumpit = dump_refusals, .flags = GENL_CMD_CAP_DUMP },
+	{ .cmd = KEEL_CMD_GID_GET, .dumpit = keel_genl_dump_gids, .flags = GENL_CMD_CAP_DUMP },
+	{ .cmd = KEEL_CMD_RESOLVE, .doit = keel_genl_resolve, .flags = GENL_CMD_CAP_DO,
+	  .policy = resolve_policy, .maxattr = ARRAY_SIZE(resolve_policy) - 1 },
 };
 
 static struct genl_family family __ro_after_init = {

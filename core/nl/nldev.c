@@ -139,7 +139,7 @@ struct dump_position {
 /* Goes through the devices, or the one that the request names. */
 static int dump_devices(struct nldev_request *request, struct dump_position *position)
 {
-	unsigned long last = ULONG_MAX;
+	unsigned long resumed = position->device, last = ULONG_MAX;
 	int result;
 
 	guard(rwsem_read)(&keel_devices_lock);
@@ -153,6 +153,9 @@ static int dump_devices(struct nldev_request *request, struct dump_position *pos
 
 	request->cursor = &position->object;
 	while ((request->dev = xa_find(&keel_devices, &position->device, last, XA_PRESENT))) {
+		/* Another than the one that the last instalment stopped in. */
+		if (position->device != resumed)
+			position->object = 0;
 		if (keel_netns_sees(request->net, request->dev)) {
 			result = add_message(request, request->command->dump, NLM_F_MULTI);
 			if (result == NLDEV_MORE || (result == -EMSGSIZE && request->reply->len))
@@ -161,7 +164,6 @@ static int dump_devices(struct nldev_request *request, struct dump_position *pos
 				return result;
 		}
 		position->device++;
-		position->object = 0;
 	}
 	return 0;
 }

@@ -3,6 +3,7 @@
 
 #include <linux/slab.h>
 
+#include "base/counter.h"
 #include "base/gid.h"
 #include "base/netdev.h"
 #include "base/port.h"
@@ -74,9 +75,9 @@ static ssize_t show_gid_netdev(const struct view *view, const struct port_file *
 
 static ssize_t show_counter(const struct view *view, const struct port_file *file, char *buf)
 {
-	u64 values[KEEL_MAX_COUNTERS];
+	u64 values[KEEL_ALL_COUNTERS];
 
-	view->dev->ops->read_counters(view->dev, values);
+	keel_counters_read(view->dev, values);
 	return sysfs_emit(buf, "%llu\n", values[file->index]);
 }
 
@@ -187,14 +188,15 @@ static int add_directory(struct view *view, struct kobject **kobj, struct kobjec
 
 static int add_counters(struct directory *port)
 {
-	const struct keel_device_ops *ops = port->view->dev->ops;
+	const struct keel_device *dev = port->view->dev;
+	unsigned int count = keel_counter_count(dev);
 
-	port->counters = kcalloc(ops->counter_count, sizeof(*port->counters), GFP_KERNEL);
-	port->counter_list = kcalloc(ops->counter_count + 1, sizeof(*port->counter_list), GFP_KERNEL);
+	port->counters = kcalloc(count, sizeof(*port->counters), GFP_KERNEL);
+	port->counter_list = kcalloc(count + 1, sizeof(*port->counter_list), GFP_KERNEL);
 	if (!port->counters || !port->counter_list)
 		return -ENOMEM;
-	for (unsigned int i = 0; i < ops->counter_count; i++)
-		port->counter_list[i] = init_file(&port->counters[i], ops->counter_names[i], i,
+	for (unsigned int i = 0; i < count; i++)
+		port->counter_list[i] = init_file(&port->counters[i], keel_counter_name(dev, i), i,
 						  show_counter);
 	return sysfs_create_group(&port->kobj, &(const struct attribute_group){
 		"hw_counters", .attrs = port->counter_list

@@ -45,7 +45,6 @@ struct uverbs_call {
 		struct ib_uverbs_get_context_resp get_context;
 		struct ib_uverbs_ex_query_device_resp query_device;
 		struct ib_uverbs_query_port_resp query_port;
-		struct ib_uverbs_alloc_pd_resp alloc_pd;
 		struct ib_uverbs_reg_mr_resp reg_mr;
 		struct ib_uverbs_rereg_mr_resp rereg_mr;
 		struct ib_uverbs_alloc_mw_resp alloc_mw;
@@ -55,10 +54,10 @@ struct uverbs_call {
 		struct ib_uverbs_destroy_cq_resp destroy_cq;
 		struct ib_uverbs_create_srq_resp create_srq;
 		struct ib_uverbs_query_srq_resp query_srq;
-		struct ib_uverbs_create_ah_resp create_ah;
 		struct ib_uverbs_ex_create_qp_resp create_qp;
 		struct ib_uverbs_query_qp_resp query_qp;
 		struct ib_uverbs_ex_modify_qp_resp modify_qp;
+		u32 handle;
 		u32 events_reported;
 	} out;
 	u32 out_length;			/* how much of out the process gets */
@@ -87,9 +86,13 @@ struct uverbs_call {
 
 typedef int uverbs_handler(struct uverbs_call *call);
 
+/* Returns the new object, or ERR_PTR(). */
+typedef void *uverbs_creator(struct uverbs_call *call);
+
 /**
  * struct uverbs_command - a row of the command table
- * @run: the verb, inside the device's gate; a row with none destroys its first handle
+ * @run: the verb, inside the device's gate
+ * @create: instead, a verb that makes an object; a row with neither destroys its first handle
  * @prepare: what may wait for userspace, and so comes before the gate
  * @in_min: the shortest request
  * @in_size: the request that we know; a plain command's provider data follows it
@@ -102,6 +105,7 @@ typedef int uverbs_handler(struct uverbs_call *call);
  */
 struct uverbs_command {
 	uverbs_handler *run;
+	uverbs_creator *create;
 	uverbs_handler *prepare;
 	u16 in_min;
 	u16 in_size;
@@ -122,7 +126,6 @@ int uverbs_dispatch(struct uverbs_file *file, const struct uverbs_command *comma
 
 /* For handlers. */
 void *uverbs_call_enter(struct uverbs_call *call, enum keel_object_type type, u32 handle);
-int uverbs_call_publish(struct uverbs_call *call, struct keel_object *obj, u32 *handle);
 
 /* For both system calls. */
 int uverbs_open_context(struct uverbs_file *file, struct keel_udata *udata);
@@ -132,12 +135,12 @@ int uverbs_udata_deliver(const struct keel_udata *udata);
 int uverbs_copy_out(const struct uverbs_buffer *to, const void *from, size_t size);
 int uverbs_check_port(u64 port);
 
-uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_query_port, uverbs_alloc_pd;
-uverbs_handler uverbs_pin_for_reg, uverbs_reg_mr, uverbs_pin_for_rereg, uverbs_rereg_mr;
-uverbs_handler uverbs_alloc_mw;
-uverbs_handler uverbs_create_comp_channel, uverbs_create_cq, uverbs_resize_cq, uverbs_req_notify_cq;
-uverbs_handler uverbs_create_srq, uverbs_modify_srq, uverbs_query_srq;
-uverbs_handler uverbs_create_ah, uverbs_create_qp, uverbs_modify_qp, uverbs_query_qp;
+uverbs_creator uverbs_alloc_pd, uverbs_reg_mr, uverbs_alloc_mw, uverbs_create_cq;
+uverbs_creator uverbs_create_srq, uverbs_create_ah, uverbs_create_qp;
+uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_query_port;
+uverbs_handler uverbs_pin_for_reg, uverbs_pin_for_rereg, uverbs_rereg_mr;
+uverbs_handler uverbs_create_comp_channel, uverbs_resize_cq, uverbs_req_notify_cq;
+uverbs_handler uverbs_modify_srq, uverbs_query_srq, uverbs_modify_qp, uverbs_query_qp;
 uverbs_handler uverbs_attach_mcast, uverbs_detach_mcast;
 
 #endif

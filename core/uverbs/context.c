@@ -108,11 +108,7 @@ int uverbs_query_port(struct uverbs_call *call)
 	return uverbs_check_port(call->in.query_port.port_num);
 }
 
-int uverbs_alloc_pd(struct uverbs_call *call)
+void *uverbs_alloc_pd(struct uverbs_call *call)
 {
-	struct keel_pd *pd = keel_pd_create(call->ctx, &call->udata);
-
-	if (IS_ERR(pd))
-		return PTR_ERR(pd);
-	return uverbs_call_publish(call, &pd->obj, &call->out.alloc_pd.pd_handle);
+	return keel_pd_create(call->ctx, &call->udata);
 }

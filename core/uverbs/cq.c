@@ -11,7 +11,7 @@ int uverbs_create_comp_channel(struct uverbs_call *call)
 	return err;
 }
 
-int uverbs_create_cq(struct uverbs_call *call)
+void *uverbs_create_cq(struct uverbs_call *call)
 {
 	const struct ib_uverbs_ex_create_cq *in = &call->in.create_cq;
 	struct ib_uverbs_ex_create_cq_resp *out = &call->out.create_cq;
@@ -19,19 +19,19 @@ int uverbs_create_cq(struct uverbs_call *call)
 	int err;
 
 	if (in->comp_mask || in->reserved)
-		return keel_refuse(-EINVAL, "the CQ's request sets reserved fields");
+		return ERR_PTR(keel_refuse(-EINVAL, "the CQ's request sets reserved fields"));
 	if (in->flags)
-		return keel_refuse(-EOPNOTSUPP, "the CQ flags %#x are not supported", in->flags);
+		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "the CQ flags %#x are not supported", in->flags));
 	err = uverbs_subscribe(call->file, in->user_handle, in->comp_channel, &call->callbacks);
 	if (err)
-		return err;
+		return ERR_PTR(err);
 
 	cq = keel_cq_create(call->ctx, in->cqe, in->comp_vector, &call->callbacks, &call->udata);
 	if (IS_ERR(cq))
-		return PTR_ERR(cq);
+		return cq;
 	out->base.cqe = cq->entries;
 	out->response_length = call->out_length;
-	return uverbs_call_publish(call, &cq->obj, &out->base.cq_handle);
+	return cq;
 }
 
 int uverbs_resize_cq(struct uverbs_call *call)

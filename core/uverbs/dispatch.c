@@ -62,22 +62,30 @@ void *uverbs_call_enter(struct uverbs_call *call, enum keel_object_type type, u3
 	return obj;
 }
 
-/* The last thing that a handler does with a new object: another thread may now destroy it. */
-int uverbs_call_publish(struct uverbs_call *call, struct keel_object *obj, u32 *handle)
-{
-	int err;
-
-	call->callbacks.data = NULL;
-	call->created_type = obj->type;
-	err = uverbs_handle_create(call->file, obj, handle);
-	call->created = !err;
-	call->created_handle = *handle;
-	return err;
-}
-
 static u32 handle_at(const struct uverbs_call *call, const struct uverbs_command *command, int i)
 {
 	return *(const u32 *)((const void *)&call->in + command->handles[i].offset);
+}
+
+/* Every reply to a create starts with the handle. */
+static int run_create(struct uverbs_call *call, const struct uverbs_command *command)
+{
+	int err = uverbs_handle_reserve(call->file, &call->created_handle);
+	struct keel_object *obj;
+
+	if (err)
+		return err;
+	obj = command->create(call);
+	if (IS_ERR(obj)) {
+		uverbs_handle_settle(call->file, call->created_handle, NULL);
+		return PTR_ERR(obj);
+	}
+	call->out.handle = call->created_handle;
+	call->created_type = obj->type;
+	call->created = true;
+	call->callbacks.data = NULL;
+	uverbs_handle_settle(call->file, call->created_handle, obj);
+	return 0;
 }
 
 static int run_destroy(struct uverbs_call *call, const struct uverbs_command *command)
@@ -104,14 +112,14 @@ static int run(struct uverbs_call *call, const struct uverbs_command *command)
 		if (IS_ERR(call->ctx))
 			return PTR_ERR(call->ctx);
 	}
-	if (!command->run)
+	if (!command->run && !command->create)
 		return run_destroy(call, command);
 
 	for (int i = 0; i < command->handle_count && !err; i++)
 		err = PTR_ERR_OR_ZERO(uverbs_call_enter(call, command->handles[i].type,
 							handle_at(call, command, i)));
 	if (!err)
-		err = command->run(call);
+		err = command->create ? run_create(call, command) : command->run(call);
 	while (call->arg_count)
 		keel_object_leave(call->arg[--call->arg_count].obj);
 	return err;

@@ -16,6 +16,9 @@
 /* As many as one source has kinds of event. */
 #define MAX_BACKLOG 8
 
+/* For each file. A port's event goes to all of them with interrupts off. */
+#define MAX_ASYNC_QUEUES 8
+
 struct source {
 	struct uverbs_queue *queue;	/* its lock guards the rest */
 	struct list_head node;		/* linked while unread > 0 */
@@ -124,6 +127,14 @@ static int take(struct uverbs_queue *queue, struct ib_uverbs_async_event_desc *e
 	return 0;
 }
 
+static __poll_t poll_queue(struct uverbs_queue *queue)
+{
+	guard(spinlock_irq)(&queue->lock);
+	if (!list_empty(&queue->ready))
+		return EPOLLIN | EPOLLRDNORM;
+	return queue->disconnected ? EPOLLERR : 0;
+}
+
 static ssize_t queue_read(struct file *filp, char __user *buffer, size_t length, loff_t *pos)
 {
 	struct uverbs_queue *queue = filp->private_data;
@@ -138,10 +149,10 @@ static ssize_t queue_read(struct file *filp, char __user *buffer, size_t length,
 	if (clear_user(buffer, size))
 		return -EFAULT;
 
-	if (filp->f_flags & O_NONBLOCK)
-		err = take(queue, &event);
-	else if (wait_event_interruptible(queue->readers, (err = take(queue, &event)) != -EAGAIN))
-		return -ERESTARTSYS;
+	while ((err = take(queue, &event)) == -EAGAIN && !(filp->f_flags & O_NONBLOCK)) {
+		if (wait_event_interruptible(queue->readers, poll_queue(queue)))
+			return -ERESTARTSYS;
+	}
 	if (err)
 		return err;
 	return copy_to_user(buffer, &event, size) ? -EFAULT : size;
@@ -152,10 +163,7 @@ static __poll_t queue_poll(struct file *filp, poll_table *table)
 	struct uverbs_queue *queue = filp->private_data;
 
 	poll_wait(filp, &queue->readers, table);
-	guard(spinlock_irq)(&queue->lock);
-	if (!list_empty(&queue->ready))
-		return EPOLLIN | EPOLLRDNORM;
-	return queue->disconnected ? EPOLLERR : 0;
+	return poll_queue(queue);
 }
 
 static int queue_fasync(int fd, struct file *filp, int on)
@@ -215,18 +223,25 @@ void uverbs_queues_disconnect(struct uverbs_file *file)
 }
 
 /* Closed queues are dropped here, as a closing descriptor cannot tell if its file is alive. */
-static void connect(struct uverbs_file *file, struct uverbs_queue *new)
+static int connect(struct uverbs_file *file, struct uverbs_queue *new)
 {
 	struct uverbs_queue *queue, *next;
+	unsigned int async = 0;
 
 	guard(mutex)(&file->lock);
 	list_for_each_entry_safe(queue, next, &file->queues, node) {
-		if (!READ_ONCE(queue->closed))
+		if (!READ_ONCE(queue->closed)) {
+			async += queue->kind == UVERBS_ASYNC_EVENTS;
 			continue;
+		}
 		if (queue == file->async)
 			file->async = NULL;
 		disconnect(file, queue);
 	}
+
+	if (new->kind == UVERBS_ASYNC_EVENTS && async == MAX_ASYNC_QUEUES)
+		return keel_refuse(-EMFILE, "a context has at most %d descriptors for its events",
+				   MAX_ASYNC_QUEUES);
 
 	kref_get(&new->ref);
 	list_add_tail(&new->node, &file->queues);
@@ -234,6 +249,7 @@ static void connect(struct uverbs_file *file, struct uverbs_queue *new)
 		keel_listener_add(file->udev->dev, &new->listener);
 		file->async = file->async ?: new;
 	}
+	return 0;
 }
 
 int uverbs_queue_create(struct uverbs_file *file, enum uverbs_queue_kind kind, struct uverbs_fd *fd)
@@ -262,9 +278,8 @@ int uverbs_queue_create(struct uverbs_file *file, enum uverbs_queue_kind kind, s
 	queue->listener.event = on_device_event;
 	init_source(&queue->device, queue, 0);
 	init_source(&queue->port, queue, KEEL_PORT_NUMBER);
-	connect(file, queue);
 	fd->filp = filp;
-	return 0;
+	return connect(file, queue);
 }
 
 /* The last step of a command, since installing a descriptor cannot be undone. */

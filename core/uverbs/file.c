@@ -83,7 +83,7 @@ static int uverbs_open(struct inode *inode, struct file *filp)
 	file->udev = udev;
 	file->net = get_net(net);
 	mutex_init(&file->lock);
-	xa_init_flags(&file->handles, XA_FLAGS_ALLOC);
+	xa_init_flags(&file->handles, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&file->queues);
 	scoped_guard(mutex, &udev->files_lock)
 		list_add_tail(&file->node, &udev->files);

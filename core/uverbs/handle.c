@@ -12,15 +12,22 @@ static struct uverbs_events_read destroy(struct keel_object *obj)
 	return uverbs_unsubscribe(&callbacks);
 }
 
-/* Takes over a new object, and destroys it on failure. Handles go round, so stale ones miss. */
-int uverbs_handle_create(struct uverbs_file *file, struct keel_object *obj, u32 *handle)
+/* Before the object is made, so that nothing fails after. Handles go round: stale ones miss. */
+int uverbs_handle_reserve(struct uverbs_file *file, u32 *handle)
 {
-	if (xa_alloc_cyclic(&file->handles, handle, obj, xa_limit_31b, &file->next_handle,
-			    GFP_KERNEL_ACCOUNT) >= 0)
-		return 0;
-	WARN_ON(keel_object_claim(obj));
-	destroy(obj);
-	return keel_refuse(-ENOMEM, "no memory for a handle");
+	if (xa_alloc_cyclic(&file->handles, handle, NULL, xa_limit_31b, &file->next_handle,
+			    GFP_KERNEL_ACCOUNT) < 0)
+		return keel_refuse(-ENOMEM, "no memory for a handle");
+	return 0;
+}
+
+/* Gives a reserved handle its object, or with NULL gives it up. */
+void uverbs_handle_settle(struct uverbs_file *file, u32 handle, struct keel_object *obj)
+{
+	if (obj)
+		xa_store(&file->handles, handle, obj, 0);
+	else
+		xa_release(&file->handles, handle);
 }
 
 /* Needs neither the file's gate nor any lock: emptying the file waits for the object's. */

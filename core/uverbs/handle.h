@@ -4,7 +4,8 @@
 
 #include "event.h"
 
-int uverbs_handle_create(struct uverbs_file *file, struct keel_object *obj, u32 *handle);
+int uverbs_handle_reserve(struct uverbs_file *file, u32 *handle);
+void uverbs_handle_settle(struct uverbs_file *file, u32 handle, struct keel_object *obj);
 struct keel_object *uverbs_handle_enter(struct uverbs_file *file, enum keel_object_type type,
 					u32 handle);
 int uverbs_handle_destroy(struct uverbs_file *file, enum keel_object_type type, u32 handle,

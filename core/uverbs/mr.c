@@ -30,18 +30,18 @@ int uverbs_pin_for_reg(struct uverbs_call *call)
 	return pin(call, in->start, in->length, in->hca_va, in->access_flags);
 }
 
-int uverbs_reg_mr(struct uverbs_call *call)
+void *uverbs_reg_mr(struct uverbs_call *call)
 {
 	const struct ib_uverbs_reg_mr *in = &call->in.reg_mr;
 	const struct keel_mr_attr attr = { call->umem, in->hca_va, in->access_flags };
 	struct keel_mr *mr = keel_mr_create(call->arg[0].pd, &attr, &call->udata);
 
 	if (IS_ERR(mr))
-		return PTR_ERR(mr);
+		return mr;
 	call->umem = NULL;
 	call->out.reg_mr.lkey = mr->lkey;
 	call->out.reg_mr.rkey = mr->rkey;
-	return uverbs_call_publish(call, &mr->obj, &call->out.reg_mr.mr_handle);
+	return mr;
 }
 
 /* Fills in what the request leaves as it is. Returns whether it needs pages pinned. */
@@ -101,12 +101,12 @@ int uverbs_rereg_mr(struct uverbs_call *call)
 	return 0;
 }
 
-int uverbs_alloc_mw(struct uverbs_call *call)
+void *uverbs_alloc_mw(struct uverbs_call *call)
 {
 	struct keel_mw *mw = keel_mw_create(call->arg[0].pd, call->in.alloc_mw.mw_type, &call->udata);
 
 	if (IS_ERR(mw))
-		return PTR_ERR(mw);
+		return mw;
 	call->out.alloc_mw.rkey = mw->rkey;
-	return uverbs_call_publish(call, &mw->obj, &call->out.alloc_mw.mw_handle);
+	return mw;
 }

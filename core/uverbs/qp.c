@@ -31,7 +31,7 @@ static void encode_destination(const struct keel_destination *dest, struct ib_uv
 	out->port_num = KEEL_PORT_NUMBER;
 }
 
-int uverbs_create_ah(struct uverbs_call *call)
+void *uverbs_create_ah(struct uverbs_call *call)
 {
 	const struct ib_uverbs_ah_attr *attr = &call->in.create_ah.attr;
 	struct ib_uverbs_qp_dest in = {
@@ -44,20 +44,14 @@ int uverbs_create_ah(struct uverbs_call *call)
 		.port_num	= attr->port_num,
 	};
 	struct keel_destination dest;
-	struct keel_ah *ah;
 	int err;
 
 	memcpy(in.dgid, attr->grh.dgid, sizeof(in.dgid));
 	err = decode_destination(&in, &dest);
-	if (err)
-		return err;
-	ah = keel_ah_create(call->arg[0].pd, &dest, &call->udata);
-	if (IS_ERR(ah))
-		return PTR_ERR(ah);
-	return uverbs_call_publish(call, &ah->obj, &call->out.create_ah.ah_handle);
+	return err ? ERR_PTR(err) : keel_ah_create(call->arg[0].pd, &dest, &call->udata);
 }
 
-int uverbs_create_qp(struct uverbs_call *call)
+void *uverbs_create_qp(struct uverbs_call *call)
 {
 	const struct ib_uverbs_ex_create_qp *in = &call->in.create_qp;
 	struct ib_uverbs_create_qp_resp *out = &call->out.create_qp.base;
@@ -73,18 +67,18 @@ int uverbs_create_qp(struct uverbs_call *call)
 	int err;
 
 	if (in->comp_mask || in->create_flags)
-		return keel_refuse(-EOPNOTSUPP, "the QP's comp_mask %#x and flags %#x are not supported",
-				   in->comp_mask, in->create_flags);
+		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "the QP's comp_mask %#x and flags %#x are not supported",
+					   in->comp_mask, in->create_flags));
 	if (in->is_srq)
 		config.srq = uverbs_call_enter(call, KEEL_OBJECT_SRQ, in->srq_handle);
 	err = PTR_ERR_OR_ZERO(config.srq) ?:
 	      uverbs_subscribe(call->file, in->user_handle, -1, &call->callbacks);
 	if (err)
-		return err;
+		return ERR_PTR(err);
 
 	qp = keel_qp_create(call->arg[0].pd, &config, &call->callbacks, &call->udata);
 	if (IS_ERR(qp))
-		return PTR_ERR(qp);
+		return qp;
 	out->qpn = qp->obj.id;
 	out->max_send_wr = qp->config.cap.max_send_wr;
 	out->max_recv_wr = qp->config.cap.max_recv_wr;
@@ -92,7 +86,7 @@ int uverbs_create_qp(struct uverbs_call *call)
 	out->max_recv_sge = qp->config.cap.max_recv_sge;
 	out->max_inline_data = qp->config.cap.max_inline_data;
 	call->out.create_qp.response_length = call->out_length;
-	return uverbs_call_publish(call, &qp->obj, &out->qp_handle);
+	return qp;
 }
 
 int uverbs_modify_qp(struct uverbs_call *call)

@@ -3,7 +3,7 @@
 
 #include "command.h"
 
-int uverbs_create_srq(struct uverbs_call *call)
+void *uverbs_create_srq(struct uverbs_call *call)
 {
 	const struct ib_uverbs_create_srq *in = &call->in.create_srq;
 	const struct keel_srq_attr attr = { .max_wr = in->max_wr, .max_sge = in->max_sge };
@@ -12,13 +12,13 @@ int uverbs_create_srq(struct uverbs_call *call)
 	struct keel_srq *srq;
 
 	if (err)
-		return err;
+		return ERR_PTR(err);
 	srq = keel_srq_create(call->arg[0].pd, &attr, &call->callbacks, &call->udata);
 	if (IS_ERR(srq))
-		return PTR_ERR(srq);
+		return srq;
 	out->max_wr = srq->attr.max_wr;
 	out->max_sge = srq->attr.max_sge;
-	return uverbs_call_publish(call, &srq->obj, &out->srq_handle);
+	return srq;
 }
 
 int uverbs_modify_srq(struct uverbs_call *call)

@@ -5,13 +5,14 @@
 
 #include "command.h"
 
-#define SIZE(name)		sizeof(struct ib_uverbs_##name)
-#define IN(name)		.in_min = SIZE(name), .in_size = SIZE(name)
-#define OUT(name)		.out_min = SIZE(name), .out_size = SIZE(name)
+#define IN(name)		.in_min = sizeof(struct ib_uverbs_##name), \
+				.in_size = sizeof(struct ib_uverbs_##name)
+#define OUT(name)		.out_min = sizeof(struct ib_uverbs_##name), \
+				.out_size = sizeof(struct ib_uverbs_##name)
 #define IN_FROM(name, last)	.in_min = offsetofend(struct ib_uverbs_##name, last), \
-				.in_size = SIZE(name)
+				.in_size = sizeof(struct ib_uverbs_##name)
 #define OUT_FROM(name)		.out_min = offsetofend(struct ib_uverbs_##name, response_length), \
-				.out_size = SIZE(name)
+				.out_size = sizeof(struct ib_uverbs_##name)
 #define HANDLE(name, field, type) { offsetof(struct ib_uverbs_##name, field), KEEL_OBJECT_##type }
 #define ON(name, field, type)	.handle_count = 1, .handles = { HANDLE(name, field, type) }
 
@@ -35,30 +36,30 @@ static const struct uverbs_command plain[] = {
 		uverbs_query_port, IN(query_port), OUT(query_port_resp)
 	},
 	[IB_USER_VERBS_CMD_ALLOC_PD] = {
-		uverbs_alloc_pd, IN(alloc_pd), OUT(alloc_pd_resp)
+		.create = uverbs_alloc_pd, IN(alloc_pd), OUT(alloc_pd_resp)
 	},
 	[IB_USER_VERBS_CMD_DEALLOC_PD] = {
 		IN(dealloc_pd), ON(dealloc_pd, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_CREATE_AH] = {
-		uverbs_create_ah, IN(create_ah), OUT(create_ah_resp), ON(create_ah, pd_handle, PD)
+		.create = uverbs_create_ah, IN(create_ah), OUT(create_ah_resp), ON(create_ah, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_DESTROY_AH] = {
 		IN(destroy_ah), ON(destroy_ah, ah_handle, AH)
 	},
 	[IB_USER_VERBS_CMD_REG_MR] = {
-		uverbs_reg_mr, uverbs_pin_for_reg, IN(reg_mr), OUT(reg_mr_resp),
+		.create = uverbs_reg_mr, .prepare = uverbs_pin_for_reg, IN(reg_mr), OUT(reg_mr_resp),
 		ON(reg_mr, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_REREG_MR] = {
-		uverbs_rereg_mr, uverbs_pin_for_rereg, IN(rereg_mr), OUT(rereg_mr_resp),
+		uverbs_rereg_mr, .prepare = uverbs_pin_for_rereg, IN(rereg_mr), OUT(rereg_mr_resp),
 		ON(rereg_mr, mr_handle, MR)
 	},
 	[IB_USER_VERBS_CMD_DEREG_MR] = {
 		IN(dereg_mr), ON(dereg_mr, mr_handle, MR)
 	},
 	[IB_USER_VERBS_CMD_ALLOC_MW] = {
-		uverbs_alloc_mw, IN(alloc_mw), OUT(alloc_mw_resp), ON(alloc_mw, pd_handle, PD)
+		.create = uverbs_alloc_mw, IN(alloc_mw), OUT(alloc_mw_resp), ON(alloc_mw, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_DEALLOC_MW] = {
 		IN(dealloc_mw), ON(dealloc_mw, mw_handle, MW)
@@ -67,7 +68,7 @@ static const struct uverbs_command plain[] = {
 		uverbs_create_comp_channel, IN(create_comp_channel), OUT(create_comp_channel_resp)
 	},
 	[IB_USER_VERBS_CMD_CREATE_CQ] = {
-		uverbs_create_cq, IN(create_cq), OUT(create_cq_resp), AS_EXTENDED
+		.create = uverbs_create_cq, IN(create_cq), OUT(create_cq_resp), AS_EXTENDED
 	},
 	[IB_USER_VERBS_CMD_RESIZE_CQ] = {
 		uverbs_resize_cq, IN(resize_cq), OUT(resize_cq_resp), ON(resize_cq, cq_handle, CQ)
@@ -79,7 +80,7 @@ static const struct uverbs_command plain[] = {
 		uverbs_req_notify_cq, IN(req_notify_cq), ON(req_notify_cq, cq_handle, CQ)
 	},
 	[IB_USER_VERBS_CMD_CREATE_QP] = {
-		uverbs_create_qp, IN(create_qp), OUT(create_qp_resp), AS_EXTENDED, QP_PARENTS
+		.create = uverbs_create_qp, IN(create_qp), OUT(create_qp_resp), AS_EXTENDED, QP_PARENTS
 	},
 	[IB_USER_VERBS_CMD_QUERY_QP] = {
 		uverbs_query_qp, IN(query_qp), OUT(query_qp_resp), ON(query_qp, qp_handle, QP)
@@ -97,7 +98,7 @@ static const struct uverbs_command plain[] = {
 		uverbs_detach_mcast, IN(detach_mcast), ON(detach_mcast, qp_handle, QP)
 	},
 	[IB_USER_VERBS_CMD_CREATE_SRQ] = {
-		uverbs_create_srq, IN(create_srq), OUT(create_srq_resp), ON(create_srq, pd_handle, PD)
+		.create = uverbs_create_srq, IN(create_srq), OUT(create_srq_resp), ON(create_srq, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_MODIFY_SRQ] = {
 		uverbs_modify_srq, IN(modify_srq), ON(modify_srq, srq_handle, SRQ)
@@ -115,10 +116,10 @@ static const struct uverbs_command extended[] = {
 		uverbs_query_device, IN(ex_query_device), OUT_FROM(ex_query_device_resp)
 	},
 	[IB_USER_VERBS_EX_CMD_CREATE_CQ] = {
-		uverbs_create_cq, IN_FROM(ex_create_cq, comp_mask), OUT_FROM(ex_create_cq_resp)
+		.create = uverbs_create_cq, IN_FROM(ex_create_cq, comp_mask), OUT_FROM(ex_create_cq_resp)
 	},
 	[IB_USER_VERBS_EX_CMD_CREATE_QP] = {
-		uverbs_create_qp, IN_FROM(ex_create_qp, comp_mask), OUT_FROM(ex_create_qp_resp),
+		.create = uverbs_create_qp, IN_FROM(ex_create_qp, comp_mask), OUT_FROM(ex_create_qp_resp),
 		QP_PARENTS
 	},
 	[IB_USER_VERBS_EX_CMD_MODIFY_QP] = {

@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "base/gid.h"
 #include "verbs.h"
 
 static void destroy_ah(struct keel_object *obj)
@@ -11,10 +12,9 @@ static void destroy_ah(struct keel_object *obj)
 	keel_path_release(&ah->path);
 }
 
-struct keel_ah *keel_ah_create(struct keel_pd *pd, const struct keel_destination *dest,
-			       struct keel_udata *udata)
+struct keel_ah *keel_ah_create_for(struct keel_pd *pd, const struct keel_path *path,
+				   struct keel_udata *udata)
 {
-	struct keel_device *dev = pd->obj.dev;
 	struct keel_ah *ah = keel_object_alloc(&(struct keel_object_request){
 		.type = KEEL_OBJECT_AH, .pd = pd, .destroy = destroy_ah,
 	});
@@ -22,10 +22,25 @@ struct keel_ah *keel_ah_create(struct keel_pd *pd, const struct keel_destination
 
 	if (IS_ERR(ah))
 		return ah;
-	err = keel_path_resolve(&dev->port, pd->obj.ctx->net, dest, &ah->path) ?:
-	      dev->ops->create_ah(ah, udata);
-	if (err)
-		keel_path_release(&ah->path);
+	ah->path = *path;
+	err = pd->obj.dev->ops->create_ah(ah, udata);
+	if (!err)
+		keel_gid_hold(path->sgid);
 	return keel_object_publish(&ah->obj, err);
+}
+EXPORT_SYMBOL_GPL(keel_ah_create_for);
+
+struct keel_ah *keel_ah_create(struct keel_pd *pd, const struct keel_destination *dest,
+			       struct keel_udata *udata)
+{
+	struct keel_path path;
+	struct keel_ah *ah;
+	int err = keel_path_resolve(&pd->obj.dev->port, pd->obj.ctx->net, dest, &path);
+
+	if (err)
+		return ERR_PTR(err);
+	ah = keel_ah_create_for(pd, &path, udata);
+	keel_path_release(&path);
+	return ah;
 }
 EXPORT_SYMBOL_GPL(keel_ah_create);

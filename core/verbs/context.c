@@ -34,7 +34,7 @@ static struct keel_context *create_context(struct keel_device *dev, const char *
 	ctx->kernel_name = kernel_name;
 	ctx->net = net ? get_net(net) : NULL;
 	mutex_init(&ctx->shared_lock);
-	xa_init_flags(&ctx->shared, XA_FLAGS_ALLOC);
+	xa_init_flags(&ctx->shared, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 
 	err = dev->ops->create_context ? dev->ops->create_context(ctx, udata) : 0;
 	if (err)

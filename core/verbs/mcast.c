@@ -1,69 +1,60 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A QP's multicast groups, and the IGMP or MLD membership that brings their packets. */
+/* The multicast groups that a QP is attached to. */
 
-#include <linux/igmp.h>
-#include <linux/rtnetlink.h>
-#include <net/addrconf.h>
-
+#include "addr/group.h"
+#include "base/gid.h"
 #include "verbs.h"
+
+/* A QP has no interface of its own, so it joins on those that its namespace has GIDs on. */
+#define MAX_INTERFACES 8
 
 /* Counts as a user of its QP. */
 struct attachment {
 	struct list_head node;
 	struct in6_addr group;
-	struct socket *membership;	/* closing it leaves the group, whatever became of the netdev */
+	unsigned int count;
+	int ifindexes[MAX_INTERFACES];
+	struct socket *memberships[MAX_INTERFACES];
 };
 
-/* Under RTNL. The first of the port's interfaces that is in @net. */
-static struct net_device *interface_in(struct keel_port *port, const struct net *net)
+static void leave_everywhere(struct attachment *attachment)
 {
-	if (net_eq(dev_net(port->netdev), net))
-		return port->netdev;
-	for (unsigned int i = 0; i < port->gids_touched; i++) {
-		struct net_device *netdev = rtnl_dereference(port->gids[i].netdev);
-
-		if (netdev && net_eq(dev_net(netdev), net))
-			return netdev;
-	}
-	return NULL;
+	while (attachment->count)
+		keel_group_leave(attachment->memberships[--attachment->count]);
 }
 
-static int join(struct keel_context *ctx, struct sock *sk, const struct in6_addr *group)
+static int join_on(struct attachment *attachment, struct net *net, int ifindex)
 {
-	struct ip_mreqn request = { .imr_multiaddr.s_addr = group->s6_addr32[3] };
-	struct net_device *netdev;
-	int err = -EADDRNOTAVAIL;
+	struct socket *membership;
 
-	rtnl_lock();
-	lock_sock(sk);
-	netdev = interface_in(&ctx->obj.dev->port, ctx->net);
-	if (netdev) {
-		request.imr_ifindex = netdev->ifindex;
-		err = sk->sk_family == AF_INET ? ip_mc_join_group(sk, &request) :
-						 ipv6_sock_mc_join(sk, netdev->ifindex, group);
+	for (unsigned int i = 0; i < attachment->count; i++) {
+		if (attachment->ifindexes[i] == ifindex)
+			return 0;
 	}
-	release_sock(sk);
-	rtnl_unlock();
-	return err;
-}
-
-/* The context holds the namespace for as long as the socket lives. */
-static int open_membership(struct keel_context *ctx, struct attachment *attachment)
-{
-	const struct in6_addr *group = &attachment->group;
-	int err;
-
-	err = sock_create_kern(ctx->net, ipv6_addr_v4mapped(group) ? AF_INET : AF_INET6, SOCK_DGRAM,
-			       IPPROTO_UDP, &attachment->membership);
-	if (!err) {
-		err = join(ctx, attachment->membership->sk, group);
-		if (err)
-			sock_release(attachment->membership);
-	}
-	if (err)
-		return keel_refuse(err, "no interface of %s in this namespace could join %pISc",
-				   ctx->obj.dev->name, keel_printable(group));
+	membership = keel_group_join(net, ifindex, &attachment->group);
+	if (IS_ERR(membership))
+		return PTR_ERR(membership);
+	attachment->ifindexes[attachment->count] = ifindex;
+	attachment->memberships[attachment->count++] = membership;
 	return 0;
+}
+
+static int join_everywhere(struct keel_context *ctx, struct attachment *attachment)
+{
+	struct keel_port *port = &ctx->obj.dev->port;
+	struct keel_gid_info gid;
+	int err = 0;
+
+	for (u32 i = 0; i < READ_ONCE(port->gids_touched) && !err; i++) {
+		if (attachment->count < MAX_INTERFACES && !keel_gid_query(port, i, ctx->net, &gid) &&
+		    !gid.foreign &&
+		    ipv6_addr_v4mapped(&gid.addr) == ipv6_addr_v4mapped(&attachment->group))
+			err = join_on(attachment, ctx->net, gid.ifindex);
+	}
+	if (!err && !attachment->count)
+		return keel_refuse(-EADDRNOTAVAIL, "%s has no address here of the family of %pISc",
+				   ctx->obj.dev->name, keel_printable(&attachment->group));
+	return err;
 }
 
 static struct attachment *find_attachment(struct keel_qp *qp, const struct in6_addr *group)
@@ -102,18 +93,14 @@ int keel_mcast_attach(struct keel_qp *qp, const struct in6_addr *group)
 	err = keel_object_depend(&qp->obj);
 	if (err)
 		goto free;
-	err = open_membership(qp->obj.ctx, attachment);
-	if (err)
-		goto unuse;
-	err = dev->ops->attach_mcast(qp, group);
+	err = join_everywhere(qp->obj.ctx, attachment) ?: dev->ops->attach_mcast(qp, group);
 	if (err)
 		goto leave;
 	list_add(&attachment->node, &qp->groups);
 	return 0;
 
 leave:
-	sock_release(attachment->membership);
-unuse:
+	leave_everywhere(attachment);
 	keel_object_unuse(&qp->obj);
 free:
 	kfree(attachment);
@@ -123,7 +110,7 @@ free:
 static void detach(struct keel_qp *qp, struct attachment *attachment)
 {
 	qp->obj.dev->ops->detach_mcast(qp, &attachment->group);
-	sock_release(attachment->membership);
+	leave_everywhere(attachment);
 	list_del(&attachment->node);
 	kfree(attachment);
 	keel_object_unuse(&qp->obj);

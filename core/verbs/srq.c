@@ -33,7 +33,7 @@ struct keel_srq *keel_srq_create(struct keel_pd *pd, const struct keel_srq_attr 
 	if (IS_ERR(srq))
 		return srq;
 	srq->attr = first;
-	xa_init(&srq->qps);
+	xa_init_flags(&srq->qps, XA_FLAGS_ACCOUNT);
 	return keel_object_publish(&srq->obj, dev->ops->create_srq(srq, udata));
 }
 EXPORT_SYMBOL_GPL(keel_srq_create);

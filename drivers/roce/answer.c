@@ -10,20 +10,23 @@ struct roce_answer *roce_answers_alloc(u32 count)
 	return kcalloc(roundup_pow_of_two(count), sizeof(struct roce_answer), GFP_KERNEL_ACCOUNT);
 }
 
-/* Installs the ring for the max_peer_reads that the QP has now. */
-void roce_answers_exchange(struct roce_qp *qp, struct roce_answer **answers)
-{
-	struct roce_rq *rq = &qp->rq;
-
-	swap(rq->answers, *answers);
-	rq->answer_mask = rq->answers ? roundup_pow_of_two(qp->base.attr.max_peer_reads) - 1 : 0;
-	rq->answers_made = 0;
-	rq->answers_sent = 0;
-}
-
 static struct roce_answer *answer_at(const struct roce_rq *rq, u32 index)
 {
 	return &rq->answers[index & rq->answer_mask];
+}
+
+/* Installs the ring for the max_peer_reads that the QP has now, with the latest answers in it. */
+void roce_answers_exchange(struct roce_qp *qp, struct roce_answer **answers)
+{
+	u32 size = *answers ? roundup_pow_of_two(qp->base.attr.max_peer_reads) : 0;
+	struct roce_rq *rq = &qp->rq;
+	u32 kept = rq->answers ? min(size, rq->answer_mask + 1) : 0;
+
+	for (u32 index = rq->answers_made - kept; index != rq->answers_made; index++)
+		(*answers)[index & (size - 1)] = *answer_at(rq, index);
+	rq->answers_sent = rq->answers_made - kept;
+	rq->answer_mask = size - 1;
+	swap(rq->answers, *answers);
 }
 
 /* A peer that sends a new request no longer needs the oldest answer repeated. */
@@ -74,11 +77,21 @@ static void send_ack(struct roce_qp *qp, u8 syndrome, u32 psn)
 	roce_transmit(qp, &qp->base.attr.path, &packet, NULL, NULL);
 }
 
-/* The region has gone since the request came, or a repeated request names another. */
-static void fail_read(struct roce_qp *qp, const struct soft_cursor *cursor, u32 psn)
+/*
+ * The region has gone since the request came. If this is a repeat, the peer may
+ * have had the data long ago and let the key go: it fails only if it still waits.
+ */
+static void fail_read(struct roce_qp *qp, struct roce_answer *answer,
+		      const struct soft_cursor *cursor, u32 psn)
 {
-	soft_cursor_explain(cursor, &qp->base);
 	send_ack(qp, ROCE_SYNDROME_ACCESS, psn);
+	answer->pending = false;
+	if (answer->replay) {
+		roce_count(qp->dev, ROCE_DROP_ACCESS);
+		roce_qp_defer(qp);
+		return;
+	}
+	soft_cursor_explain(cursor, &qp->base);
 	roce_qp_fail(qp);
 	keel_object_event(&qp->base.obj, KEEL_EVENT_QP_ACCESS_ERROR);
 }
@@ -105,7 +118,7 @@ static int send_part(struct roce_qp *qp, struct roce_answer *answer, int budget)
 	if (outcome == ROCE_STALLED)
 		roce_qp_wake_at(qp, jiffies + 1);
 	else if (outcome == ROCE_FAULTED)
-		fail_read(qp, &cursor, packet.psn);
+		fail_read(qp, answer, &cursor, packet.psn);
 	return outcome > ROCE_LOST ? -1 : budget;
 }
 

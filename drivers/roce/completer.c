@@ -24,8 +24,10 @@ void roce_pause(struct roce_qp *qp, unsigned long duration)
 	qp->sq.deadline = jiffies + duration;
 }
 
-static void go_back(struct roce_sq *sq)
+void roce_go_back(struct roce_qp *qp)
 {
+	struct roce_sq *sq = &qp->sq;
+
 	sq->psn = sq->unacked;
 	sq->next = sq->head;
 	sq->reads = 0;
@@ -42,7 +44,7 @@ static void recover_from_loss(struct roce_qp *qp)
 		return;
 	roce_count(qp->dev, ROCE_RETRIES);
 	sq->window = max(sq->window / 2, ROCE_MIN_WINDOW);
-	go_back(sq);
+	roce_go_back(qp);
 	roce_expect_progress(qp);
 }
 
@@ -66,7 +68,7 @@ void roce_check_deadline(struct roce_qp *qp)
 		roce_count(qp->dev, ROCE_RETRIES);
 		sq->timeouts++;
 		sq->window = ROCE_MIN_WINDOW;
-		go_back(sq);
+		roce_go_back(qp);
 	}
 	roce_expect_progress(qp);
 }
@@ -121,7 +123,7 @@ static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 		return;
 	}
 	sq->timeouts = 0;
-	go_back(sq);
+	roce_go_back(qp);
 	roce_pause(qp, 1 + usecs_to_jiffies(roce_rnr_microseconds(syndrome - ROCE_SYNDROME_RNR)));
 }
 

@@ -18,6 +18,7 @@ static inline bool roce_has_deadline(const struct roce_qp *qp)
 
 void roce_expect_progress(struct roce_qp *qp);
 void roce_pause(struct roce_qp *qp, unsigned long duration);
+void roce_go_back(struct roce_qp *qp);
 void roce_check_deadline(struct roce_qp *qp);
 void roce_take_response(struct roce_qp *qp, const struct roce_arrival *arrival);
 

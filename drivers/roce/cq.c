@@ -3,6 +3,8 @@
 #include "cq.h"
 #include "device.h"
 
+#define RESIZE_BATCH 1024
+
 static struct roce_cq *to_roce_cq(struct keel_cq *cq)
 {
 	return container_of(cq, struct roce_cq, base);
@@ -36,27 +38,46 @@ int roce_create_cq(struct keel_cq *base, struct keel_udata *udata)
 	return err;
 }
 
+/*
+ * Nobody polls meanwhile, but completions go on coming. The copy chases them
+ * without the lock, and takes it for the last few.
+ */
+static int move_completions(struct roce_cq *cq, struct roce_ring *other, u32 entries)
+{
+	u32 first, count, copied = 0;
+
+	spin_lock_bh(&cq->lock);
+	first = cq->ring.index - unpolled(&cq->ring);
+	while ((count = cq->ring.index - first) <= entries && count - copied > RESIZE_BATCH) {
+		spin_unlock_bh(&cq->lock);
+		roce_ring_copy(other, &cq->ring, first, copied, copied + RESIZE_BATCH);
+		copied += RESIZE_BATCH;
+		cond_resched();
+		spin_lock_bh(&cq->lock);
+	}
+	if (count <= entries) {
+		roce_ring_copy(other, &cq->ring, first, copied, count);
+		other->index = count;
+		roce_ring_set_producer(other, count);
+		swap(cq->ring, *other);
+		WRITE_ONCE(cq->base.entries, cq->ring.mask);
+	}
+	spin_unlock_bh(&cq->lock);
+
+	if (count <= entries)
+		return 0;
+	return keel_refuse(-EINVAL, "CQ %u holds %u completions, and %u entries are asked",
+			   cq->base.obj.id, count, entries);
+}
+
 int roce_resize_cq(struct keel_cq *base, u32 entries, struct keel_udata *udata)
 {
-	struct roce_cq *cq = to_roce_cq(base);
 	struct roce_ring other;
 	int err = make_ring(&other, base, entries, udata);
 
 	if (err)
 		return err;
-	scoped_guard(spinlock_bh, &cq->lock) {
-		u32 count = unpolled(&cq->ring);
-
-		if (count > entries) {
-			err = keel_refuse(-EINVAL, "CQ %u holds %u completions, and %u entries are asked",
-					  base->obj.id, count, entries);
-			break;
-		}
-		roce_ring_copy(&other, &cq->ring, cq->ring.index - count, count);
-		other.index = count;
-		swap(cq->ring, other);
-		WRITE_ONCE(base->entries, cq->ring.mask);
-	}
+	err = move_completions(to_roce_cq(base), &other, entries);
 	roce_ring_free(&other);
 	return err;
 }

@@ -73,6 +73,7 @@ static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_DROP_ACCESS]		= "drop_access",
 	[ROCE_DROP_STALE_RESPONSE]	= "drop_stale_response",
 	[ROCE_DROP_NO_GID]		= "drop_no_gid",
+	[ROCE_DROP_WRONG_INTERFACE]	= "drop_wrong_interface",
 	[ROCE_DROP_TOO_LONG]		= "drop_too_long",
 };
 

@@ -68,7 +68,7 @@ static enum roce_result execute_send(struct roce_qp *qp, const struct roce_arriv
 	if (!result && (packet->flags & ROCE_INVALIDATE))
 		result = invalidate(qp, packet->extra);
 	if (!result && (packet->flags & ROCE_LAST))
-		roce_rq_complete(qp, packet, qp->rq.placed + packet->length);
+		roce_rq_complete(qp, arrival, qp->rq.placed + packet->length);
 	return result;
 }
 
@@ -92,7 +92,7 @@ static enum roce_result execute_write(struct roce_qp *qp, const struct roce_arri
 	open_target(qp, IB_UVERBS_ACCESS_REMOTE_WRITE, &rq->target, rq->placed, &cursor);
 	result = finish(qp, &cursor, roce_place_payload(&cursor, arrival), ROCE_FORBIDDEN);
 	if (!result && (packet->flags & ROCE_IMMEDIATE))
-		roce_rq_complete(qp, packet, end);
+		roce_rq_complete(qp, arrival, end);
 	return result;
 }
 
@@ -227,6 +227,6 @@ enum roce_result roce_execute_datagram(struct roce_qp *qp, const struct roce_arr
 		 finish(qp, &cursor, soft_cursor_write(&cursor, grh, sizeof(grh)) &&
 				     roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
 	if (!result)
-		roce_rq_complete(qp, arrival->packet, length);
+		roce_rq_complete(qp, arrival, length);
 	return result;
 }

@@ -115,6 +115,9 @@ static int commit(struct roce_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 		return keel_refuse(-EINVAL, "QP %u has just failed", qp->base.obj.id);
 	if (from == KEEL_QP_SQD && attr->state == KEEL_QP_SQD && qp->sq.head != qp->sq.tail)
 		return keel_refuse(-EINVAL, "QP %u has not drained yet", qp->base.obj.id);
+	/* Those that are still in the ring were posted to a failed queue. */
+	if (from == KEEL_QP_SQE && attr->state == KEEL_QP_RTS && roce_ring_posted(&qp->sq.ring))
+		return keel_refuse(-EBUSY, "QP %u has not flushed its sends yet", qp->base.obj.id);
 
 	qp->base.attr = *attr;
 	if ((mask & KEEL_QP_MAX_PEER_READS) || attr->state == KEEL_QP_RESET)

@@ -21,6 +21,7 @@
 
 /* Packets that one half may send before it lets go of its lock and the CPU. */
 #define ROCE_BUDGET	128
+#define ROCE_FLUSH_BUDGET 1024
 
 /* Unacknowledged packets. The window halves at each loss, and then grows back. */
 #define ROCE_MAX_WINDOW	128
@@ -156,6 +157,15 @@ static inline void roce_qp_wake_at(struct roce_qp *qp, unsigned long time)
 	/* The timer is shared: whoever is woken too early asks again. */
 	if (!timer_pending(&qp->timer) || time_before(time, READ_ONCE(qp->timer.expires)))
 		timer_reduce(&qp->timer, time);
+}
+
+/* How many of @count requests to flush now. The work item comes back for the rest. */
+static inline u32 roce_qp_ration(struct roce_qp *qp, u32 count)
+{
+	if (count <= ROCE_FLUSH_BUDGET)
+		return count;
+	roce_qp_defer(qp);
+	return ROCE_FLUSH_BUDGET;
 }
 
 void roce_qp_fail(struct roce_qp *qp);

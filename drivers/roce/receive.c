@@ -6,6 +6,8 @@
  * host as martians, and hides those of a VRF.
  */
 
+#include <linux/etherdevice.h>
+#include <linux/inetdevice.h>
 #include <linux/netfilter.h>
 #include <linux/netfilter_ipv4.h>
 #include <linux/netfilter_ipv6.h>
@@ -56,6 +58,23 @@ static struct roce_device *find_device(const struct net_device *netdev, const st
 	return found;
 }
 
+/*
+ * Unless arp_ignore is set, ARP gives a peer the MAC of any interface on its link,
+ * and its packets come by one that does not have the address. Tell the one that has.
+ */
+static void note_stray(const struct roce_arrival *arrival)
+{
+	struct net *net = dev_net_rcu(arrival->netdev);
+	const struct net_device *owner = NULL;
+	struct roce_device *dev;
+
+	if (ipv6_addr_v4mapped(arrival->destination))
+		owner = __ip_dev_find(net, arrival->destination->s6_addr32[3], false);
+	dev = owner ? find_device(owner, arrival->destination, false) : NULL;
+	if (dev)
+		roce_count(dev, ROCE_DROP_WRONG_INTERFACE);
+}
+
 /* Returns the counter of the reason to drop it, or 0. */
 static enum roce_counter check(struct sk_buff *skb, unsigned int ip_size, struct roce_packet *packet)
 {
@@ -103,10 +122,19 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 	struct roce_packet packet;
 	enum roce_counter drop;
 
-	if (!dev)
+	if (!dev) {
+		note_stray(arrival);
+		return NF_ACCEPT;
+	}
+	/* A bridge that filters IP also shows us the frames that it only forwards. */
+	if (!multicast && netif_is_bridge_master(arrival->netdev) &&
+	    !ether_addr_equal(eth_hdr(skb)->h_dest, arrival->netdev->dev_addr))
 		return NF_ACCEPT;
 
 	drop = check(skb, ip_size, &packet);
+	/* What an address sends to itself is copied, so this is somebody posing as us. */
+	if (!drop && ipv6_addr_equal(arrival->source, arrival->destination))
+		drop = ROCE_DROP_WRONG_PEER;
 	if (drop) {
 		roce_count(dev, drop);
 	} else {
@@ -115,7 +143,10 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 		arrival->ip_header = skb->data;
 		arrival->skb = skb;
 		arrival->payload_offset = ip_size + sizeof(struct udphdr) + roce_headers_size(&packet);
+		/* They are on if the packet comes back from an NFQUEUE. */
+		local_bh_disable();
 		deliver(dev, arrival, multicast);
+		local_bh_enable();
 	}
 
 	/* This host may be a multicast router as well. */

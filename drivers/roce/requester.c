@@ -102,6 +102,9 @@ static void blame_memory(struct roce_qp *qp, struct roce_wqe *wqe, const struct 
 {
 	soft_cursor_explain(cursor, &qp->base);
 	wqe->status = KEEL_WC_LOCAL_PROTECTION;
+	/* It waits for those before it, which counted on it to ask for their ACK. */
+	if (qp->sq.next != qp->sq.head && qp->sq.unasked)
+		roce_go_back(qp);
 }
 
 /* Returns whether the next packet can follow with the same cursor. */

@@ -30,10 +30,12 @@ struct mminfo roce_ring_mapping(const struct roce_ring *ring)
 	return (struct mminfo){ .offset = ring->shared->offset, .size = ring->shared->size };
 }
 
-/* Fills a new ring, whose entries have the same size, from its first slot. */
-void roce_ring_copy(struct roce_ring *to, const struct roce_ring *from, u32 first, u32 count)
+/*
+ * Copies entries @from up to @to of those that start at @first, to the same places
+ * counted from the start of a new ring.
+ */
+void roce_ring_copy(struct roce_ring *new, const struct roce_ring *old, u32 first, u32 from, u32 to)
 {
-	for (u32 i = 0; i < count; i++)
-		memcpy(roce_ring_slot(to, i), roce_ring_slot(from, first + i), 1U << to->shift);
-	roce_ring_set_producer(to, count);
+	for (u32 i = from; i < to; i++)
+		memcpy(roce_ring_slot(new, i), roce_ring_slot(old, first + i), 1U << new->shift);
 }

@@ -23,7 +23,7 @@ struct roce_ring {
 int roce_ring_init(struct roce_ring *ring, struct keel_context *ctx, u32 entries, size_t entry_size);
 void roce_ring_free(struct roce_ring *ring);
 struct mminfo roce_ring_mapping(const struct roce_ring *ring);
-void roce_ring_copy(struct roce_ring *to, const struct roce_ring *from, u32 first, u32 count);
+void roce_ring_copy(struct roce_ring *new, const struct roce_ring *old, u32 first, u32 from, u32 to);
 
 static inline void *roce_ring_slot(const struct roce_ring *ring, u32 index)
 {

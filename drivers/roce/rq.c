@@ -118,8 +118,10 @@ static void retire(struct roce_qp *qp, struct ib_uverbs_wc *wc, bool solicited)
 	roce_qp_complete(qp, qp->base.config.recv_cq, wc, solicited);
 }
 
-void roce_rq_complete(struct roce_qp *qp, const struct roce_packet *last, u32 length)
+/* @arrival is the message's last packet. */
+void roce_rq_complete(struct roce_qp *qp, const struct roce_arrival *arrival, u32 length)
 {
+	const struct roce_packet *last = arrival->packet;
 	struct ib_uverbs_wc wc = {
 		.opcode		= last->op == ROCE_WRITE ? KEEL_WC_RECV_WRITE_IMM : KEEL_WC_RECV,
 		.byte_len	= length,
@@ -127,6 +129,12 @@ void roce_rq_complete(struct roce_qp *qp, const struct roce_packet *last, u32 le
 		.wc_flags	= qp->service == ROCE_UD ? KEEL_WC_GRH : 0,
 	};
 
+	if (qp->base.config.type == KEEL_QP_GSI) {
+		const struct keel_gid *gid =
+			keel_gid_find(&qp->dev->base.port, arrival->destination, arrival->netdev);
+
+		wc.slid = gid ? gid->index : U16_MAX;
+	}
 	if (last->flags & ROCE_IMMEDIATE) {
 		wc.wc_flags |= KEEL_WC_WITH_IMM;
 		wc.ex.imm_data = cpu_to_be32(last->extra);
@@ -164,7 +172,7 @@ void roce_rq_flush(struct roce_qp *qp)
 		return;
 	}
 
-	left = roce_ring_posted(&rq->ring);
+	left = roce_qp_ration(qp, roce_ring_posted(&rq->ring));
 	rq->recheck = left ? 1 : clamp(rq->recheck * 2, 1, SLOWEST_RECHECK);
 	while (left-- && take_from(qp, &rq->ring))
 		roce_rq_abort(qp, KEEL_WC_FLUSHED);

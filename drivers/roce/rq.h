@@ -3,7 +3,7 @@
 #ifndef _KEEL_ROCE_RQ_H
 #define _KEEL_ROCE_RQ_H
 
-#include "qp.h"
+#include "arrival.h"
 
 int roce_rq_init(struct roce_qp *qp);
 void roce_rq_free(struct roce_qp *qp);
@@ -12,7 +12,7 @@ void roce_rq_reset(struct roce_qp *qp);
 bool roce_rq_take(struct roce_qp *qp);
 enum keel_wc_status roce_rq_open(struct roce_qp *qp, u32 offset, u32 length,
 				 struct soft_cursor *cursor);
-void roce_rq_complete(struct roce_qp *qp, const struct roce_packet *last, u32 length);
+void roce_rq_complete(struct roce_qp *qp, const struct roce_arrival *arrival, u32 length);
 void roce_rq_abort(struct roce_qp *qp, enum keel_wc_status status);
 void roce_rq_flush(struct roce_qp *qp);
 

@@ -259,7 +259,7 @@ void roce_sq_flush(struct roce_qp *qp)
 		roce_sq_complete(qp, KEEL_WC_FLUSHED);
 	roce_sq_start(qp, sq->fresh);
 
-	for (u32 left = roce_ring_posted(&sq->ring); left; left--) {
+	for (u32 left = roce_qp_ration(qp, roce_ring_posted(&sq->ring)); left; left--) {
 		const struct rxe_send_wqe *slot = roce_ring_slot(&sq->ring, sq->ring.index);
 		struct ib_uverbs_wc wc = { .wr_id = READ_ONCE(slot->wr.wr_id), .status = KEEL_WC_FLUSHED };
 

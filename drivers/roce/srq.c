@@ -44,16 +44,23 @@ static int redirect_reply(struct keel_udata *udata, const struct roce_ring *ring
 	return 0;
 }
 
+/* Nobody posts meanwhile, so the copy needs no lock: what is taken during it is then skipped. */
 static int replace_ring(struct roce_srq *srq, struct roce_ring *other, u32 entries)
 {
-	u32 count;
+	u32 first, count;
 
-	guard(spinlock_bh)(&srq->lock);
-	count = roce_ring_posted(&srq->ring);
+	scoped_guard(spinlock_bh, &srq->lock) {
+		first = srq->ring.index;
+		count = roce_ring_posted(&srq->ring);
+	}
 	if (count > entries)
 		return keel_refuse(-EINVAL, "SRQ %u holds %u requests, and %u entries are asked",
 				   srq->base.obj.id, count, entries);
-	roce_ring_copy(other, &srq->ring, srq->ring.index, count);
+	roce_ring_copy(other, &srq->ring, first, 0, count);
+	roce_ring_set_producer(other, count);
+
+	guard(spinlock_bh)(&srq->lock);
+	roce_ring_consume(other, min(srq->ring.index - first, count));
 	swap(srq->ring, *other);
 	srq->base.attr.max_wr = srq->ring.mask;
 	return 0;

@@ -14,7 +14,7 @@ static const char no_such_key[] = "there is no such key";
 
 void soft_keys_init(struct soft_keys *keys)
 {
-	xa_init_flags(&keys->by_index, XA_FLAGS_ALLOC);
+	xa_init_flags(&keys->by_index, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 }
 
 /* Indexes go round, so a stale key is not soon a valid one again. */

@@ -32,6 +32,22 @@ static inline bool keel_addr_is_multicast(const struct in6_addr *addr)
 					  ipv6_addr_is_multicast(addr);
 }
 
+static inline bool keel_addr_is_any(const struct in6_addr *addr)
+{
+	return ipv6_addr_v4mapped(addr) ? !addr->s6_addr32[3] : ipv6_addr_any(addr);
+}
+
+static inline bool keel_addr_is_loopback(const struct in6_addr *addr)
+{
+	return ipv6_addr_v4mapped_loopback(addr) || ipv6_addr_loopback(addr);
+}
+
+/* Whether it means something only together with an interface. */
+static inline bool keel_addr_is_link_local(const struct in6_addr *addr)
+{
+	return ipv6_addr_type(addr) & IPV6_ADDR_LINKLOCAL;
+}
+
 /* For "%pISc", which prints an address of either family the way people write it. */
 union keel_sockaddr {
 	struct sockaddr any;

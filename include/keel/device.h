@@ -47,6 +47,20 @@ enum keel_event {
 	KEEL_EVENT_GID_CHANGE		= 18,
 };
 
+/* The port's counters that the core keeps. They are listed after the provider's. */
+enum keel_counter {
+	KEEL_COUNT_CM_SENT,
+	KEEL_COUNT_CM_RECEIVED,
+	KEEL_COUNT_CM_RETRIES,
+	KEEL_COUNT_CM_DUPLICATES,
+	KEEL_COUNT_CM_NO_LISTENER,
+	KEEL_COUNT_CM_MALFORMED,
+	KEEL_COUNT_CM_UNEXPECTED,
+	KEEL_COUNT_CM_BACKLOG,
+	KEEL_COUNT_CM_UNSENT,
+	KEEL_CORE_COUNTERS
+};
+
 enum keel_mtu {
 	KEEL_MTU_256	= 1,
 	KEEL_MTU_512	= 2,
@@ -95,11 +109,13 @@ struct keel_port {
 	struct list_head node;
 	u64 net_cookie;			/* the namespace that the device last followed */
 	bool active;
+	bool overflowed;		/* some address has no GID */
 	u32 mbps;
 	spinlock_t gid_lock;		/* the slots' contents, for those without RTNL */
 	struct keel_gid *gids;
 	unsigned int gids_touched;	/* the slots from here on were never used */
 	u64 retirements;
+	atomic64_t counters[KEEL_CORE_COUNTERS];
 };
 
 /* What a device can do. The provider fills it in before registration. */
@@ -138,6 +154,7 @@ struct keel_device {
 	possible_net_t net;			/* the only one that sees it in exclusive mode */
 	const struct keel_link_type *link_type;
 	bool has_clients;
+	bool leaving;			/* its clients are being removed: stop any long wait */
 	void *client_data[KEEL_MAX_CLIENTS];
 
 	struct kref ref;			/* the memory alone */

@@ -7,7 +7,7 @@
 #include <keel/verbs.h>
 
 #define KEEL_UDATA_SIZE		256
-#define KEEL_MAX_COUNTERS	64
+#define KEEL_MAX_COUNTERS	48
 
 struct keel_description;
 
@@ -144,6 +144,10 @@ static inline void keel_object_unuse(struct keel_object *obj)
 	atomic_dec_return_release(&obj->users);
 }
 
+/* Under RCU or RTNL. NULL if the port does not have @addr on @netdev now. */
+struct keel_gid *keel_gid_find(struct keel_port *port, const struct in6_addr *addr,
+			       const struct net_device *netdev);
+
 /* Events, from any context */
 
 static inline void keel_object_event(struct keel_object *obj, enum keel_event event)
@@ -166,6 +170,7 @@ struct keel_shared {
 	size_t size;
 	u64 offset;			/* for mmap() */
 	struct keel_context *ctx;
+	struct page *pages[];
 };
 
 struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size);

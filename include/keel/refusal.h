@@ -24,13 +24,15 @@ struct keel_owner {
 __printf(3, 4) __cold
 void keel_record_refusal(const struct keel_owner *owner, int err, const char *fmt, ...);
 
-/* A macro, so that the compiler and the checkers see the value returned. */
-#define keel_refuse(err, ...)					\
+/* Macros, so that the compiler and the checkers see the value returned. */
+#define keel_refuse_for(owner, err, ...)			\
 ({								\
 	int __refusal = (err);					\
 								\
-	keel_record_refusal(NULL, __refusal, __VA_ARGS__);	\
+	keel_record_refusal(owner, __refusal, __VA_ARGS__);	\
 	__refusal;						\
 })
+
+#define keel_refuse(err, ...) keel_refuse_for(NULL, err, __VA_ARGS__)
 
 #endif

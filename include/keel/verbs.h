@@ -125,7 +125,10 @@ int keel_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_
 struct keel_mw *keel_mw_create(struct keel_pd *pd, enum keel_mw_type type,
 			       struct keel_udata *udata);
 
-/* Completion queues. A completion is a struct ib_uverbs_wc. */
+/*
+ * Completion queues. A completion is a struct ib_uverbs_wc. Ethernet has no
+ * LIDs, so in the receives of QP 1 its slid is the index of the GID they came to.
+ */
 
 enum keel_wc_status {
 	KEEL_WC_SUCCESS			= 0,
@@ -199,8 +202,11 @@ struct keel_ah {
 	struct keel_path path;
 };
 
+/* The first resolves @dest, and may wait for a neighbour. The second does not. */
 struct keel_ah *keel_ah_create(struct keel_pd *pd, const struct keel_destination *dest,
 			       struct keel_udata *udata);
+struct keel_ah *keel_ah_create_for(struct keel_pd *pd, const struct keel_path *path,
+				   struct keel_udata *udata);
 
 /* Queue pairs */
 

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KEEL_ADDR_GROUP_H
+#define _KEEL_ADDR_GROUP_H
+
+#include <keel/addr.h>
+
+struct socket *keel_group_join(struct net *net, int ifindex, const struct in6_addr *group);
+void keel_group_leave(struct socket *membership);
+
+#endif

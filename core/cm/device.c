@@ -1,0 +1,165 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which device an id is on, and what becomes of it when the device or its address goes. */
+
+#include "base/client.h"
+#include "base/gid.h"
+#include "base/netns.h"
+#include "id.h"
+
+static LIST_HEAD(devices);	/* oldest first */
+static struct keel_client client;
+
+void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid *gid)
+{
+	keel_gid_hold(gid);
+	cm_path(id)->sgid = gid;
+	cm_path(id)->dest.sgid_index = gid->index;
+	id->gid_retired_at = READ_ONCE(gid->retired_at);
+	id->device = device;
+	list_add_tail(&id->device_node, &device->ids);
+}
+
+void cm_detach(struct keel_cm_id *id)
+{
+	if (!id->device)
+		return;
+	id->device->transport->forget(id);
+	keel_resolution_cancel(&id->resolution);
+	keel_path_release(cm_path(id));
+	list_del(&id->device_node);
+	id->device = NULL;
+}
+
+/* Under RCU. A device on the interface itself wins over one on its parent; then the oldest does. */
+int cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source)
+{
+	struct cm_device *device, *chosen = NULL;
+	struct keel_gid *gid, *chosen_gid;
+
+	list_for_each_entry(device, &devices, node) {
+		struct keel_port *port = &device->dev->port;
+
+		gid = keel_gid_find(port, &source->addr, source->netdev);
+		if (!gid || !keel_netns_sees(id->domain.net, device->dev))
+			continue;
+		if (!chosen || (port->netdev == source->netdev &&
+				chosen->dev->port.netdev != source->netdev)) {
+			chosen = device;
+			chosen_gid = gid;
+		}
+	}
+	if (!chosen)
+		return -ENODEV;
+	cm_attach(id, chosen, chosen_gid);
+	return 0;
+}
+
+/* Under RCU. Any GID of the id's namespace will do to reach that same GID. */
+bool cm_attach_to_any(struct keel_cm_id *id)
+{
+	struct cm_device *device;
+
+	list_for_each_entry(device, &devices, node) {
+		struct keel_port *port = &device->dev->port;
+
+		if (!keel_netns_sees(id->domain.net, device->dev))
+			continue;
+		for (unsigned int i = 0; i < READ_ONCE(port->gids_touched); i++) {
+			const struct net_device *netdev = rcu_dereference(port->gids[i].netdev);
+
+			if (netdev && net_eq(dev_net_rcu(netdev), id->domain.net) &&
+			    l3mdev_master_ifindex_rcu(netdev) == id->domain.vrf) {
+				cm_attach(id, device, &port->gids[i]);
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* Tells each id whose address has gone, even if it is already back. */
+static void report_address_changes(struct work_struct *work)
+{
+	struct cm_device *device = container_of(work, struct cm_device, address_work);
+	struct keel_cm_id *id;
+
+	guard(mutex)(&cm_lock);
+	list_for_each_entry(id, &device->ids, device_node) {
+		u64 retired_at = READ_ONCE(cm_path(id)->sgid->retired_at);
+
+		if (retired_at != id->gid_retired_at) {
+			id->gid_retired_at = retired_at;
+			cm_notify(id, &(struct keel_cm_event){ .type = KEEL_CM_ADDR_CHANGE });
+		}
+	}
+}
+
+static void on_device_event(struct keel_listener *listener, enum keel_event event)
+{
+	struct cm_device *device = container_of(listener, struct cm_device, listener);
+
+	if (event == KEEL_EVENT_GID_CHANGE)
+		queue_work(cm_workqueue, &device->address_work);
+}
+
+static int add_device(struct keel_device *dev)
+{
+	const struct cm_transport *transport = &cm_roce_transport;
+	struct cm_device *device = transport->open(dev);
+
+	if (IS_ERR(device))
+		return PTR_ERR(device);
+	device->listener.event = on_device_event;
+	INIT_WORK(&device->address_work, report_address_changes);
+	keel_listener_add(dev, &device->listener);
+	dev->client_data[client.id] = device;
+
+	guard(mutex)(&cm_lock);
+	list_add_tail(&device->node, &devices);
+	device->accepting = true;
+	return 0;
+}
+
+/* The peer gets one chance to hear of it. The client keeps an id that it can only destroy. */
+static void evict(struct keel_cm_id *id)
+{
+	cm_advance(id, CM_CLOSE, NULL);
+	if (!id->handler) {
+		cm_id_free(id);
+		return;
+	}
+	cm_detach(id);
+	cm_port_release(id);
+	id->state = CM_REMOVED;
+	cm_notify(id, &(struct keel_cm_event){ .type = KEEL_CM_DEVICE_REMOVAL });
+}
+
+static void remove_device(struct keel_device *dev)
+{
+	struct cm_device *device = dev->client_data[client.id];
+	struct keel_cm_id *id, *next;
+
+	scoped_guard(mutex, &cm_lock) {
+		list_del(&device->node);
+		device->accepting = false;
+		list_for_each_entry_safe(id, next, &device->ids, device_node) {
+			evict(id);
+			cond_resched();
+		}
+	}
+	keel_listener_remove(dev, &device->listener);
+	cancel_work_sync(&device->address_work);
+	device->transport->close(device);
+}
+
+static struct keel_client client = { .add = add_device, .remove = remove_device };
+
+void __init cm_devices_init(void)
+{
+	keel_client_register(&client);
+}
+
+void cm_devices_exit(void)
+{
+	keel_client_unregister(&client);
+}

@@ -1,0 +1,207 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Commands on an id's addresses and options. */
+
+#include <linux/uaccess.h>
+
+#include "file.h"
+
+#define DEFAULT_BACKLOG		1024
+#define MAX_BACKLOG		4096
+
+/* Each try at resolving makes an event, whether or not the last was read. */
+#define MAX_UNREAD		64
+
+/* The library asks for GIDs in this form. */
+struct sockaddr_gid {
+	u16 family;
+	__be16 pkey;
+	__be32 flow;
+	struct in6_addr gid;
+	u64 unused[3];
+};
+
+/* A subnet administrator's path record, of which Ethernet fills in only some. */
+struct path_record {
+	__be64 service;
+	struct in6_addr dgid;
+	struct in6_addr sgid;
+	__be32 lids;
+	__be32 flow_and_hops;
+	u8 traffic_class;
+	u8 reversible_and_count;
+	__be16 pkey;
+	__be16 service_level;
+	u8 mtu;
+	u8 rate;
+	u8 lifetime;
+	u8 unused[7];
+} __packed;
+
+#define REVERSIBLE	BIT(7)
+#define EXACTLY		BIT(7)
+
+int ucm_read_address(const void *sockaddr, size_t size, struct keel_endpoint *endpoint)
+{
+	const union keel_sockaddr *sa = sockaddr;
+
+	if (sa->any.sa_family == AF_INET && size == sizeof(sa->in)) {
+		*endpoint = (struct keel_endpoint){ .port = ntohs(sa->in.sin_port) };
+		ipv6_addr_set_v4mapped(sa->in.sin_addr.s_addr, &endpoint->addr);
+		return 0;
+	}
+	if (sa->any.sa_family == AF_INET6 && size == sizeof(sa->in6)) {
+		*endpoint = (struct keel_endpoint){
+			sa->in6.sin6_addr, ntohs(sa->in6.sin6_port), sa->in6.sin6_scope_id
+		};
+		return 0;
+	}
+	return keel_refuse(sa->any.sa_family == AF_IB ? -EAFNOSUPPORT : -EINVAL,
+			   "an address of family %u and %zu bytes is neither IPv4 nor IPv6",
+			   sa->any.sa_family, size);
+}
+
+void ucm_write_destination(const struct keel_destination *dest, struct ib_uverbs_ah_attr *out)
+{
+	memcpy(out->grh.dgid, &dest->dgid, sizeof(out->grh.dgid));
+	out->grh.flow_label = dest->flow_label;
+	out->grh.sgid_index = dest->sgid_index;
+	out->grh.hop_limit = dest->hop_limit;
+	out->grh.traffic_class = dest->traffic_class;
+	out->is_global = true;
+	out->port_num = KEEL_PORT_NUMBER;
+}
+
+static int check_usable(struct ucm_id *id)
+{
+	if (READ_ONCE(id->is_probe))
+		return keel_refuse(-EAFNOSUPPORT, "an id that is bound to AF_IB cannot be used");
+	if (READ_ONCE(id->unread) >= MAX_UNREAD + READ_ONCE(id->backlog))
+		return keel_refuse(-ENOBUFS, "id %u has too many unread events", id->handle);
+	return 0;
+}
+
+/*
+ * At start-up the library binds an id to the AF_IB wildcard, to learn whether the
+ * newer commands exist. That much succeeds, and binds nothing.
+ */
+int ucm_bind(struct ucm_call *call)
+{
+	const struct rdma_ucm_bind *in = &call->in.bind;
+	const struct sockaddr_gid *probe = (const void *)&in->addr;
+	struct keel_endpoint local;
+
+	if (probe->family == AF_IB && in->addr_size == sizeof(*probe) && ipv6_addr_any(&probe->gid)) {
+		WRITE_ONCE(call->id->is_probe, true);
+		return 0;
+	}
+	return check_usable(call->id) ?: ucm_read_address(&in->addr, in->addr_size, &local) ?:
+	       keel_cm_bind(call->id->cm, &local);
+}
+
+/* The backlog is of requests that have not been read. */
+int ucm_listen(struct ucm_call *call)
+{
+	s32 backlog = call->in.listen.backlog;
+
+	WRITE_ONCE(call->id->backlog, backlog > 0 ? min(backlog, MAX_BACKLOG) : DEFAULT_BACKLOG);
+	return check_usable(call->id) ?: keel_cm_listen(call->id->cm);
+}
+
+int ucm_resolve_addr(struct ucm_call *call)
+{
+	const struct rdma_ucm_resolve_addr *in = &call->in.resolve;
+	struct keel_endpoint local, peer;
+
+	return check_usable(call->id) ?:
+	       (in->src_size ? ucm_read_address(&in->src_addr, in->src_size, &local) : 0) ?:
+	       ucm_read_address(&in->dst_addr, in->dst_size, &peer) ?:
+	       keel_cm_resolve_addr(call->id->cm, in->src_size ? &local : NULL, &peer, in->timeout_ms);
+}
+
+int ucm_resolve_route(struct ucm_call *call)
+{
+	return keel_cm_resolve_route(call->id->cm);
+}
+
+static u16 write_gid(const struct in6_addr *gid, void *to)
+{
+	*(struct sockaddr_gid *)to =
+		(struct sockaddr_gid){ AF_IB, htons(KEEL_DEFAULT_PKEY), .gid = *gid };
+	return sizeof(struct sockaddr_gid);
+}
+
+static void write_path(const struct keel_cm_info *info, struct ib_path_rec_data *out)
+{
+	const struct path_record record = {
+		.dgid			= info->dest.dgid,
+		.sgid			= info->sgid,
+		.flow_and_hops		= htonl(info->dest.flow_label << 8 | info->dest.hop_limit),
+		.traffic_class		= info->dest.traffic_class,
+		.reversible_and_count	= REVERSIBLE | 1,
+		.pkey			= htons(KEEL_DEFAULT_PKEY),
+		.mtu			= EXACTLY | info->mtu,
+		.lifetime		= EXACTLY | (max(info->ack_timeout, 1) - 1),
+	};
+
+	static_assert(sizeof(record) == sizeof(out->path_rec));
+	out->flags = IB_PATH_GMP | IB_PATH_PRIMARY | IB_PATH_BIDIRECTIONAL;
+	memcpy(out->path_rec, &record, sizeof(record));
+}
+
+int ucm_query(struct ucm_call *call)
+{
+	struct rdma_ucm_query_addr_resp *out = &call->out.addr;
+	u32 what = call->in.query.option;
+	struct keel_cm_info info;
+
+	keel_cm_query(call->id->cm, &info);
+	if (what == RDMA_USER_CM_QUERY_PATH) {
+		call->out.paths.count = info.has_path;
+		write_path(&info, &call->out.paths.first);
+		return 0;
+	}
+
+	if (what == RDMA_USER_CM_QUERY_GID) {
+		out->src_size = write_gid(&info.sgid, &out->src_addr);
+		out->dst_size = write_gid(&info.dest.dgid, &out->dst_addr);
+	} else if (what == RDMA_USER_CM_QUERY_ADDR) {
+		out->src_size = info.has_local ? keel_endpoint_write(&info.local, &out->src_addr) : 0;
+		out->dst_size = info.has_peer ? keel_endpoint_write(&info.peer, &out->dst_addr) : 0;
+	} else {
+		return keel_refuse(-EOPNOTSUPP, "the query %u is not supported", what);
+	}
+	if (info.has_device) {
+		out->node_guid = (__force u64)info.device_guid;
+		out->ibdev_index = info.device_index;
+		out->port_num = KEEL_PORT_NUMBER;
+		out->pkey = KEEL_DEFAULT_PKEY;
+	}
+	return 0;
+}
+
+int ucm_set_option(struct ucm_call *call)
+{
+	static const struct {
+		enum keel_cm_option option;
+		u8 size;
+	} options[] = {
+		[RDMA_OPTION_ID_TOS]		= { KEEL_CM_TRAFFIC_CLASS, sizeof(u8) },
+		[RDMA_OPTION_ID_REUSEADDR]	= { KEEL_CM_REUSE_ADDRESS, sizeof(int) },
+		[RDMA_OPTION_ID_AFONLY]		= { KEEL_CM_ONE_FAMILY, sizeof(int) },
+		[RDMA_OPTION_ID_ACK_TIMEOUT]	= { KEEL_CM_ACK_TIMEOUT, sizeof(u8) },
+	};
+	const struct rdma_ucm_set_option *in = &call->in.option;
+	void __user *from = u64_to_user_ptr(in->optval);
+	u32 value;
+
+	if (in->level != RDMA_OPTION_ID || in->optname >= ARRAY_SIZE(options))
+		return keel_refuse(-EOPNOTSUPP, "option %u of level %u is not supported", in->optname,
+				   in->level);
+	if (in->optlen != options[in->optname].size)
+		return keel_refuse(-EINVAL, "option %u has %u bytes, not %u", in->optname,
+				   options[in->optname].size, in->optlen);
+	if (in->optlen == sizeof(u8) ? get_user(value, (u8 __user *)from) :
+				       get_user(value, (u32 __user *)from))
+		return -EFAULT;
+	return keel_cm_set_option(call->id->cm, options[in->optname].option, value);
+}

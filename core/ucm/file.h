@@ -1,0 +1,115 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * /dev/infiniband/rdma_cm, a client of the connection manager.
+ *
+ * ucm_lock guards the handles, which file each id is in, and the events. The
+ * connection manager's events take it, so no call goes there while it is held.
+ */
+#ifndef _KEEL_UCM_FILE_H
+#define _KEEL_UCM_FILE_H
+
+#include <linux/fs.h>
+
+#include "cm/cm.h"
+
+extern struct mutex ucm_lock;
+extern const struct file_operations ucm_fops;
+
+/* An event channel. */
+struct ucm_file {
+	struct list_head ids;
+	struct list_head events;
+	wait_queue_head_t readers;
+};
+
+struct ucm_id {
+	u32 handle;			/* unique on the host, since ids migrate */
+	u64 uid;			/* the library's name for it; 0 until it has one */
+	struct keel_cm_id *cm;
+	struct keel_gate gate;		/* commands that are working on it */
+	enum keel_qp_type qp_type;
+	bool is_probe;
+	bool dying;
+
+	struct ucm_file *file;		/* NULL until its request has been read */
+	struct list_head node;
+	struct list_head events;	/* unread */
+	u32 unread;
+	u32 reported;
+	u32 backlog;
+	struct list_head groups;
+};
+
+struct ucm_group {
+	u32 handle;
+	struct ucm_id *id;
+	struct list_head node;
+	struct socket *membership;
+	u32 reported;
+};
+
+/* One command in progress. The request is a kernel copy, padded with zeros. */
+struct ucm_call {
+	struct file *filp;
+	struct ucm_file *file;
+	struct ucm_id *id;		/* entered, if the command's row names one */
+	union {
+		struct rdma_ucm_create_id create;
+		struct rdma_ucm_destroy_id destroy;
+		struct rdma_ucm_bind bind;
+		struct rdma_ucm_resolve_addr resolve;
+		struct rdma_ucm_query query;
+		struct rdma_ucm_listen listen;
+		struct rdma_ucm_connect connect;
+		struct rdma_ucm_accept accept;
+		struct rdma_ucm_reject reject;
+		struct rdma_ucm_init_qp_attr qp_attr;
+		struct rdma_ucm_notify notify;
+		struct rdma_ucm_set_option option;
+		struct rdma_ucm_join_mcast join;
+		struct rdma_ucm_migrate_id migrate;
+	} in;
+	union {
+		u32 handle;
+		u32 reported;
+		struct rdma_ucm_event_resp event;
+		struct rdma_ucm_query_addr_resp addr;
+		struct ib_uverbs_qp_attr qp_attr;
+		struct {
+			u32 count;
+			u32 reserved;
+			struct ib_path_rec_data first;
+		} paths;
+	} out;
+};
+
+typedef int ucm_handler(struct ucm_call *call);
+
+/* id.c */
+struct ucm_id *ucm_id_alloc(enum keel_qp_type qp_type);
+struct ucm_id *ucm_id_enter(struct ucm_file *file, u32 handle);
+void ucm_id_adopt(struct ucm_file *file, struct ucm_id *id);
+u32 ucm_id_destroy(struct ucm_id *id);
+ucm_handler ucm_create_id, ucm_destroy_id, ucm_migrate_id;
+
+/* event.c */
+keel_cm_handler ucm_on_event;
+void ucm_queue_join(struct ucm_group *group, u64 uid, const struct keel_destination *dest);
+void ucm_move_events(struct ucm_id *id);
+void ucm_drop_events(struct ucm_id *id);
+void ucm_drop_join(struct ucm_group *group);
+ucm_handler ucm_get_event;
+
+/* group.c */
+void ucm_leave_groups(struct ucm_id *id);
+ucm_handler ucm_join, ucm_leave;
+
+/* address.c */
+int ucm_read_address(const void *sockaddr, size_t size, struct keel_endpoint *endpoint);
+void ucm_write_destination(const struct keel_destination *dest, struct ib_uverbs_ah_attr *out);
+ucm_handler ucm_bind, ucm_listen, ucm_resolve_addr, ucm_resolve_route, ucm_query, ucm_set_option;
+
+/* connection.c */
+ucm_handler ucm_connect, ucm_accept, ucm_reject, ucm_notify, ucm_disconnect, ucm_init_qp_attr;
+
+#endif

@@ -1,0 +1,89 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The multicast groups that a process has joined through an id. */
+
+#include "file.h"
+
+#define MAX_GROUPS 1024	/* for each id */
+
+static DEFINE_XARRAY_FLAGS(handles, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+
+static int add_group(struct ucm_call *call, struct ucm_group *group,
+		     const struct keel_destination *dest)
+{
+	guard(mutex)(&ucm_lock);
+	if (list_count_nodes(&group->id->groups) == MAX_GROUPS)
+		return keel_refuse(-ENOMEM, "an id can join at most %d groups", MAX_GROUPS);
+	if (xa_alloc(&handles, &group->handle, group, xa_limit_31b, GFP_KERNEL_ACCOUNT))
+		return -ENOMEM;
+	list_add(&group->node, &group->id->groups);
+	ucm_queue_join(group, call->in.join.uid, dest);
+	call->out.handle = group->handle;
+	return 0;
+}
+
+static void free_group(struct ucm_group *group)
+{
+	keel_cm_leave(group->membership);
+	kfree(group);
+}
+
+int ucm_join(struct ucm_call *call)
+{
+	const struct rdma_ucm_join_mcast *in = &call->in.join;
+	struct keel_destination dest;
+	struct keel_endpoint address;
+	struct socket *membership;
+	struct ucm_group *group;
+	int err = ucm_read_address(&in->addr, in->addr_size, &address);
+
+	if (err)
+		return err;
+	if (in->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
+		return keel_refuse(-EINVAL, "the way of joining %u is not known", in->join_flags);
+	membership = keel_cm_join(call->id->cm, &address.addr,
+				  in->join_flags == RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER, &dest);
+	if (IS_ERR(membership))
+		return PTR_ERR(membership);
+
+	group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+	if (!group) {
+		keel_cm_leave(membership);
+		return -ENOMEM;
+	}
+	group->id = call->id;
+	group->membership = membership;
+	err = add_group(call, group, &dest);
+	if (err)
+		free_group(group);
+	return err;
+}
+
+int ucm_leave(struct ucm_call *call)
+{
+	u32 handle = call->in.destroy.id;
+	struct ucm_group *group;
+
+	scoped_guard(mutex, &ucm_lock) {
+		group = xa_load(&handles, handle);
+		if (!group || group->id->file != call->file || group->id->dying)
+			return keel_refuse(-ENOENT, "this channel has no group %u", handle);
+		xa_erase(&handles, handle);
+		list_del(&group->node);
+		ucm_drop_join(group);
+	}
+	call->out.reported = group->reported;
+	free_group(group);
+	return 0;
+}
+
+/* For an id that is being destroyed, and has no events left. */
+void ucm_leave_groups(struct ucm_id *id)
+{
+	struct ucm_group *group, *next;
+
+	list_for_each_entry_safe(group, next, &id->groups, node) {
+		scoped_guard(mutex, &ucm_lock)
+			xa_erase(&handles, group->handle);
+		free_group(group);
+	}
+}
