@@ -24,3 +24,8 @@ obj-m += keel_roce.o
 keel_roce-y := $(call objects,drivers/soft,cursor key)
 keel_roce-y += $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
 					   receive requester responder ring rq sq srq transmit wire)
+
+ifeq ($(KEEL_KUNIT),y)
+obj-m += keel_kunit.o
+keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid main qp_attr wire)
+endif

@@ -63,7 +63,8 @@ int keel_resolution_start(struct keel_resolution *resolution)
 		.dst	= resolution->path.dest.dgid,
 	};
 	if (!route->netdev)
-		return keel_refuse_for(route->asker, -ENODATA, "%pISc, GID %u of %s, has been removed",
+		return keel_refuse_for(route->asker, -ENODATA,
+				       "%pISc, GID %u of %s, has been removed",
 				       keel_printable(&sgid->addr), sgid->index,
 				       sgid->port->dev->name);
 

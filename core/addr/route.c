@@ -67,7 +67,8 @@ static int answer_same_host(struct keel_route *route, const struct net_device *o
 	if (owner->type != ARPHRD_ETHER || netif_is_l3_master(owner) ||
 	    route->netdev->type != ARPHRD_ETHER)
 		return keel_route_refuse(route, -EHOSTUNREACH,
-					 "no Ethernet leads to %s, which has the address", owner->name);
+					 "no Ethernet leads to %s, which has the address",
+					 owner->name);
 	return answer(route, KEEL_PATH_SAME_HOST, owner->dev_addr);
 }
 

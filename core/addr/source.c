@@ -16,7 +16,8 @@ static int enter_scope(struct keel_source *source, const struct in6_addr *addr)
 	int vrf = source->domain.vrf;
 
 	if (!source->scope)
-		return refuse(source, -EINVAL, "%pI6c is link-local, and no interface is named", addr);
+		return refuse(source, -EINVAL, "%pI6c is link-local, and no interface is named",
+			      addr);
 	source->netdev = dev_get_by_index_rcu(source->domain.net, source->scope);
 	if (!source->netdev || (vrf && l3mdev_master_ifindex_rcu(source->netdev) != vrf))
 		return refuse(source, -ENODEV, "there is no interface %d here for %pI6c",

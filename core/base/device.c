@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The set of devices, and the order in which one comes and goes. */
 
-#include <kunit/visibility.h>
 #include <linux/ctype.h>
 #include <linux/slab.h>
 
@@ -12,7 +11,6 @@
 #include "netns.h"
 
 DECLARE_RWSEM(keel_devices_lock);
-EXPORT_SYMBOL_IF_KUNIT(keel_devices_lock);
 DEFINE_XARRAY_ALLOC(keel_devices);
 
 struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops *ops)
@@ -64,12 +62,13 @@ static int check_name(const char *name)
 	struct keel_device *other;
 	unsigned long index;
 
-	if (!*name || strlen(name) >= IB_DEVICE_NAME_MAX || !strcmp(name, ".") || !strcmp(name, ".."))
+	if (!*name || strlen(name) >= IB_DEVICE_NAME_MAX || !strcmp(name, ".") ||
+	    !strcmp(name, ".."))
 		return keel_refuse(-EINVAL, "a device name has 1 to %d bytes and is not . or ..",
 				   IB_DEVICE_NAME_MAX - 1);
 	for (const char *c = name; *c; c++) {
 		if (*c == '/' || *c == '%' || (isascii(*c) && !isgraph(*c)))
-			return keel_refuse(-EINVAL, "a device name has no space, control character, / or %%");
+			return keel_refuse(-EINVAL, "a name has no space, control, / or %%");
 	}
 	xa_for_each(&keel_devices, index, other) {
 		if (!strcmp(other->name, name))
@@ -100,7 +99,8 @@ int keel_device_add(struct keel_device *dev, const char *name, struct net_device
 	int err;
 
 	lockdep_assert_held_write(&keel_devices_lock);
-	if (WARN_ON(dev->attr.gid_count > KEEL_MAX_GIDS || dev->ops->counter_count > KEEL_MAX_COUNTERS))
+	if (WARN_ON(dev->attr.gid_count > KEEL_MAX_GIDS ||
+		    dev->ops->counter_count > KEEL_MAX_COUNTERS))
 		return -EINVAL;
 
 	err = check_name(name) ?: keel_gid_table_init(&dev->port);
@@ -112,7 +112,8 @@ int keel_device_add(struct keel_device *dev, const char *name, struct net_device
 		return err;
 	cgroup_add(dev);
 
-	err = xa_alloc_cyclic(&keel_devices, &dev->index, dev, xa_limit_31b, &next_index, GFP_KERNEL);
+	err = xa_alloc_cyclic(&keel_devices, &dev->index, dev, xa_limit_31b, &next_index,
+			      GFP_KERNEL);
 	if (err < 0)
 		goto detach;
 	err = keel_netns_plug(dev);

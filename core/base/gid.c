@@ -149,7 +149,8 @@ struct keel_gid *keel_gid_find(struct keel_port *port, const struct in6_addr *ad
 	for (unsigned int i = 0; i < READ_ONCE(port->gids_touched); i++) {
 		struct keel_gid *gid = &port->gids[i];
 
-		if (rcu_dereference_rtnl(gid->netdev) == netdev && ipv6_addr_equal(&gid->addr, addr))
+		if (rcu_dereference_rtnl(gid->netdev) == netdev &&
+		    ipv6_addr_equal(&gid->addr, addr))
 			return gid;
 	}
 	return NULL;

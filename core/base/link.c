@@ -1,8 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Links: the devices that an administrator puts on a netdev by hand. */
 
-#include <kunit/visibility.h>
-
 #include "device.h"
 #include "link.h"
 
@@ -80,7 +78,6 @@ struct keel_device *keel_link_add(const char *type_name, const char *name,
 	}
 	return dev;
 }
-EXPORT_SYMBOL_IF_KUNIT(keel_link_add);
 
 int keel_link_delete(struct keel_device *dev)
 {
@@ -89,4 +86,3 @@ int keel_link_delete(struct keel_device *dev)
 	keel_device_remove(dev);
 	return 0;
 }
-EXPORT_SYMBOL_IF_KUNIT(keel_link_delete);

@@ -166,14 +166,15 @@ static int sync_gids(struct keel_port *port)
 	if (changed)
 		keel_device_event(port->dev, KEEL_EVENT_GID_CHANGE);
 
-	/* The kernel's own refusals: whoever caused this run may have nothing to do with the port. */
+	/* The kernel's own refusals: whoever caused this run may be a stranger to the port. */
 	if (err)
 		keel_record_refusal(&nobody, err, "the provider of %s takes no GID for %pISc",
 				    port->dev->name, keel_printable(&search.addr));
 	else if (search.left_out && !port->overflowed)
 		keel_record_refusal(&nobody, -ENOSPC,
 				    "some addresses get no GID: %s has %u, and %u for each other namespace",
-				    port->dev->name, port->dev->attr.gid_count, KEEL_MAX_GUEST_GIDS);
+				    port->dev->name, port->dev->attr.gid_count,
+				    KEEL_MAX_GUEST_GIDS);
 	port->overflowed = search.left_out;
 	return err;
 }

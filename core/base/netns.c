@@ -20,7 +20,8 @@ static LIST_HEAD(namespaces);
 
 static bool shared = true;
 module_param_named(netns_mode, shared, bool, 0444);
-MODULE_PARM_DESC(netns_mode, "1: every network namespace sees every device (default); 0: exclusive");
+MODULE_PARM_DESC(netns_mode,
+		 "1: every network namespace sees every device (default); 0: exclusive");
 
 bool keel_netns_shared(void)
 {
@@ -120,7 +121,8 @@ int keel_netns_set_shared(bool value)
 	/* Others might have devices open that they would no longer be allowed to see. */
 	list_for_each_entry(ns, &namespaces, node) {
 		if (!value && !net_eq(ns->net, &init_net) && check_net(ns->net))
-			return keel_refuse(-EBUSY, "exclusive mode cannot start while other namespaces exist");
+			return keel_refuse(-EBUSY,
+					   "exclusive mode cannot start while other namespaces exist");
 	}
 
 	WRITE_ONCE(shared, value);

@@ -33,7 +33,8 @@ static int charge(struct keel_object *obj)
 	int err = rdmacg_try_charge(&obj->cgroup, &obj->dev->cgroup, cgroup_resource(obj));
 
 	if (err == -EAGAIN)
-		return keel_refuse(err, "no new %s: the cgroup's %s limit for %s in rdma.max is reached",
+		return keel_refuse(err,
+				   "no new %s: the cgroup's %s limit for %s in rdma.max is reached",
 				   keel_object_names[obj->type],
 				   obj->type == KEEL_OBJECT_CONTEXT ? "hca_handle" : "hca_object",
 				   obj->dev->name);
@@ -104,7 +105,8 @@ int keel_object_depend(struct keel_object *parent)
 			   parent->id);
 }
 
-static int adopt(struct keel_object *obj, const struct keel_object_request *request, bool for_kernel)
+static int adopt(struct keel_object *obj, const struct keel_object_request *request,
+		 bool for_kernel)
 {
 	int err;
 

@@ -80,6 +80,7 @@ void keel_port_refresh(struct keel_port *port)
 
 	if (active != port->active) {
 		port->active = active;
-		keel_device_event(port->dev, active ? KEEL_EVENT_PORT_ACTIVE : KEEL_EVENT_PORT_DOWN);
+		keel_device_event(port->dev,
+				  active ? KEEL_EVENT_PORT_ACTIVE : KEEL_EVENT_PORT_DOWN);
 	}
 }

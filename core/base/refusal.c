@@ -16,15 +16,13 @@ static DEFINE_SPINLOCK(record_lock);	/* record and last_sequence */
 static struct keel_refusal record[KEEL_REFUSALS_KEPT];
 static u64 last_sequence;
 
-#define for_each_refusal(r) for (struct keel_refusal *r = record; r < record + KEEL_REFUSALS_KEPT; r++)
-
 /* The user's own oldest entry if they have their share, else the oldest of all. */
 static struct keel_refusal *slot_to_reuse(kuid_t uid)
 {
 	struct keel_refusal *oldest = record, *own_oldest = NULL;
 	unsigned int own = 0;
 
-	for_each_refusal(slot) {
+	for (struct keel_refusal *slot = record; slot < record + KEEL_REFUSALS_KEPT; slot++) {
 		if (slot->sequence < oldest->sequence)
 			oldest = slot;
 		if (!slot->sequence || !uid_eq(slot->owner.uid, uid))
@@ -81,7 +79,7 @@ void keel_refusal_of_caller(u64 after, char *reason, size_t size)
 {
 	guard(spinlock_irqsave)(&record_lock);
 
-	for_each_refusal(slot) {
+	for (struct keel_refusal *slot = record; slot < record + KEEL_REFUSALS_KEPT; slot++) {
 		if (slot->sequence > after && is_callers(slot)) {
 			strscpy(reason, slot->reason, size);
 			after = slot->sequence;
@@ -96,7 +94,7 @@ bool keel_refusal_next(u64 after, struct keel_refusal *refusal)
 
 	guard(spinlock_irqsave)(&record_lock);
 
-	for_each_refusal(slot) {
+	for (struct keel_refusal *slot = record; slot < record + KEEL_REFUSALS_KEPT; slot++) {
 		if (slot->sequence > after && (!next || slot->sequence < next->sequence))
 			next = slot;
 	}
@@ -110,6 +108,6 @@ EXPORT_SYMBOL_IF_KUNIT(keel_refusal_next);
 
 void keel_refusal_exit(void)
 {
-	for_each_refusal(slot)
+	for (struct keel_refusal *slot = record; slot < record + KEEL_REFUSALS_KEPT; slot++)
 		put_pid(slot->owner.pid);
 }

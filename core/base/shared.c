@@ -101,7 +101,8 @@ int keel_shared_mmap(struct keel_context *ctx, struct vm_area_struct *vma)
 		return keel_refuse(-EINVAL, "this context has no queue at page offset %#lx",
 				   vma->vm_pgoff);
 	if (size > shared->size)
-		return keel_refuse(-EINVAL, "the queue has %zu bytes, %zu asked", shared->size, size);
+		return keel_refuse(-EINVAL, "the queue has %zu bytes, %zu asked", shared->size,
+				   size);
 
 	vm_flags_set(vma, VM_DONTEXPAND | VM_DONTDUMP);
 	for (size_t offset = 0; offset < size && !err; offset += PAGE_SIZE)

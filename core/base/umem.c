@@ -70,7 +70,8 @@ static int pin(struct keel_umem *umem)
 
 		if (got <= 0) {
 			unpin(umem->pages, done, false);
-			return keel_refuse(got ?: -EFAULT, "the page at %#lx cannot be pinned for %s",
+			return keel_refuse(got ?: -EFAULT,
+					   "the page at %#lx cannot be pinned for %s",
 					   address, umem->writable ? "writing" : "reading");
 		}
 		done += got;

@@ -98,11 +98,14 @@ EXPORT_SYMBOL_GPL(keel_cm_listen);
 static int choose_source(struct keel_cm_id *id)
 {
 	struct keel_source source = { &id->owner, id->domain, id->peer.scope };
+	int err;
 
 	guard(rcu)();
 	id->address_chosen = true;
-	id->resolution.step = KEEL_STEP_SOURCE;
-	return keel_source_choose(&source, &id->peer.addr) ?: settle_on(id, &source);
+	err = keel_source_choose(&source, &id->peer.addr);
+	/* It is the route that leads to an interface. */
+	id->resolution.step = source.netdev ? KEEL_STEP_SOURCE : KEEL_STEP_ROUTE;
+	return err ?: settle_on(id, &source);
 }
 
 /* With no device on lo, two loopback addresses meet at one GID of any device. */
@@ -118,7 +121,8 @@ static int choose_gids(struct keel_cm_id *id)
 	if (!id->device) {
 		guard(rcu)();
 		if (!cm_attach_to_any(id))
-			return cm_refuse(id, -ENODEV, "there is no RDMA device here to reach %pISc by",
+			return cm_refuse(id, -ENODEV,
+					 "there is no RDMA device here to reach %pISc by",
 					 keel_printable(&id->peer.addr));
 	}
 	path->dest.dgid = to_loopback ? path->sgid->addr : id->peer.addr;

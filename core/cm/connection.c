@@ -22,7 +22,8 @@ static void set_alarm(struct keel_cm_id *id)
 static void plan_next_try(struct keel_cm_id *id, unsigned int interval_ms)
 {
 	id->interval_ms = interval_ms;
-	id->next_try = jiffies + msecs_to_jiffies(interval_ms + get_random_u32_below(interval_ms / 4));
+	id->next_try = jiffies +
+		       msecs_to_jiffies(interval_ms + get_random_u32_below(interval_ms / 4));
 }
 
 static void enter(struct keel_cm_id *id, enum cm_state state)
@@ -35,8 +36,8 @@ static void enter(struct keel_cm_id *id, enum cm_state state)
 
 static void extend_deadline(struct keel_cm_id *id, unsigned int wait_ms)
 {
-	unsigned long asked = jiffies + msecs_to_jiffies(clamp(wait_ms, cm_states[id->state].timeout_ms,
-							       LONGEST_WAIT_MS));
+	unsigned int ms = clamp(wait_ms, cm_states[id->state].timeout_ms, LONGEST_WAIT_MS);
+	unsigned long asked = jiffies + msecs_to_jiffies(ms);
 
 	if (time_after(asked, id->deadline))
 		id->deadline = asked;
@@ -125,8 +126,8 @@ static int check_offer(struct keel_cm_id *id, enum cm_output output,
 		return keel_refuse(-EINVAL, "%u bytes of private data are given, and %u fit",
 				   offer->data_length, room);
 	if (id->qp_type != KEEL_QP_UD && max(offer->max_reads, offer->max_peer_reads) > reads)
-		return keel_refuse(-EINVAL, "initiator_depth and responder_resources are at most %u",
-				   reads);
+		return keel_refuse(-EINVAL,
+				   "initiator_depth and responder_resources are at most %u", reads);
 	return 0;
 }
 
@@ -202,7 +203,8 @@ int keel_cm_qp_attr(struct keel_cm_id *id, enum keel_qp_state state, struct keel
 {
 	guard(mutex)(&cm_lock);
 	if (state < KEEL_QP_INIT || state > KEEL_QP_RTS)
-		return keel_refuse(-EINVAL, "an id has no attributes for %s", keel_qp_state_name(state));
+		return keel_refuse(-EINVAL, "an id has no attributes for %s",
+				   keel_qp_state_name(state));
 	if (!id->device)
 		return cm_refuse_state(id, "describe a QP without a device");
 	*attr = (struct keel_qp_attr){ .state = state };

@@ -10,7 +10,7 @@
 /* Half a second, as programs are used to. */
 #define DEFAULT_ACK_TIMEOUT 17
 
-DEFINE_MUTEX(cm_lock);
+DEFINE_MUTEX(cm_lock);	/* see id.h */
 DEFINE_XARRAY_FLAGS(cm_ids, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 struct workqueue_struct *cm_workqueue;
 
@@ -107,7 +107,8 @@ struct keel_cm_id *keel_cm_create(const struct keel_cm_site *site, enum rdma_ucm
 	};
 
 	if (space != RDMA_PS_TCP && space != RDMA_PS_UDP && space != RDMA_PS_IB)
-		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "port space %#x is not TCP, UDP or IB", space));
+		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "port space %#x is not TCP, UDP or IB",
+					   space));
 	if (qp_type < KEEL_QP_RC || qp_type > KEEL_QP_UD)
 		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "QP type %u is not RC, UC or UD", qp_type));
 

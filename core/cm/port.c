@@ -60,7 +60,8 @@ static int choose_port(struct keel_cm_id *id)
 			return 0;
 		}
 	}
-	return cm_refuse(id, -EADDRNOTAVAIL, "%pISc has no free port in ip_local_port_range, %d to %d",
+	return cm_refuse(id, -EADDRNOTAVAIL,
+			 "%pISc has no free port in ip_local_port_range, %d to %d",
 			 keel_printable(&id->local.addr), low, high);
 }
 

@@ -34,7 +34,8 @@ static int move_device(struct nldev_request *request, int fd)
 	int err;
 
 	if (keel_netns_shared())
-		return keel_refuse(-EOPNOTSUPP, "moving a device needs \"rdma system set netns exclusive\"");
+		return keel_refuse(-EOPNOTSUPP,
+				   "moving a device needs \"rdma system set netns exclusive\"");
 	net = get_net_ns_by_fd(fd);
 	if (IS_ERR(net))
 		return keel_refuse(PTR_ERR(net), "descriptor %d is not a network namespace", fd);
@@ -52,7 +53,8 @@ int nldev_set_device(struct nldev_request *request)
 	if (attr[RDMA_NLDEV_NET_NS_FD])
 		return move_device(request, nla_get_u32(attr[RDMA_NLDEV_NET_NS_FD]));
 	if (attr[RDMA_NLDEV_ATTR_DEV_DIM] && nla_get_u8(attr[RDMA_NLDEV_ATTR_DEV_DIM]))
-		return keel_refuse(-EOPNOTSUPP, "%s has no adaptive moderation", request->dev->name);
+		return keel_refuse(-EOPNOTSUPP, "%s has no adaptive moderation",
+				   request->dev->name);
 	return 0;
 }
 
@@ -142,10 +144,12 @@ int nldev_get_system(struct nldev_request *request)
 int nldev_set_system(struct nldev_request *request)
 {
 	const struct nlattr *mode = request->attr[RDMA_NLDEV_SYS_ATTR_NETNS_MODE];
-	const struct nlattr *value = mode ?: request->attr[RDMA_NLDEV_SYS_ATTR_PRIVILEGED_QKEY_MODE];
+	const struct nlattr *value = mode ?:
+				     request->attr[RDMA_NLDEV_SYS_ATTR_PRIVILEGED_QKEY_MODE];
 
 	if (!value || nla_get_u8(value) > 1)
-		return keel_refuse(-EINVAL, "the request sets neither netns nor privileged-qkey to 0 or 1");
+		return keel_refuse(-EINVAL,
+				   "the request sets neither netns nor privileged-qkey to 0 or 1");
 	if (mode)
 		return keel_netns_set_shared(nla_get_u8(value));
 	WRITE_ONCE(keel_privileged_qkey, nla_get_u8(value));

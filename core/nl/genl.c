@@ -23,10 +23,11 @@ static int put_refusal(struct sk_buff *skb, struct netlink_callback *callback,
 			      NLM_F_MULTI, KEEL_CMD_REFUSAL_GET);
 	if (!message)
 		return -EMSGSIZE;
-	if (nla_put_u64_64bit(skb, KEEL_ATTR_AGE_MS, ktime_ms_delta(ktime_get_boottime(), refusal->time),
-			      KEEL_ATTR_PAD) ||
+	if (nla_put_u64_64bit(skb, KEEL_ATTR_AGE_MS,
+			      ktime_ms_delta(ktime_get_boottime(), refusal->time), KEEL_ATTR_PAD) ||
 	    (pid && nla_put_u32(skb, KEEL_ATTR_PID, pid)) ||
-	    nla_put_u32(skb, KEEL_ATTR_UID, from_kuid_munged(current_user_ns(), refusal->owner.uid)) ||
+	    nla_put_u32(skb, KEEL_ATTR_UID,
+			from_kuid_munged(current_user_ns(), refusal->owner.uid)) ||
 	    nla_put_u32(skb, KEEL_ATTR_ERRNO, -refusal->err) ||
 	    nla_put_string(skb, KEEL_ATTR_REASON, refusal->reason)) {
 		genlmsg_cancel(skb, message);

@@ -4,6 +4,8 @@
 #include "compat.h"
 #include "nldev.h"
 
+#define MONITOR_MESSAGE RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_MONITOR)
+
 static void announce(struct keel_device *dev, struct net *net, u8 event)
 {
 	bool of_port = event == RDMA_NETDEV_ATTACH_EVENT || event == RDMA_NETDEV_DETACH_EVENT;
@@ -14,8 +16,7 @@ static void announce(struct keel_device *dev, struct net *net, u8 event)
 	if (!netlink_has_listeners(sk, RDMA_NL_GROUP_NOTIFY))
 		return;
 	skb = nlmsg_new(NLMSG_DEFAULT_SIZE, GFP_KERNEL);
-	message = skb ? nlmsg_put(skb, 0, 0, RDMA_NL_GET_TYPE(RDMA_NL_NLDEV, RDMA_NLDEV_CMD_MONITOR),
-				  0, 0) : NULL;
+	message = skb ? nlmsg_put(skb, 0, 0, MONITOR_MESSAGE, 0, 0) : NULL;
 	if (!message || nldev_put_device(skb, dev) || (of_port && nldev_put_port(skb, dev, net)) ||
 	    nla_put_u8(skb, RDMA_NLDEV_ATTR_EVENT_TYPE, event)) {
 		nlmsg_free(skb);

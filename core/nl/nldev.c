@@ -7,7 +7,8 @@
 #include "base/refusal.h"
 #include "nldev.h"
 
-#define RESOURCE(table) { nldev_get_resource, NLDEV_DEVICE, nldev_dump_resources, .resource = &(table) }
+#define RESOURCE(table) \
+	{ nldev_get_resource, NLDEV_DEVICE, nldev_dump_resources, .resource = &(table) }
 
 static const struct nldev_command commands[] = {
 	[RDMA_NLDEV_CMD_GET]		= { nldev_get_device, NLDEV_DEVICE, nldev_get_device },
@@ -15,7 +16,8 @@ static const struct nldev_command commands[] = {
 	[RDMA_NLDEV_CMD_NEWLINK]	= { nldev_add_link, NLDEV_ADMIN,
 					    .prepare = nldev_load_link_type },
 	[RDMA_NLDEV_CMD_DELLINK]	= { nldev_delete_link, NLDEV_DEVICE | NLDEV_ADMIN },
-	[RDMA_NLDEV_CMD_PORT_GET]	= { nldev_get_port, NLDEV_DEVICE | NLDEV_PORT, nldev_get_port },
+	[RDMA_NLDEV_CMD_PORT_GET]	= { nldev_get_port, NLDEV_DEVICE | NLDEV_PORT,
+					    nldev_get_port },
 	[RDMA_NLDEV_CMD_SYS_GET]	= { nldev_get_system },
 	[RDMA_NLDEV_CMD_SYS_SET]	= { nldev_set_system, NLDEV_ADMIN },
 	[RDMA_NLDEV_CMD_GET_CHARDEV]	= { nldev_get_chardev },
@@ -28,7 +30,8 @@ static const struct nldev_command commands[] = {
 	[RDMA_NLDEV_CMD_RES_CTX_GET]	= RESOURCE(nldev_contexts),
 	[RDMA_NLDEV_CMD_RES_SRQ_GET]	= RESOURCE(nldev_srqs),
 	[RDMA_NLDEV_CMD_STAT_GET]	= { nldev_get_counters, NLDEV_DEVICE, nldev_dump_counters },
-	[RDMA_NLDEV_CMD_STAT_SET]	= { nldev_set_counters, NLDEV_DEVICE | NLDEV_PORT | NLDEV_ADMIN },
+	[RDMA_NLDEV_CMD_STAT_SET]	= { nldev_set_counters,
+					    NLDEV_DEVICE | NLDEV_PORT | NLDEV_ADMIN },
 	[RDMA_NLDEV_CMD_STAT_GET_STATUS] = { nldev_get_counter_status, NLDEV_DEVICE | NLDEV_PORT },
 };
 

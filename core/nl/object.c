@@ -18,7 +18,9 @@ static int put_users(struct sk_buff *skb, const struct keel_object *obj)
 
 static int put_context(struct sk_buff *skb, const struct keel_object *obj)
 {
-	return obj->ctx->kernel_name ? 0 : nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_CTXN, obj->ctx->obj.id);
+	if (obj->ctx->kernel_name)
+		return 0;
+	return nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_CTXN, obj->ctx->obj.id);
 }
 
 static int fill_qp(struct nldev_request *request, struct keel_object *obj)
@@ -47,7 +49,8 @@ static int fill_cq(struct nldev_request *request, struct keel_object *obj)
 {
 	struct sk_buff *skb = request->reply;
 
-	return nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_CQE, container_of(obj, struct keel_cq, obj)->entries) ?:
+	return nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_CQE,
+			   container_of(obj, struct keel_cq, obj)->entries) ?:
 	       nla_put_u8(skb, RDMA_NLDEV_ATTR_DEV_DIM, false) ?:
 	       put_users(skb, obj) ?: put_context(skb, obj);
 }

@@ -94,7 +94,8 @@ static int ask(const struct genl_info *request, int vrf, struct question *questi
 	if (source)
 		local.addr = nla_get_in6_addr(source);
 
-	refused = keel_cm_resolve_addr(id, source ? &local : NULL, &peer, KEEL_NEIGHBOUR_TIMEOUT_MS);
+	refused = keel_cm_resolve_addr(id, source ? &local : NULL, &peer,
+				       KEEL_NEIGHBOUR_TIMEOUT_MS);
 	if (refused)
 		question->err = refused;
 	else if (wait_for_completion_interruptible(&question->answered))

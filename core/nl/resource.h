@@ -4,7 +4,7 @@
 
 #include "nldev.h"
 
-/* One kind of thing that "rdma resource" lists. Both operations skip what the reader may not see. */
+/* One kind of thing that "rdma resource" lists. Both operations skip what is hidden. */
 struct nldev_resource {
 	const char *name;
 	u16 table_attr;

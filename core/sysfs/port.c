@@ -16,9 +16,11 @@ struct directory {
 	struct attribute **counter_list;
 };
 
+typedef ssize_t show_file_fn(const struct view *view, const struct port_file *file, char *buf);
+
 struct port_file {
 	struct attribute attr;
-	ssize_t (*show)(const struct view *view, const struct port_file *file, char *buf);
+	show_file_fn *show;
 	unsigned int index;
 	const char *text;
 };
@@ -38,7 +40,8 @@ static ssize_t show_status(const struct view *view, const struct port_file *file
 	if (file->index == STATE)
 		return sysfs_emit(buf, "%u: %s\n", status.state, status.state_name);
 	if (file->index == PHYSICAL_STATE)
-		return sysfs_emit(buf, "%u: %s\n", status.physical_state, status.physical_state_name);
+		return sysfs_emit(buf, "%u: %s\n", status.physical_state,
+				  status.physical_state_name);
 	if (file->index == RATE)
 		return sysfs_emit(buf, "%s\n", status.rate_name);
 	return sysfs_emit(buf, "0x%08x\n", status.capabilities);
@@ -81,9 +84,9 @@ static ssize_t show_counter(const struct view *view, const struct port_file *fil
 	return sysfs_emit(buf, "%llu\n", values[file->index]);
 }
 
-#define FILE(file_name, ...) (&(struct port_file){ { .name = file_name, .mode = 0444 }, __VA_ARGS__ }.attr)
+#define FILE(file_name, ...) { { .name = file_name, .mode = 0444 }, __VA_ARGS__ }
 
-static struct attribute *status_files[] = {
+static struct port_file status_files[] = {
 	FILE("state",		show_status, STATE),
 	FILE("phys_state",	show_status, PHYSICAL_STATE),
 	FILE("rate",		show_status, RATE),
@@ -94,13 +97,11 @@ static struct attribute *status_files[] = {
 	FILE("lid_mask_count",	show_text, .text = "0"),
 	FILE("sm_lid",		show_text, .text = "0x0"),
 	FILE("sm_sl",		show_text, .text = "0"),
-	NULL
 };
 
-static struct attribute *pkey_files[] = {
-	FILE("0", show_text, .text = __stringify(KEEL_DEFAULT_PKEY)),
-	NULL
-};
+static struct port_file pkey_file = FILE("0", show_text, .text = __stringify(KEEL_DEFAULT_PKEY));
+static struct attribute *status_list[ARRAY_SIZE(status_files) + 1];
+static struct attribute *pkey_list[] = { &pkey_file.attr, NULL };
 
 /* One file for each index of the GID table. Every view shares them. */
 static struct gid_files {
@@ -122,8 +123,8 @@ static umode_t within_gid_table(struct kobject *kobj, struct attribute *attr, in
 	(&(const struct attribute_group){ group_name, within_gid_table, .attrs = (files).list })
 
 static const struct attribute_group *port_groups[] = {
-	&(const struct attribute_group){ .attrs = status_files },
-	&(const struct attribute_group){ "pkeys", .attrs = pkey_files },
+	&(const struct attribute_group){ .attrs = status_list },
+	&(const struct attribute_group){ "pkeys", .attrs = pkey_list },
 	GID_GROUP("gids", gids),
 	NULL
 };
@@ -135,7 +136,7 @@ static const struct attribute_group *gid_attr_groups[] = {
 };
 
 static struct attribute *init_file(struct port_file *file, const char *name, unsigned int index,
-				   typeof(file->show) show)
+				   show_file_fn *show)
 {
 	*file = (struct port_file){ { .name = name, .mode = 0444 }, show, index };
 	sysfs_attr_init(&file->attr);
@@ -146,11 +147,14 @@ void __init view_port_files_init(void)
 {
 	static char names[KEEL_MAX_GIDS][sizeof("255")];
 
+	for (size_t i = 0; i < ARRAY_SIZE(status_files); i++)
+		status_list[i] = &status_files[i].attr;
 	for (unsigned int i = 0; i < KEEL_MAX_GIDS; i++) {
 		snprintf(names[i], sizeof(names[i]), "%u", i);
 		gids.list[i] = init_file(&gids.files[i], names[i], i, show_gid);
 		gid_types.list[i] = init_file(&gid_types.files[i], names[i], i, show_gid_type);
-		gid_netdevs.list[i] = init_file(&gid_netdevs.files[i], names[i], i, show_gid_netdev);
+		gid_netdevs.list[i] = init_file(&gid_netdevs.files[i], names[i], i,
+						show_gid_netdev);
 	}
 }
 

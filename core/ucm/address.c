@@ -90,7 +90,8 @@ int ucm_bind(struct ucm_call *call)
 	const struct sockaddr_gid *probe = (const void *)&in->addr;
 	struct keel_endpoint local;
 
-	if (probe->family == AF_IB && in->addr_size == sizeof(*probe) && ipv6_addr_any(&probe->gid)) {
+	if (probe->family == AF_IB && in->addr_size == sizeof(*probe) &&
+	    ipv6_addr_any(&probe->gid)) {
 		WRITE_ONCE(call->id->is_probe, true);
 		return 0;
 	}
@@ -115,7 +116,8 @@ int ucm_resolve_addr(struct ucm_call *call)
 	return check_usable(call->id) ?:
 	       (in->src_size ? ucm_read_address(&in->src_addr, in->src_size, &local) : 0) ?:
 	       ucm_read_address(&in->dst_addr, in->dst_size, &peer) ?:
-	       keel_cm_resolve_addr(call->id->cm, in->src_size ? &local : NULL, &peer, in->timeout_ms);
+	       keel_cm_resolve_addr(call->id->cm, in->src_size ? &local : NULL, &peer,
+				    in->timeout_ms);
 }
 
 int ucm_resolve_route(struct ucm_call *call)
@@ -165,8 +167,10 @@ int ucm_query(struct ucm_call *call)
 		out->src_size = write_gid(&info.sgid, &out->src_addr);
 		out->dst_size = write_gid(&info.dest.dgid, &out->dst_addr);
 	} else if (what == RDMA_USER_CM_QUERY_ADDR) {
-		out->src_size = info.has_local ? keel_endpoint_write(&info.local, &out->src_addr) : 0;
-		out->dst_size = info.has_peer ? keel_endpoint_write(&info.peer, &out->dst_addr) : 0;
+		if (info.has_local)
+			out->src_size = keel_endpoint_write(&info.local, &out->src_addr);
+		if (info.has_peer)
+			out->dst_size = keel_endpoint_write(&info.peer, &out->dst_addr);
 	} else {
 		return keel_refuse(-EOPNOTSUPP, "the query %u is not supported", what);
 	}
@@ -195,8 +199,8 @@ int ucm_set_option(struct ucm_call *call)
 	u32 value;
 
 	if (in->level != RDMA_OPTION_ID || in->optname >= ARRAY_SIZE(options))
-		return keel_refuse(-EOPNOTSUPP, "option %u of level %u is not supported", in->optname,
-				   in->level);
+		return keel_refuse(-EOPNOTSUPP, "option %u of level %u is not supported",
+				   in->optname, in->level);
 	if (in->optlen != options[in->optname].size)
 		return keel_refuse(-EINVAL, "option %u has %u bytes, not %u", in->optname,
 				   options[in->optname].size, in->optlen);

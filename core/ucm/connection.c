@@ -61,7 +61,8 @@ int ucm_reject(struct ucm_call *call)
 int ucm_notify(struct ucm_call *call)
 {
 	if (call->in.notify.event != KEEL_EVENT_QP_ESTABLISHED)
-		return keel_refuse(-EINVAL, "event %u is not IBV_EVENT_COMM_EST", call->in.notify.event);
+		return keel_refuse(-EINVAL, "event %u is not IBV_EVENT_COMM_EST",
+				   call->in.notify.event);
 	return keel_cm_established(call->id->cm);
 }
 

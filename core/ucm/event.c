@@ -122,7 +122,8 @@ int ucm_on_event(void *context, const struct keel_cm_event *from, void **new_con
 		return queue_request(id, from, new_context);
 
 	/* The library cannot name a request's id before it accepts, which then fails instead. */
-	if (id->file && id->uid && !(from->type == KEEL_CM_ADDR_CHANGE && has_unread(id, from->type)))
+	if (id->file && id->uid &&
+	    !(from->type == KEEL_CM_ADDR_CHANGE && has_unread(id, from->type)))
 		queue(id, make_event(id, from));
 	return 0;
 }

@@ -10,7 +10,7 @@
 #include "file.h"
 #include "ucm.h"
 
-DEFINE_MUTEX(ucm_lock);
+DEFINE_MUTEX(ucm_lock);	/* see file.h */
 
 /* Requests and replies have grown over the years, so each has a least size. */
 struct command {
@@ -47,7 +47,8 @@ static const struct command commands[] = {
 	},
 	[RDMA_USER_CM_CMD_QUERY] = {
 		ucm_query, IN(query, option), ID(query),
-		OUT(query, sizeof(struct rdma_ucm_query_path_resp) + sizeof(struct ib_path_rec_data))
+		OUT(query,
+		    sizeof(struct rdma_ucm_query_path_resp) + sizeof(struct ib_path_rec_data))
 	},
 	[RDMA_USER_CM_CMD_INIT_QP_ATTR] = {
 		ucm_init_qp_attr, IN(init_qp_attr, qp_state), ID(init_qp_attr),
@@ -59,7 +60,8 @@ static const struct command commands[] = {
 	[RDMA_USER_CM_CMD_LEAVE_MCAST] = {
 		ucm_leave, IN(destroy_id, id), OUT(destroy_id, sizeof(u32))
 	},
-	[RDMA_USER_CM_CMD_SET_OPTION]	= { ucm_set_option, IN(set_option, optlen), ID(set_option) },
+	[RDMA_USER_CM_CMD_SET_OPTION]	= { ucm_set_option, IN(set_option, optlen),
+					    ID(set_option) },
 	[RDMA_USER_CM_CMD_BIND]		= { ucm_bind, IN(bind, addr), ID(bind) },
 	[RDMA_USER_CM_CMD_LISTEN]	= { ucm_listen, IN(listen, backlog), ID(listen) },
 	[RDMA_USER_CM_CMD_RESOLVE_ADDR] = {
@@ -85,7 +87,8 @@ static const struct command *find_command(const struct rdma_ucm_cmd_hdr *header,
 		return ERR_PTR(keel_refuse(command ? -EOPNOTSUPP : -EINVAL,
 					   "the rdma_cm command %u is not supported", header->cmd));
 	if (header->in > length - sizeof(*header) || header->in < command->in_min)
-		return ERR_PTR(keel_refuse(-EINVAL, "the command needs %u bytes, says %u and has %zu",
+		return ERR_PTR(keel_refuse(-EINVAL,
+					   "the command needs %u bytes, says %u and has %zu",
 					   command->in_min, header->in, length - sizeof(*header)));
 	if (header->out < command->out_min)
 		return ERR_PTR(keel_refuse(-ENOSPC, "the reply needs %u bytes, not %u",
@@ -137,7 +140,8 @@ static ssize_t ucm_write(struct file *filp, const char __user *buffer, size_t le
 
 	/* A command holds addresses: a set-uid program must not be tricked into writing one. */
 	if (filp->f_cred != current_cred())
-		return keel_refuse(-EACCES, "the credentials have changed since rdma_cm was opened");
+		return keel_refuse(-EACCES,
+				   "the credentials have changed since rdma_cm was opened");
 	if (length < sizeof(header))
 		return keel_refuse(-EINVAL, "%zu bytes are too few for a command", length);
 	if (copy_from_user(&header, buffer, sizeof(header)))

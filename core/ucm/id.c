@@ -137,8 +137,8 @@ int ucm_migrate_id(struct ucm_call *call)
 	if (from && from->f_op == &ucm_fops)
 		err = migrate(call, from->private_data);
 	else
-		err = keel_refuse(from ? -EINVAL : -ENOENT, "descriptor %d is not an rdma_cm channel",
-				  call->in.migrate.fd);
+		err = keel_refuse(from ? -EINVAL : -ENOENT,
+				  "descriptor %d is not an rdma_cm channel", call->in.migrate.fd);
 	if (from)
 		fput(from);
 	return err;

@@ -86,9 +86,6 @@ struct uverbs_call {
 
 typedef int uverbs_handler(struct uverbs_call *call);
 
-/* Returns the new object, or ERR_PTR(). */
-typedef void *uverbs_creator(struct uverbs_call *call);
-
 /**
  * struct uverbs_command - a row of the command table
  * @run: the verb, inside the device's gate
@@ -105,7 +102,7 @@ typedef void *uverbs_creator(struct uverbs_call *call);
  */
 struct uverbs_command {
 	uverbs_handler *run;
-	uverbs_creator *create;
+	void *(*create)(struct uverbs_call *call);
 	uverbs_handler *prepare;
 	u16 in_min;
 	u16 in_size;
@@ -135,8 +132,15 @@ int uverbs_udata_deliver(const struct keel_udata *udata);
 int uverbs_copy_out(const struct uverbs_buffer *to, const void *from, size_t size);
 int uverbs_check_port(u64 port);
 
-uverbs_creator uverbs_alloc_pd, uverbs_reg_mr, uverbs_alloc_mw, uverbs_create_cq;
-uverbs_creator uverbs_create_srq, uverbs_create_ah, uverbs_create_qp;
+/* Each returns its new object, or ERR_PTR(). */
+void *uverbs_alloc_pd(struct uverbs_call *call);
+void *uverbs_reg_mr(struct uverbs_call *call);
+void *uverbs_alloc_mw(struct uverbs_call *call);
+void *uverbs_create_cq(struct uverbs_call *call);
+void *uverbs_create_srq(struct uverbs_call *call);
+void *uverbs_create_ah(struct uverbs_call *call);
+void *uverbs_create_qp(struct uverbs_call *call);
+
 uverbs_handler uverbs_get_context, uverbs_query_device, uverbs_query_port;
 uverbs_handler uverbs_pin_for_reg, uverbs_pin_for_rereg, uverbs_rereg_mr;
 uverbs_handler uverbs_create_comp_channel, uverbs_resize_cq, uverbs_req_notify_cq;

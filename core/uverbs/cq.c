@@ -21,7 +21,8 @@ void *uverbs_create_cq(struct uverbs_call *call)
 	if (in->comp_mask || in->reserved)
 		return ERR_PTR(keel_refuse(-EINVAL, "the CQ's request sets reserved fields"));
 	if (in->flags)
-		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "the CQ flags %#x are not supported", in->flags));
+		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "the CQ flags %#x are not supported",
+					   in->flags));
 	err = uverbs_subscribe(call->file, in->user_handle, in->comp_channel, &call->callbacks);
 	if (err)
 		return ERR_PTR(err);

@@ -22,7 +22,8 @@ static int copy_in(void *to, size_t size, const struct uverbs_buffer *from)
 	int err = copy_struct_from_user(to, size, from->address, from->length);
 
 	if (err == -E2BIG)
-		return keel_refuse(-EOPNOTSUPP, "the request sets fields past the %zu bytes known", size);
+		return keel_refuse(-EOPNOTSUPP, "the request sets fields past the %zu bytes known",
+				   size);
 	return err ? refuse_fault(from) : 0;
 }
 
@@ -96,10 +97,12 @@ static int run_destroy(struct uverbs_call *call, const struct uverbs_command *co
 
 	if (err)
 		return err;
-	if (type == KEEL_OBJECT_CQ)
-		call->out.destroy_cq = (struct ib_uverbs_destroy_cq_resp){ read.completions, read.async };
-	else
+	if (type == KEEL_OBJECT_CQ) {
+		call->out.destroy_cq.comp_events_reported = read.completions;
+		call->out.destroy_cq.async_events_reported = read.async;
+	} else {
 		call->out.events_reported = read.async;
+	}
 	return 0;
 }
 
@@ -181,7 +184,8 @@ int uverbs_dispatch(struct uverbs_file *file, const struct uverbs_command *comma
 	if (!buffers->in.length)
 		return -ENOSPC;
 	if (buffers->in.length < command->in_min || buffers->out.length < command->out_min)
-		return keel_refuse(-ENOSPC, "the command needs %u bytes in and %u out, not %zu and %zu",
+		return keel_refuse(-ENOSPC,
+				   "the command needs %u bytes in and %u out, not %zu and %zu",
 				   command->in_min, command->out_min, buffers->in.length,
 				   buffers->out.length);
 

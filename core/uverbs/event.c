@@ -144,7 +144,8 @@ static ssize_t queue_read(struct file *filp, char __user *buffer, size_t length,
 	int err;
 
 	if (length < size)
-		return keel_refuse(-EINVAL, "an event has %zu bytes, and the buffer %zu", size, length);
+		return keel_refuse(-EINVAL, "an event has %zu bytes, and the buffer %zu", size,
+				   length);
 	/* An event that is taken counts as read, so find out first whether it can be. */
 	if (clear_user(buffer, size))
 		return -EFAULT;

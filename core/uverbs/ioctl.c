@@ -85,7 +85,8 @@ long uverbs_ioctl(struct file *filp, unsigned int command, unsigned long argumen
 		return -ENOTTY;
 	if (copy_from_user(&header, origin, sizeof(header)))
 		return -EFAULT;
-	if (header.length > PAGE_SIZE || header.length != struct_size(&header, attrs, header.num_attrs))
+	if (header.length > PAGE_SIZE ||
+	    header.length != struct_size(&header, attrs, header.num_attrs))
 		return keel_refuse(-EINVAL, "an ioctl of %u bytes cannot have %u attributes",
 				   header.length, header.num_attrs);
 	if (header.reserved1 || header.reserved2)

@@ -10,7 +10,8 @@
 static int invoke_write(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = request->attr;
-	const struct uverbs_command *command = uverbs_command_find(attr[UVERBS_ATTR_WRITE_CMD].number);
+	const struct uverbs_command *command =
+		uverbs_command_find(attr[UVERBS_ATTR_WRITE_CMD].number);
 	const struct uverbs_buffers buffers = {
 		.in		= attr[UVERBS_ATTR_CORE_IN].buffer,
 		.out		= attr[UVERBS_ATTR_CORE_OUT].buffer,
@@ -21,7 +22,7 @@ static int invoke_write(struct uverbs_request *request)
 	return PTR_ERR_OR_ZERO(command) ?: uverbs_dispatch(request->file, command, &buffers);
 }
 
-static int output(const struct uverbs_attr *attr, const void *value, size_t size)
+static int deliver(const struct uverbs_attr *attr, const void *value, size_t size)
 {
 	if (attr->origin && attr->buffer.length < size)
 		return keel_refuse(-EINVAL, "an output needs %zu bytes, not %zu", size,
@@ -37,9 +38,9 @@ static int get_context(struct uverbs_request *request)
 	struct keel_udata udata = {};
 	int err;
 
-	err = output(&attr[UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS],
-		     &file->udev->dev->attr.vector_count, sizeof(u32)) ?:
-	      output(&attr[UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT], &support, sizeof(support)) ?:
+	err = deliver(&attr[UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS],
+		      &file->udev->dev->attr.vector_count, sizeof(u32)) ?:
+	      deliver(&attr[UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT], &support, sizeof(support)) ?:
 	      uverbs_udata_fetch(&udata, &attr[UVERBS_PROVIDER_IN].buffer,
 				 &attr[UVERBS_PROVIDER_OUT].buffer) ?:
 	      uverbs_enter(file);
@@ -91,7 +92,8 @@ static int read_gid(struct uverbs_file *file, u64 index, struct ib_uverbs_gid_en
 static int begin_gid_query(u64 flags)
 {
 	if (flags)
-		return keel_refuse(-EINVAL, "a GID query has no flags, and %#llx were given", flags);
+		return keel_refuse(-EINVAL, "a GID query has no flags, and %#llx were given",
+				   flags);
 	keel_netdev_settle();
 	return 0;
 }
@@ -103,8 +105,9 @@ static int query_gid_entry(struct uverbs_request *request)
 
 	return uverbs_check_port(attr[UVERBS_ATTR_QUERY_GID_ENTRY_PORT].number) ?:
 	       begin_gid_query(attr[UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS].number) ?:
-	       read_gid(request->file, attr[UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX].number, &entry) ?:
-	       output(&attr[UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY], &entry, sizeof(entry));
+	       read_gid(request->file, attr[UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX].number,
+			&entry) ?:
+	       deliver(&attr[UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY], &entry, sizeof(entry));
 }
 
 static int query_gid_table(struct uverbs_request *request)
@@ -134,10 +137,9 @@ static int query_gid_table(struct uverbs_request *request)
 			err = uverbs_copy_out(&row, &entry, sizeof(entry));
 		}
 	}
-	return err ?: output(&attr[UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES], &count, sizeof(count));
+	return err ?:
+	       deliver(&attr[UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES], &count, sizeof(count));
 }
-
-#define PROVIDER_DATA [UVERBS_PROVIDER_IN] = UVERBS_INPUT, [UVERBS_PROVIDER_OUT] = UVERBS_OUTPUT
 
 static const struct uverbs_method methods[] = {
 	{
@@ -147,14 +149,16 @@ static const struct uverbs_method methods[] = {
 			[UVERBS_ATTR_CORE_IN]	= UVERBS_INPUT,
 			[UVERBS_ATTR_CORE_OUT]	= UVERBS_OUTPUT,
 			[UVERBS_ATTR_WRITE_CMD]	= UVERBS_NUMBER,
-			PROVIDER_DATA
+			[UVERBS_PROVIDER_IN]	= UVERBS_INPUT,
+			[UVERBS_PROVIDER_OUT]	= UVERBS_OUTPUT,
 		},
 	}, {
 		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT, get_context,
 		.kinds = {
 			[UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS]	= UVERBS_OUTPUT,
 			[UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT]		= UVERBS_OUTPUT,
-			PROVIDER_DATA
+			[UVERBS_PROVIDER_IN]				= UVERBS_INPUT,
+			[UVERBS_PROVIDER_OUT]				= UVERBS_OUTPUT,
 		},
 	}, {
 		UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC, alloc_async_events,

@@ -72,7 +72,8 @@ int uverbs_pin_for_rereg(struct uverbs_call *call)
 	if (!in->flags)
 		return keel_refuse(-EINVAL, "the request changes nothing of the region");
 	if (in->flags & ~(REREG_PAGES | REREG_PD | REREG_ACCESS))
-		return keel_refuse(-EOPNOTSUPP, "the change flags %#x are not all known", in->flags);
+		return keel_refuse(-EOPNOTSUPP, "the change flags %#x are not all known",
+				   in->flags);
 
 	obj = uverbs_handle_enter(call->file, KEEL_OBJECT_MR, in->mr_handle);
 	if (IS_ERR(obj))
@@ -103,7 +104,8 @@ int uverbs_rereg_mr(struct uverbs_call *call)
 
 void *uverbs_alloc_mw(struct uverbs_call *call)
 {
-	struct keel_mw *mw = keel_mw_create(call->arg[0].pd, call->in.alloc_mw.mw_type, &call->udata);
+	struct keel_mw *mw = keel_mw_create(call->arg[0].pd, call->in.alloc_mw.mw_type,
+					    &call->udata);
 
 	if (IS_ERR(mw))
 		return mw;

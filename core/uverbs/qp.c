@@ -67,7 +67,8 @@ void *uverbs_create_qp(struct uverbs_call *call)
 	int err;
 
 	if (in->comp_mask || in->create_flags)
-		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "the QP's comp_mask %#x and flags %#x are not supported",
+		return ERR_PTR(keel_refuse(-EOPNOTSUPP,
+					   "the QP's comp_mask %#x and flags %#x are not supported",
 					   in->comp_mask, in->create_flags));
 	if (in->is_srq)
 		config.srq = uverbs_call_enter(call, KEEL_OBJECT_SRQ, in->srq_handle);

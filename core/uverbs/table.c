@@ -42,14 +42,15 @@ static const struct uverbs_command plain[] = {
 		IN(dealloc_pd), ON(dealloc_pd, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_CREATE_AH] = {
-		.create = uverbs_create_ah, IN(create_ah), OUT(create_ah_resp), ON(create_ah, pd_handle, PD)
+		.create = uverbs_create_ah, IN(create_ah), OUT(create_ah_resp),
+		ON(create_ah, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_DESTROY_AH] = {
 		IN(destroy_ah), ON(destroy_ah, ah_handle, AH)
 	},
 	[IB_USER_VERBS_CMD_REG_MR] = {
-		.create = uverbs_reg_mr, .prepare = uverbs_pin_for_reg, IN(reg_mr), OUT(reg_mr_resp),
-		ON(reg_mr, pd_handle, PD)
+		.create = uverbs_reg_mr, .prepare = uverbs_pin_for_reg, IN(reg_mr),
+		OUT(reg_mr_resp), ON(reg_mr, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_REREG_MR] = {
 		uverbs_rereg_mr, .prepare = uverbs_pin_for_rereg, IN(rereg_mr), OUT(rereg_mr_resp),
@@ -59,7 +60,8 @@ static const struct uverbs_command plain[] = {
 		IN(dereg_mr), ON(dereg_mr, mr_handle, MR)
 	},
 	[IB_USER_VERBS_CMD_ALLOC_MW] = {
-		.create = uverbs_alloc_mw, IN(alloc_mw), OUT(alloc_mw_resp), ON(alloc_mw, pd_handle, PD)
+		.create = uverbs_alloc_mw, IN(alloc_mw), OUT(alloc_mw_resp),
+		ON(alloc_mw, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_DEALLOC_MW] = {
 		IN(dealloc_mw), ON(dealloc_mw, mw_handle, MW)
@@ -80,7 +82,8 @@ static const struct uverbs_command plain[] = {
 		uverbs_req_notify_cq, IN(req_notify_cq), ON(req_notify_cq, cq_handle, CQ)
 	},
 	[IB_USER_VERBS_CMD_CREATE_QP] = {
-		.create = uverbs_create_qp, IN(create_qp), OUT(create_qp_resp), AS_EXTENDED, QP_PARENTS
+		.create = uverbs_create_qp, IN(create_qp), OUT(create_qp_resp), AS_EXTENDED,
+		QP_PARENTS
 	},
 	[IB_USER_VERBS_CMD_QUERY_QP] = {
 		uverbs_query_qp, IN(query_qp), OUT(query_qp_resp), ON(query_qp, qp_handle, QP)
@@ -98,7 +101,8 @@ static const struct uverbs_command plain[] = {
 		uverbs_detach_mcast, IN(detach_mcast), ON(detach_mcast, qp_handle, QP)
 	},
 	[IB_USER_VERBS_CMD_CREATE_SRQ] = {
-		.create = uverbs_create_srq, IN(create_srq), OUT(create_srq_resp), ON(create_srq, pd_handle, PD)
+		.create = uverbs_create_srq, IN(create_srq), OUT(create_srq_resp),
+		ON(create_srq, pd_handle, PD)
 	},
 	[IB_USER_VERBS_CMD_MODIFY_SRQ] = {
 		uverbs_modify_srq, IN(modify_srq), ON(modify_srq, srq_handle, SRQ)
@@ -116,11 +120,12 @@ static const struct uverbs_command extended[] = {
 		uverbs_query_device, IN(ex_query_device), OUT_FROM(ex_query_device_resp)
 	},
 	[IB_USER_VERBS_EX_CMD_CREATE_CQ] = {
-		.create = uverbs_create_cq, IN_FROM(ex_create_cq, comp_mask), OUT_FROM(ex_create_cq_resp)
+		.create = uverbs_create_cq, IN_FROM(ex_create_cq, comp_mask),
+		OUT_FROM(ex_create_cq_resp)
 	},
 	[IB_USER_VERBS_EX_CMD_CREATE_QP] = {
-		.create = uverbs_create_qp, IN_FROM(ex_create_qp, comp_mask), OUT_FROM(ex_create_qp_resp),
-		QP_PARENTS
+		.create = uverbs_create_qp, IN_FROM(ex_create_qp, comp_mask),
+		OUT_FROM(ex_create_qp_resp), QP_PARENTS
 	},
 	[IB_USER_VERBS_EX_CMD_MODIFY_QP] = {
 		uverbs_modify_qp, IN_FROM(ex_modify_qp, base), OUT_FROM(ex_modify_qp_resp),

@@ -23,7 +23,8 @@ static int ring_doorbell(struct uverbs_file *file, const struct start *start, si
 	int err;
 
 	if (length < sizeof(*start))
-		return keel_refuse(-ENOSPC, "a doorbell has %zu bytes, not %zu", sizeof(*start), length);
+		return keel_refuse(-ENOSPC, "a doorbell has %zu bytes, not %zu", sizeof(*start),
+				   length);
 	obj = uverbs_handle_enter(file, KEEL_OBJECT_QP, start->doorbell.qp_handle);
 	if (IS_ERR(obj))
 		return PTR_ERR(obj);
@@ -31,7 +32,8 @@ static int ring_doorbell(struct uverbs_file *file, const struct start *start, si
 	if (obj->dev->ops->doorbell && !start->doorbell.wr_count)
 		err = obj->dev->ops->doorbell(container_of(obj, struct keel_qp, obj));
 	else
-		err = keel_refuse(-EOPNOTSUPP, "work requests go in the QP's ring, not in a command");
+		err = keel_refuse(-EOPNOTSUPP,
+				  "work requests go in the QP's ring, not in a command");
 	keel_object_leave(obj);
 	return err;
 }
@@ -104,7 +106,8 @@ ssize_t uverbs_write(struct file *filp, const char __user *buffer, size_t length
 
 	/* A command holds addresses: a set-uid program must not be tricked into writing one. */
 	if (filp->f_cred != current_cred())
-		return keel_refuse(-EACCES, "the credentials have changed since the device was opened");
+		return keel_refuse(-EACCES,
+				   "the credentials have changed since the device was opened");
 	if (length < sizeof(start.header))
 		return keel_refuse(-EINVAL, "%zu bytes are too few for a command", length);
 	if (copy_from_user(&start, buffer, min(length, sizeof(start))))

@@ -46,8 +46,9 @@ static int join_everywhere(struct keel_context *ctx, struct attachment *attachme
 	int err = 0;
 
 	for (u32 i = 0; i < READ_ONCE(port->gids_touched) && !err; i++) {
-		if (attachment->count < MAX_INTERFACES && !keel_gid_query(port, i, ctx->net, &gid) &&
-		    !gid.foreign &&
+		if (attachment->count == MAX_INTERFACES)
+			break;
+		if (!keel_gid_query(port, i, ctx->net, &gid) && !gid.foreign &&
 		    ipv6_addr_v4mapped(&gid.addr) == ipv6_addr_v4mapped(&attachment->group))
 			err = join_on(attachment, ctx->net, gid.ifindex);
 	}
@@ -80,7 +81,8 @@ int keel_mcast_attach(struct keel_qp *qp, const struct in6_addr *group)
 	if (qp->config.type != KEEL_QP_UD)
 		return keel_refuse(-EINVAL, "only a UD QP can attach to a group");
 	if (!keel_addr_is_multicast(group))
-		return keel_refuse(-EINVAL, "%pISc is not a multicast address", keel_printable(group));
+		return keel_refuse(-EINVAL, "%pISc is not a multicast address",
+				   keel_printable(group));
 
 	guard(mutex)(&qp->obj.lock);
 	if (find_attachment(qp, group))

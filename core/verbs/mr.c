@@ -23,12 +23,15 @@ int keel_mr_check(const struct keel_device *dev, u64 address, u64 length, u64 io
 				   "the access flags %#x are not supported",
 				   access & ~ACCESS_SUPPORTED);
 	if ((access & ACCESS_REMOTE_CHANGE) && !(access & IB_UVERBS_ACCESS_LOCAL_WRITE))
-		return keel_refuse(-EINVAL, "remote write or atomic access needs local write access");
+		return keel_refuse(-EINVAL,
+				   "remote write or atomic access needs local write access");
 	if (offset_in_page(address) != offset_in_page(iova))
-		return keel_refuse(-EINVAL, "the address %#llx and the iova %#llx differ within a page",
+		return keel_refuse(-EINVAL,
+				   "the address %#llx and the iova %#llx differ within a page",
 				   address, iova);
 	if (length && iova + (length - 1) < iova)
-		return keel_refuse(-EINVAL, "%llu bytes at the iova %#llx wrap around", length, iova);
+		return keel_refuse(-EINVAL, "%llu bytes at the iova %#llx wrap around", length,
+				   iova);
 	return keel_check_limit("the region's length", length, dev->attr.max_mr_size);
 }
 
@@ -36,7 +39,8 @@ static int check_attr(const struct keel_device *dev, const struct keel_mr_attr *
 {
 	if (keel_access_writes(attr->access) && !attr->umem->writable)
 		return keel_refuse(-EACCES, "the region's pages are pinned for reading only");
-	return keel_mr_check(dev, attr->umem->address, attr->umem->length, attr->iova, attr->access);
+	return keel_mr_check(dev, attr->umem->address, attr->umem->length, attr->iova,
+			     attr->access);
 }
 
 static void destroy_mr(struct keel_object *obj)

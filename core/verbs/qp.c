@@ -118,7 +118,8 @@ static int check_path(const struct keel_qp_attr *attr)
 	guard(rcu)();
 	netdev = rcu_dereference(path->sgid->netdev);
 	if (netdev && path->kind != KEEL_PATH_LOOPBACK && attr->mtu > keel_netdev_mtu(netdev))
-		return keel_refuse(-EINVAL, "a path MTU of %u does not fit %s, whose MTU of %u allows %u",
+		return keel_refuse(-EINVAL,
+				   "a path MTU of %u does not fit %s, whose MTU of %u allows %u",
 				   keel_mtu_bytes(attr->mtu), netdev->name, READ_ONCE(netdev->mtu),
 				   keel_mtu_bytes(keel_netdev_mtu(netdev)));
 	return 0;
@@ -140,7 +141,8 @@ static int apply(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 	from = new.state;
 	if ((mask & KEEL_QP_CURRENT_STATE) && attr->current_state != from)
 		return keel_refuse(-EINVAL, "QP %u is in %s, not in %s", qp->obj.id,
-				   keel_qp_state_name(from), keel_qp_state_name(attr->current_state));
+				   keel_qp_state_name(from),
+				   keel_qp_state_name(attr->current_state));
 	if (mask & KEEL_QP_STATE)
 		new.state = attr->state;
 	if (from != KEEL_QP_SQD)

@@ -11,10 +11,13 @@ enum service { RC, UC, UD, SERVICES };
 #define INIT_DATAGRAM	(KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_QKEY)
 #define PEER		(KEEL_QP_PATH | KEEL_QP_MTU | KEEL_QP_PEER_QPN | KEEL_QP_RQ_PSN)
 #define RC_RESPONDER	(KEEL_QP_MAX_PEER_READS | KEEL_QP_RNR_TIMER)
-#define RC_REQUESTER	(KEEL_QP_TIMEOUT | KEEL_QP_RETRIES | KEEL_QP_RNR_RETRIES | KEEL_QP_MAX_READS)
+#define RC_REQUESTER	(KEEL_QP_TIMEOUT | KEEL_QP_RETRIES | KEEL_QP_RNR_RETRIES | \
+			 KEEL_QP_MAX_READS)
 #define RUNNING		(KEEL_QP_CURRENT_STATE | KEEL_QP_ACCESS | KEEL_QP_MIGRATION_STATE)
-#define PAUSED		(KEEL_QP_PATH | KEEL_QP_ACCESS | KEEL_QP_PKEY_INDEX | KEEL_QP_MIGRATION_STATE)
-#define TO_RTS		{ RUNNING | KEEL_QP_RNR_TIMER, RUNNING, KEEL_QP_CURRENT_STATE | KEEL_QP_QKEY }
+#define RUNNING_UD	(KEEL_QP_CURRENT_STATE | KEEL_QP_QKEY)
+#define PAUSED		(KEEL_QP_PATH | KEEL_QP_ACCESS | KEEL_QP_PKEY_INDEX | \
+			 KEEL_QP_MIGRATION_STATE)
+#define TO_RTS		{ RUNNING | KEEL_QP_RNR_TIMER, RUNNING, RUNNING_UD }
 
 #define ANY_STATE	(BIT(KEEL_QP_ERROR + 1) - 1)
 
@@ -114,7 +117,8 @@ int keel_qp_check_transition(enum keel_qp_type type, enum keel_qp_state from,
 	for (size_t i = 0; i < ARRAY_SIZE(transitions); i++) {
 		const struct transition *row = &transitions[i];
 		u32 missing = row->required[service] & ~mask;
-		u32 extra = mask & ~(KEEL_QP_STATE | row->required[service] | row->optional[service]);
+		u32 extra = mask & ~KEEL_QP_STATE & ~row->required[service] &
+			    ~row->optional[service];
 
 		if (row->to != to || !(row->from & BIT(from)))
 			continue;

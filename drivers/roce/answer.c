@@ -61,8 +61,8 @@ static void next_packet(const struct roce_qp *qp, const struct roce_answer *answ
 	u32 left = answer->source.length - answer->sent * qp->mtu;
 	bool has_value = answer->op == ROCE_COMPARE_SWAP || answer->op == ROCE_FETCH_ADD;
 
-	*packet = response(qp, has_value ? ROCE_ATOMIC_RESPONSE : ROCE_READ_RESPONSE, ROCE_SYNDROME_OK,
-			   answer->psn + answer->sent);
+	*packet = response(qp, has_value ? ROCE_ATOMIC_RESPONSE : ROCE_READ_RESPONSE,
+			   ROCE_SYNDROME_OK, answer->psn + answer->sent);
 	packet->psns = psns;
 	packet->length = min_t(u64, left, (u64)psns * qp->mtu);
 	packet->flags = (answer->sent ? 0 : ROCE_FIRST) | (packet->length == left ? ROCE_LAST : 0);

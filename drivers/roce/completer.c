@@ -15,7 +15,8 @@ void roce_expect_progress(struct roce_qp *qp)
 	u64 ns = max_t(u64, (u64)TIMEOUT_UNIT_NS << qp->base.attr.timeout, MIN_TIMEOUT_NS);
 
 	if (!qp->sq.paused)
-		qp->sq.deadline = jiffies + 1 + DIV_ROUND_UP(ns << min(qp->sq.timeouts, 2), TICK_NSEC);
+		qp->sq.deadline = jiffies + 1 +
+				  DIV_ROUND_UP(ns << min(qp->sq.timeouts, 2), TICK_NSEC);
 }
 
 void roce_pause(struct roce_qp *qp, unsigned long duration)
@@ -60,9 +61,10 @@ void roce_check_deadline(struct roce_qp *qp)
 		sq->paused = false;
 	} else if (sq->timeouts >= attr->retries) {
 		roce_count(qp->dev, ROCE_RETRIES_EXCEEDED);
-		roce_qp_explain(qp, -ETIMEDOUT, "QP %u at %pISc (%pM) did not answer PSN %u in %u tries",
-				attr->peer_qpn, keel_printable(&attr->path.dest.dgid), attr->path.dmac,
-				sq->unacked & ROCE_PSN_MASK, sq->timeouts + 1);
+		roce_qp_explain(qp, -ETIMEDOUT,
+				"QP %u at %pISc (%pM) did not answer PSN %u in %u tries",
+				attr->peer_qpn, keel_printable(&attr->path.dest.dgid),
+				attr->path.dmac, sq->unacked & ROCE_PSN_MASK, sq->timeouts + 1);
 		roce_sq_fail(qp, KEEL_WC_RETRIES_EXCEEDED);
 	} else {
 		roce_count(qp->dev, ROCE_RETRIES);
@@ -118,7 +120,8 @@ static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 		return;
 	if (allowed != RNR_RETRY_FOR_EVER && sq->rnr_naks++ >= allowed) {
 		roce_count(qp->dev, ROCE_RNR_RETRIES_EXCEEDED);
-		roce_qp_explain(qp, -ENOBUFS, "the peer had no receive posted in %u tries", sq->rnr_naks);
+		roce_qp_explain(qp, -ENOBUFS, "the peer had no receive posted in %u tries",
+				sq->rnr_naks);
 		roce_sq_fail(qp, KEEL_WC_RNR_RETRIES_EXCEEDED);
 		return;
 	}
@@ -133,7 +136,8 @@ static void take_fatal_nak(struct roce_qp *qp, u8 syndrome)
 		enum keel_wc_status status;
 		const char *complaint;
 	} naks[] = {
-		{ KEEL_WC_REMOTE_INVALID, "it is too long, out of place or not enabled on that QP" },
+		{ KEEL_WC_REMOTE_INVALID,
+		  "it is too long, out of place or not enabled on that QP" },
 		{ KEEL_WC_REMOTE_ACCESS, "its key does not open that memory" },
 		{ KEEL_WC_REMOTE_OPERATION, "the receive that it met is faulty" },
 		{ KEEL_WC_BAD_RESPONSE, "the reason is not one that we know" },

@@ -123,7 +123,8 @@ bool roce_cq_push(struct keel_cq *base, const struct ib_uverbs_wc *wc, bool soli
 	*(struct ib_uverbs_wc *)roce_ring_slot(ring, ring->index) = *wc;
 	roce_ring_set_producer(ring, ++ring->index);
 
-	if (cq->armed == ROCE_CQ_ANY || (cq->armed == ROCE_CQ_SOLICITED && (solicited || wc->status))) {
+	if (cq->armed == ROCE_CQ_ANY ||
+	    (cq->armed == ROCE_CQ_SOLICITED && (solicited || wc->status))) {
 		cq->armed = ROCE_CQ_QUIET;
 		keel_cq_notify(base);
 	}

@@ -45,7 +45,7 @@ static struct ib_uverbs_sge target_of(const struct roce_packet *packet, u32 leng
 	return (struct ib_uverbs_sge){ packet->address, length, packet->rkey };
 }
 
-static enum roce_result invalidate(struct roce_qp *qp, u32 key)
+static enum roce_result revoke_key(struct roce_qp *qp, u32 key)
 {
 	struct soft_asker asker = roce_qp_asker(qp, 0);
 	const char *problem = soft_mw_invalidate(&asker, key);
@@ -66,7 +66,7 @@ static enum roce_result execute_send(struct roce_qp *qp, const struct roce_arriv
 	result = open_receive(qp, qp->rq.placed, packet->length, &cursor) ?:
 		 finish(qp, &cursor, roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
 	if (!result && (packet->flags & ROCE_INVALIDATE))
-		result = invalidate(qp, packet->extra);
+		result = revoke_key(qp, packet->extra);
 	if (!result && (packet->flags & ROCE_LAST))
 		roce_rq_complete(qp, arrival, qp->rq.placed + packet->length);
 	return result;
@@ -102,6 +102,7 @@ static enum roce_result execute_read(struct roce_qp *qp, const struct roce_arriv
 {
 	u32 length = arrival->packet->rdma_length;
 	struct soft_cursor cursor;
+	bool opened;
 
 	if (length > qp->dev->base.attr.max_message_size)
 		return refuse_invalid(qp, "the peer asked to read %u bytes at once", length);
@@ -109,8 +110,9 @@ static enum roce_result execute_read(struct roce_qp *qp, const struct roce_arriv
 	answer->psns = roce_psns_for(length, qp->mtu);
 
 	open_target(qp, IB_UVERBS_ACCESS_REMOTE_READ, &answer->source, 0, &cursor);
-	return finish(qp, &cursor, arrival->memory ? soft_cursor_copy(arrival->memory, &cursor, length) :
-						     soft_cursor_check(&cursor), ROCE_FORBIDDEN);
+	opened = arrival->memory ? soft_cursor_copy(arrival->memory, &cursor, length) :
+				   soft_cursor_check(&cursor);
+	return finish(qp, &cursor, opened, ROCE_FORBIDDEN);
 }
 
 static bool change_atomically(u64 *word, const struct roce_arrival *arrival, u64 *found)
@@ -152,7 +154,8 @@ static enum roce_result execute_atomic(struct roce_qp *qp, const struct roce_arr
 	/* Both: through a zero-based window, an aligned address can be any place in memory. */
 	if (!IS_ALIGNED(packet->address | (unsigned long)word, sizeof(u64))) {
 		soft_cursor_close(&cursor);
-		return refuse_invalid(qp, "the peer's atomic at %#llx is not aligned", packet->address);
+		return refuse_invalid(qp, "the peer's atomic at %#llx is not aligned",
+				      packet->address);
 	}
 	return finish(qp, &cursor, word && change_atomically(word, arrival, &answer->found),
 		      ROCE_FORBIDDEN);
@@ -194,14 +197,16 @@ enum roce_result roce_execute(struct roce_qp *qp, const struct roce_arrival *arr
 	if (rq->op != (packet->flags & ROCE_FIRST ? ROCE_NO_OP : packet->op))
 		return refuse_invalid(qp, "a packet of the peer's %s is out of place", name);
 	if (!fits_mtu(packet, qp->mtu))
-		return refuse_invalid(qp, "the peer's packets do not match the path MTU of %u", qp->mtu);
+		return refuse_invalid(qp, "the peer's packets do not match the path MTU of %u",
+				      qp->mtu);
 	if (operations[packet->op].access & ~qp->base.attr.access) {
-		roce_qp_explain(qp, -EACCES, "its qp_access_flags do not allow the peer's %s", name);
+		roce_qp_explain(qp, -EACCES, "its qp_access_flags do not allow the peer's %s",
+				name);
 		return qp->service == ROCE_RC ? ROCE_INVALID : ROCE_FORBIDDEN;
 	}
 	if (roce_op_is_answered(packet->op) && !roce_answers_have_room(qp))
-		return refuse_invalid(qp, "the peer's %s exceeds the max_dest_rd_atomic of %u", name,
-				      qp->base.attr.max_peer_reads);
+		return refuse_invalid(qp, "the peer's %s exceeds the max_dest_rd_atomic of %u",
+				      name, qp->base.attr.max_peer_reads);
 
 	if (packet->flags & ROCE_FIRST)
 		rq->placed = 0;
@@ -221,11 +226,15 @@ enum roce_result roce_execute_datagram(struct roce_qp *qp, const struct roce_arr
 	u8 grh[KEEL_GRH_SIZE] = {};
 	struct soft_cursor cursor;
 	enum roce_result result;
+	bool copied;
 
 	memcpy(grh + KEEL_GRH_SIZE - ip_size, arrival->ip_header, ip_size);
-	result = open_receive(qp, 0, length, &cursor) ?:
-		 finish(qp, &cursor, soft_cursor_write(&cursor, grh, sizeof(grh)) &&
-				     roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
+	result = open_receive(qp, 0, length, &cursor);
+	if (result)
+		return result;
+	copied = soft_cursor_write(&cursor, grh, sizeof(grh)) &&
+		 roce_place_payload(&cursor, arrival);
+	result = finish(qp, &cursor, copied, ROCE_BAD_BUFFER);
 	if (!result)
 		roce_rq_complete(qp, arrival, length);
 	return result;

@@ -97,13 +97,13 @@ EXPORT_SYMBOL_IF_KUNIT(roce_icrc);
 /* A driver is used only if its state is the bare CRC, which is what extend() hands it. */
 void __init roce_icrc_init(void)
 {
-	static const u8 sample[] __initconst = "keel";
+	static const u8 text[] __initconst = "keel";
 
 	accelerated = crypto_alloc_shash("crc32", 0, 0);
 	if (IS_ERR(accelerated))
 		accelerated = NULL;
 	else if (crypto_shash_statesize(accelerated) != sizeof(u32) ||
-		 extend_accelerated(1, sample, sizeof(sample)) != crc32_le(1, sample, sizeof(sample)))
+		 extend_accelerated(1, text, sizeof(text)) != crc32_le(1, text, sizeof(text)))
 		roce_icrc_exit();
 }
 

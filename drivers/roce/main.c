@@ -21,6 +21,7 @@ static int __init roce_init(void)
 		destroy_workqueue(roce_workqueue);
 		return err;
 	}
+	roce_wire_init();
 	roce_icrc_init();
 	keel_link_type_register(&roce_link_type);
 	return 0;

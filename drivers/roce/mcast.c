@@ -11,16 +11,13 @@ struct member {
 	struct rcu_head rcu;
 };
 
-#define for_each_candidate(dev, member, group) \
-	hash_for_each_possible_rcu((dev)->members, member, node, ipv6_addr_hash(group), \
-				   lockdep_is_held(&(dev)->groups_lock))
-
 static u32 count_members(struct roce_device *dev, const struct in6_addr *group)
 {
 	struct member *member;
 	u32 count = 0;
 
-	for_each_candidate(dev, member, group)
+	guard(rcu)();
+	hash_for_each_possible_rcu(dev->members, member, node, ipv6_addr_hash(group))
 		count += ipv6_addr_equal(&member->group, group);
 	return count;
 }
@@ -35,7 +32,8 @@ int roce_attach_mcast(struct keel_qp *base, const struct in6_addr *group)
 	guard(mutex)(&dev->groups_lock);
 	members = count_members(dev, group);
 	if (members == limits->max_group_qps)
-		return keel_refuse(-ENOMEM, "%pISc has its limit of %u QPs", keel_printable(group), members);
+		return keel_refuse(-ENOMEM, "%pISc has its limit of %u QPs", keel_printable(group),
+				   members);
 	if (!members && dev->group_count == limits->max_groups)
 		return keel_refuse(-ENOMEM, "%s has its limit of %u groups", dev->base.name,
 				   dev->group_count);
@@ -56,7 +54,7 @@ void roce_detach_mcast(struct keel_qp *base, const struct in6_addr *group)
 	struct member *member;
 
 	guard(mutex)(&dev->groups_lock);
-	for_each_candidate(dev, member, group) {
+	hash_for_each_possible(dev->members, member, node, ipv6_addr_hash(group)) {
 		if (&member->qp->base == base && ipv6_addr_equal(&member->group, group)) {
 			hash_del_rcu(&member->node);
 			kfree_rcu(member, rcu);
@@ -69,17 +67,18 @@ void roce_detach_mcast(struct keel_qp *base, const struct in6_addr *group)
 /* False if the group has no member here. A sender on this device is read once for each. */
 bool roce_mcast_deliver(struct roce_device *dev, const struct roce_arrival *arrival)
 {
+	const struct in6_addr *group = arrival->destination;
 	struct member *member;
 	bool any = false;
 
 	if (arrival->packet->qpn != KEEL_MULTICAST_QPN)
 		return false;
 
-	for_each_candidate(dev, member, arrival->destination) {
+	hash_for_each_possible_rcu(dev->members, member, node, ipv6_addr_hash(group)) {
 		struct roce_arrival own = *arrival;
 		struct soft_cursor memory;
 
-		if (!ipv6_addr_equal(&member->group, arrival->destination))
+		if (!ipv6_addr_equal(&member->group, group))
 			continue;
 		if (arrival->memory) {
 			memory = *arrival->memory;	/* which has nothing open yet */

@@ -15,7 +15,8 @@ void roce_qp_fail(struct roce_qp *qp)
 }
 
 /* A QP that has lost a completion cannot go on. */
-void roce_qp_complete(struct roce_qp *qp, struct keel_cq *cq, struct ib_uverbs_wc *wc, bool solicited)
+void roce_qp_complete(struct roce_qp *qp, struct keel_cq *cq, struct ib_uverbs_wc *wc,
+		      bool solicited)
 {
 	wc->qp_num = qp->base.obj.id;
 	wc->port_num = KEEL_PORT_NUMBER;
@@ -135,7 +136,8 @@ int roce_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr, u32 ma
 	if ((mask & KEEL_QP_MAX_PEER_READS) && attr->max_peer_reads) {
 		answers = roce_answers_alloc(attr->max_peer_reads);
 		if (!answers)
-			return keel_refuse(-ENOMEM, "no memory to track %u reads", attr->max_peer_reads);
+			return keel_refuse(-ENOMEM, "no memory to track %u reads",
+					   attr->max_peer_reads);
 	}
 	err = commit(to_roce_qp(base), attr, mask, &answers);
 	kfree(answers);
@@ -147,9 +149,10 @@ void roce_query_qp(struct keel_qp *base, struct keel_qp_attr *attr)
 	struct roce_qp *qp = to_roce_qp(base);
 
 	/* A snapshot of moving numbers, which is not worth stopping traffic for. */
-	attr->sq_psn = data_race(qp->sq.fresh) & ROCE_PSN_MASK;
-	attr->rq_psn = data_race(qp->rq.psn);
-	attr->draining = attr->state == KEEL_QP_SQD && data_race(qp->sq.head != qp->sq.tail);
+	attr->sq_psn = READ_ONCE(qp->sq.fresh) & ROCE_PSN_MASK;
+	attr->rq_psn = READ_ONCE(qp->rq.psn);
+	attr->draining = attr->state == KEEL_QP_SQD &&
+			 READ_ONCE(qp->sq.head) != READ_ONCE(qp->sq.tail);
 }
 
 void roce_describe_qp(struct keel_object *obj, struct keel_description *out)
@@ -157,9 +160,9 @@ void roce_describe_qp(struct keel_object *obj, struct keel_description *out)
 	struct roce_qp *qp = container_of(obj, struct roce_qp, base.obj);
 	const struct keel_path *path = &qp->base.attr.path;
 
-	keel_describe(out, "sends_posted", NULL, data_race(roce_ring_posted(&qp->sq.ring)));
+	keel_describe(out, "sends_posted", NULL, roce_ring_posted(&qp->sq.ring));
 	if (qp->rq.ring.buf)
-		keel_describe(out, "recvs_posted", NULL, data_race(roce_ring_posted(&qp->rq.ring)));
+		keel_describe(out, "recvs_posted", NULL, roce_ring_posted(&qp->rq.ring));
 	if (path->sgid)
 		keel_describe(out, "via", path->kind == KEEL_PATH_LOOPBACK ? "copy" : "wire", 0);
 }

@@ -169,7 +169,8 @@ static inline u32 roce_qp_ration(struct roce_qp *qp, u32 count)
 }
 
 void roce_qp_fail(struct roce_qp *qp);
-void roce_qp_complete(struct roce_qp *qp, struct keel_cq *cq, struct ib_uverbs_wc *wc, bool solicited);
+void roce_qp_complete(struct roce_qp *qp, struct keel_cq *cq, struct ib_uverbs_wc *wc,
+		      bool solicited);
 
 /* Tells the QP's owner why a completion or an event reports an error. */
 #define roce_qp_explain(qp, err, fmt, ...)						\

@@ -49,7 +49,8 @@ static struct roce_device *find_device(const struct net_device *netdev, const st
 	const struct address *address;
 
 	hash_for_each_possible_rcu(addresses, address, node, (unsigned long)netdev) {
-		if (address->netdev != netdev || !(multicast || ipv6_addr_equal(&address->addr, addr)))
+		if (address->netdev != netdev ||
+		    !(multicast || ipv6_addr_equal(&address->addr, addr)))
 			continue;
 		found = address->dev;
 		if (found->base.port.netdev == netdev)
@@ -76,7 +77,8 @@ static void note_stray(const struct roce_arrival *arrival)
 }
 
 /* Returns the counter of the reason to drop it, or 0. */
-static enum roce_counter check(struct sk_buff *skb, unsigned int ip_size, struct roce_packet *packet)
+static enum roce_counter check(struct sk_buff *skb, unsigned int ip_size,
+			       struct roce_packet *packet)
 {
 	static const enum roce_counter counters[] = {
 		[ROCE_MALFORMED]	= ROCE_DROP_MALFORMED,
@@ -142,7 +144,8 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 		arrival->packet = &packet;
 		arrival->ip_header = skb->data;
 		arrival->skb = skb;
-		arrival->payload_offset = ip_size + sizeof(struct udphdr) + roce_headers_size(&packet);
+		arrival->payload_offset = ip_size + sizeof(struct udphdr) +
+					  roce_headers_size(&packet);
 		/* They are on if the packet comes back from an NFQUEUE. */
 		local_bh_disable();
 		deliver(dev, arrival, multicast);
@@ -236,7 +239,10 @@ void roce_del_gid(struct keel_gid *gid)
 		nf_unregister_net_hooks(gid->net, hooks, ARRAY_SIZE(hooks));
 }
 
-static struct pernet_operations gid_count_ops = { .id = &gid_count_id, .size = sizeof(unsigned int) };
+static struct pernet_operations gid_count_ops = {
+	.id	= &gid_count_id,
+	.size	= sizeof(unsigned int),
+};
 
 int __init roce_receive_init(void)
 {

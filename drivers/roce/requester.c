@@ -65,16 +65,19 @@ static bool more_follows(struct roce_qp *qp)
 }
 
 /* One ACK covers all before it: ask for a completion, to keep the window open, and at the end. */
-static bool wants_ack(struct roce_qp *qp, const struct roce_wqe *wqe, const struct roce_packet *packet)
+static bool wants_ack(struct roce_qp *qp, const struct roce_wqe *wqe,
+		      const struct roce_packet *packet)
 {
 	if (qp->sq.unasked + 1 >= qp->sq.window / 4 || roce_op_is_answered(packet->op))
 		return true;
 	return (packet->flags & ROCE_LAST) &&
-	       ((wqe->flags & KEEL_SEND_SIGNALED) || qp->base.config.signal_all || !more_follows(qp));
+	       ((wqe->flags & KEEL_SEND_SIGNALED) || qp->base.config.signal_all ||
+		!more_follows(qp));
 }
 
 /* Accounts for a packet that has left. An unreliable request is then done with. */
-static void advance(struct roce_qp *qp, const struct roce_wqe *wqe, const struct roce_packet *packet)
+static void advance(struct roce_qp *qp, const struct roce_wqe *wqe,
+		    const struct roce_packet *packet)
 {
 	struct roce_sq *sq = &qp->sq;
 
@@ -167,14 +170,15 @@ static void loop_back(struct roce_qp *qp, const struct keel_path *path,
 	if (path->kind == KEEL_PATH_LOOPBACK) {
 		roce_count(qp->dev, ROCE_LOCAL_COPIES);
 		roce_respond(qp->dev, &arrival);
-	} else if (!(arrival.netdev->flags & IFF_LOOPBACK) && roce_mcast_deliver(qp->dev, &arrival)) {
+	} else if (!(arrival.netdev->flags & IFF_LOOPBACK) &&
+		   roce_mcast_deliver(qp->dev, &arrival)) {
 		roce_count(qp->dev, ROCE_LOCAL_COPIES);
 	}
 }
 
 /* The data goes from region to region, and the response is there when the call returns. */
-static void copy_within_device(struct roce_qp *qp, struct roce_wqe *wqe, const struct keel_path *path,
-			       const struct roce_packet *packet)
+static void copy_within_device(struct roce_qp *qp, struct roce_wqe *wqe,
+			       const struct keel_path *path, const struct roce_packet *packet)
 {
 	struct roce_packet response = { .op = ROCE_NO_OP };
 	struct soft_cursor cursor;
@@ -251,7 +255,8 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, const str
 
 static void send_datagram(struct roce_qp *qp, struct roce_wqe *wqe)
 {
-	struct keel_object *ah = keel_object_enter(&qp->dev->base, KEEL_OBJECT_AH, wqe->datagram.ah);
+	struct keel_object *ah = keel_object_enter(&qp->dev->base, KEEL_OBJECT_AH,
+						   wqe->datagram.ah);
 
 	if (ah && ah->pd == qp->base.obj.pd) {
 		send_datagram_by(qp, wqe, &container_of(ah, struct keel_ah, obj)->path);

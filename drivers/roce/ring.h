@@ -20,10 +20,12 @@ struct roce_ring {
 	u32 index;			/* the producer's in a CQ, else the consumer's */
 };
 
-int roce_ring_init(struct roce_ring *ring, struct keel_context *ctx, u32 entries, size_t entry_size);
+int roce_ring_init(struct roce_ring *ring, struct keel_context *ctx, u32 entries,
+		   size_t entry_size);
 void roce_ring_free(struct roce_ring *ring);
 struct mminfo roce_ring_mapping(const struct roce_ring *ring);
-void roce_ring_copy(struct roce_ring *new, const struct roce_ring *old, u32 first, u32 from, u32 to);
+void roce_ring_copy(struct roce_ring *new, const struct roce_ring *old, u32 first, u32 from,
+		    u32 to);
 
 static inline void *roce_ring_slot(const struct roce_ring *ring, u32 index)
 {

@@ -101,7 +101,8 @@ enum keel_wc_status roce_rq_open(struct roce_qp *qp, u32 offset, u32 length,
 		return KEEL_WC_LOCAL_OPERATION;
 	}
 	if (end > min_t(u64, rq->capacity, qp->dev->base.attr.max_message_size)) {
-		roce_qp_explain(qp, -EMSGSIZE, "a message of %llu bytes or more met a receive of %llu",
+		roce_qp_explain(qp, -EMSGSIZE,
+				"a message of %llu bytes or more met a receive of %llu",
 				end, rq->capacity);
 		return KEEL_WC_LOCAL_LENGTH;
 	}
@@ -122,11 +123,12 @@ static void retire(struct roce_qp *qp, struct ib_uverbs_wc *wc, bool solicited)
 void roce_rq_complete(struct roce_qp *qp, const struct roce_arrival *arrival, u32 length)
 {
 	const struct roce_packet *last = arrival->packet;
+	bool datagram = qp->service == ROCE_UD;
 	struct ib_uverbs_wc wc = {
 		.opcode		= last->op == ROCE_WRITE ? KEEL_WC_RECV_WRITE_IMM : KEEL_WC_RECV,
 		.byte_len	= length,
-		.src_qp		= qp->service == ROCE_UD ? last->source_qpn : qp->base.attr.peer_qpn,
-		.wc_flags	= qp->service == ROCE_UD ? KEEL_WC_GRH : 0,
+		.src_qp		= datagram ? last->source_qpn : qp->base.attr.peer_qpn,
+		.wc_flags	= datagram ? KEEL_WC_GRH : 0,
 	};
 
 	if (qp->base.config.type == KEEL_QP_GSI) {
@@ -188,7 +190,8 @@ int roce_post_recv(struct keel_qp *base, u64 wr_id, const struct ib_uverbs_sge *
 
 	guard(spinlock_bh)(&qp->rq.lock);
 	if (!ring->buf || roce_qp_state(qp) == KEEL_QP_RESET)
-		return keel_refuse(-EINVAL, "QP %u is in RESET, or receives from an SRQ", base->obj.id);
+		return keel_refuse(-EINVAL, "QP %u is in RESET, or receives from an SRQ",
+				   base->obj.id);
 	if (roce_ring_posted(ring) == ring->mask)
 		return -ENOMEM;
 

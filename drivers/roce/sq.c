@@ -10,28 +10,39 @@
 #define ALL	(RC_UC | BIT(ROCE_UD))
 
 static const struct roce_verb verbs[] = {
-	[IB_UVERBS_WR_SEND] =
-		{ "send", ALL, ROCE_SEND, 0, IB_UVERBS_WC_SEND },
-	[IB_UVERBS_WR_SEND_WITH_IMM] =
-		{ "send", ALL, ROCE_SEND, ROCE_IMMEDIATE, IB_UVERBS_WC_SEND },
-	[IB_UVERBS_WR_SEND_WITH_INV] =
-		{ "send", RC, ROCE_SEND, ROCE_INVALIDATE, IB_UVERBS_WC_SEND },
-	[IB_UVERBS_WR_RDMA_WRITE] =
-		{ "write", RC_UC, ROCE_WRITE, 0, IB_UVERBS_WC_RDMA_WRITE },
-	[IB_UVERBS_WR_RDMA_WRITE_WITH_IMM] =
-		{ "write", RC_UC, ROCE_WRITE, ROCE_IMMEDIATE, IB_UVERBS_WC_RDMA_WRITE },
-	[IB_UVERBS_WR_RDMA_READ] =
-		{ "read", RC, ROCE_READ, 0, IB_UVERBS_WC_RDMA_READ, true },
-	[IB_UVERBS_WR_ATOMIC_CMP_AND_SWP] =
-		{ "compare-and-swap", RC, ROCE_COMPARE_SWAP, 0, IB_UVERBS_WC_COMP_SWAP, true },
-	[IB_UVERBS_WR_ATOMIC_FETCH_AND_ADD] =
-		{ "fetch-and-add", RC, ROCE_FETCH_ADD, 0, IB_UVERBS_WC_FETCH_ADD, true },
-	[IB_UVERBS_WR_ATOMIC_WRITE] =
-		{ "atomic write", RC, ROCE_ATOMIC_WRITE, 0, IB_UVERBS_WC_ATOMIC_WRITE },
-	[IB_UVERBS_WR_BIND_MW] =
-		{ "bind", RC_UC, ROCE_NO_OP, 0, IB_UVERBS_WC_BIND_MW },
-	[IB_UVERBS_WR_LOCAL_INV] =
-		{ "invalidation", RC_UC, ROCE_NO_OP, 0, IB_UVERBS_WC_LOCAL_INV },
+	[IB_UVERBS_WR_SEND] = {
+		"send", ALL, ROCE_SEND, 0, IB_UVERBS_WC_SEND
+	},
+	[IB_UVERBS_WR_SEND_WITH_IMM] = {
+		"send", ALL, ROCE_SEND, ROCE_IMMEDIATE, IB_UVERBS_WC_SEND
+	},
+	[IB_UVERBS_WR_SEND_WITH_INV] = {
+		"send", RC, ROCE_SEND, ROCE_INVALIDATE, IB_UVERBS_WC_SEND
+	},
+	[IB_UVERBS_WR_RDMA_WRITE] = {
+		"write", RC_UC, ROCE_WRITE, 0, IB_UVERBS_WC_RDMA_WRITE
+	},
+	[IB_UVERBS_WR_RDMA_WRITE_WITH_IMM] = {
+		"write", RC_UC, ROCE_WRITE, ROCE_IMMEDIATE, IB_UVERBS_WC_RDMA_WRITE
+	},
+	[IB_UVERBS_WR_RDMA_READ] = {
+		"read", RC, ROCE_READ, 0, IB_UVERBS_WC_RDMA_READ, true
+	},
+	[IB_UVERBS_WR_ATOMIC_CMP_AND_SWP] = {
+		"compare-and-swap", RC, ROCE_COMPARE_SWAP, 0, IB_UVERBS_WC_COMP_SWAP, true
+	},
+	[IB_UVERBS_WR_ATOMIC_FETCH_AND_ADD] = {
+		"fetch-and-add", RC, ROCE_FETCH_ADD, 0, IB_UVERBS_WC_FETCH_ADD, true
+	},
+	[IB_UVERBS_WR_ATOMIC_WRITE] = {
+		"atomic write", RC, ROCE_ATOMIC_WRITE, 0, IB_UVERBS_WC_ATOMIC_WRITE
+	},
+	[IB_UVERBS_WR_BIND_MW] = {
+		"bind", RC_UC, ROCE_NO_OP, 0, IB_UVERBS_WC_BIND_MW
+	},
+	[IB_UVERBS_WR_LOCAL_INV] = {
+		"invalidation", RC_UC, ROCE_NO_OP, 0, IB_UVERBS_WC_LOCAL_INV
+	},
 };
 
 static const struct roce_verb unknown_verb = { "request" };
@@ -87,7 +98,8 @@ void roce_sq_reset(struct roce_qp *qp)
 	roce_sq_start(qp, 0);
 }
 
-void roce_wqe_cursor(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset, struct soft_cursor *cursor)
+void roce_wqe_cursor(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
+		     struct soft_cursor *cursor)
 {
 	struct soft_asker asker =
 		roce_qp_asker(qp, wqe->verb->writes_locally ? IB_UVERBS_ACCESS_LOCAL_WRITE : 0);
@@ -129,7 +141,8 @@ static enum keel_wc_status copy_inline(struct roce_qp *qp, struct roce_wqe *wqe,
 				       const void *data)
 {
 	if (wqe->verb->writes_locally || length > qp->base.config.cap.max_inline_data) {
-		roce_qp_explain(qp, -EINVAL, "a %s of %u bytes cannot be inline", wqe->verb->name, length);
+		roce_qp_explain(qp, -EINVAL, "a %s of %u bytes cannot be inline", wqe->verb->name,
+				length);
 		return KEEL_WC_LOCAL_OPERATION;
 	}
 	roce_ring_fetch(wqe->sge, data, length);
@@ -146,8 +159,8 @@ static enum keel_wc_status copy_list(struct roce_qp *qp, struct roce_wqe *wqe, u
 	u64 length = 0;
 
 	if (count > qp->base.config.cap.max_send_sge) {
-		roce_qp_explain(qp, -EINVAL, "a %s has %u SGEs, and the limit is %u", wqe->verb->name,
-				count, qp->base.config.cap.max_send_sge);
+		roce_qp_explain(qp, -EINVAL, "a %s has %u SGEs, and the limit is %u",
+				wqe->verb->name, count, qp->base.config.cap.max_send_sge);
 		return KEEL_WC_LOCAL_OPERATION;
 	}
 	roce_ring_fetch(wqe->sge, list, count * sizeof(*wqe->sge));
@@ -177,7 +190,7 @@ static enum keel_wc_status copy_request(struct roce_qp *qp, struct roce_wqe *wqe
 	struct rxe_send_wr wr;
 
 	roce_ring_fetch(&wr, &slot->wr, offsetofend(struct rxe_send_wr, wr.atomic));
-	*wqe = (struct roce_wqe){ .verb = &unknown_verb, .wr_id = wr.wr_id, .flags = wr.send_flags };
+	*wqe = (struct roce_wqe){ &unknown_verb, wr.wr_id, .flags = wr.send_flags };
 	if (wr.opcode < ARRAY_SIZE(verbs))
 		wqe->verb = &verbs[array_index_nospec(wr.opcode, ARRAY_SIZE(verbs))];
 	if (!(wqe->verb->services & BIT(qp->service))) {
@@ -261,7 +274,7 @@ void roce_sq_flush(struct roce_qp *qp)
 
 	for (u32 left = roce_qp_ration(qp, roce_ring_posted(&sq->ring)); left; left--) {
 		const struct rxe_send_wqe *slot = roce_ring_slot(&sq->ring, sq->ring.index);
-		struct ib_uverbs_wc wc = { .wr_id = READ_ONCE(slot->wr.wr_id), .status = KEEL_WC_FLUSHED };
+		struct ib_uverbs_wc wc = { READ_ONCE(slot->wr.wr_id), KEEL_WC_FLUSHED };
 
 		roce_ring_consume(&sq->ring, 1);
 		roce_qp_complete(qp, qp->base.config.send_cq, &wc, false);

@@ -60,7 +60,8 @@ void roce_sq_start(struct roce_qp *qp, u32 psn);
 void roce_sq_reset(struct roce_qp *qp);
 
 struct roce_wqe *roce_sq_peek(struct roce_qp *qp, u32 index);
-void roce_wqe_cursor(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset, struct soft_cursor *cursor);
+void roce_wqe_cursor(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
+		     struct soft_cursor *cursor);
 void roce_sq_complete(struct roce_qp *qp, enum keel_wc_status status);
 void roce_sq_fail(struct roce_qp *qp, enum keel_wc_status status);
 void roce_sq_flush(struct roce_qp *qp);

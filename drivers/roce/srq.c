@@ -9,7 +9,8 @@ static struct roce_srq *to_roce_srq(struct keel_srq *srq)
 
 static int make_ring(struct roce_ring *ring, struct keel_srq *srq, u32 entries)
 {
-	return roce_ring_init(ring, srq->obj.ctx, entries, roce_receive_entry_size(srq->attr.max_sge));
+	return roce_ring_init(ring, srq->obj.ctx, entries,
+			      roce_receive_entry_size(srq->attr.max_sge));
 }
 
 int roce_create_srq(struct keel_srq *base, struct keel_udata *udata)

@@ -34,7 +34,8 @@ static unsigned int ip_header_size(const struct keel_path *path)
 }
 
 /* Returns the size that it wrote. */
-unsigned int roce_ip_header(void *to, const struct keel_path *path, const struct roce_packet *packet)
+unsigned int roce_ip_header(void *to, const struct keel_path *path,
+			    const struct roce_packet *packet)
 {
 	const struct keel_destination *dest = &path->dest;
 	struct ipv6hdr *ip6 = to;

@@ -11,7 +11,8 @@ enum roce_outcome {
 	ROCE_FAULTED,		/* the payload's cursor has a problem */
 };
 
-unsigned int roce_ip_header(void *to, const struct keel_path *path, const struct roce_packet *packet);
+unsigned int roce_ip_header(void *to, const struct keel_path *path,
+			    const struct roce_packet *packet);
 enum roce_outcome roce_transmit(struct roce_qp *qp, const struct keel_path *path,
 				const struct roce_packet *packet, struct soft_cursor *payload,
 				u8 *stalls);

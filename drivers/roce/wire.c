@@ -39,57 +39,67 @@ enum parts {
 #define IMM	ROCE_IMMEDIATE
 #define INV	ROCE_INVALIDATE
 
-/* The low five bits of each opcode, in both directions. */
-#define OPCODES(ROW)									\
-	ROW(0x00, ROCE_SEND,		ROCE_FIRST,	 RC_UC,	PAYLOAD)		\
-	ROW(0x01, ROCE_SEND,		MIDDLE,		 RC_UC,	PAYLOAD)		\
-	ROW(0x02, ROCE_SEND,		ROCE_LAST,	 RC_UC,	PAYLOAD)		\
-	ROW(0x03, ROCE_SEND,		ROCE_LAST | IMM, RC_UC,	EXTRA | PAYLOAD)	\
-	ROW(0x04, ROCE_SEND,		ROCE_ONLY,	 ALL,	PAYLOAD)		\
-	ROW(0x05, ROCE_SEND,		ROCE_ONLY | IMM, ALL,	EXTRA | PAYLOAD)	\
-	ROW(0x06, ROCE_WRITE,		ROCE_FIRST,	 RC_UC,	RDMA | PAYLOAD)		\
-	ROW(0x07, ROCE_WRITE,		MIDDLE,		 RC_UC,	PAYLOAD)		\
-	ROW(0x08, ROCE_WRITE,		ROCE_LAST,	 RC_UC,	PAYLOAD)		\
-	ROW(0x09, ROCE_WRITE,		ROCE_LAST | IMM, RC_UC,	EXTRA | PAYLOAD)	\
-	ROW(0x0a, ROCE_WRITE,		ROCE_ONLY,	 RC_UC,	RDMA | PAYLOAD)		\
-	ROW(0x0b, ROCE_WRITE,		ROCE_ONLY | IMM, RC_UC,	RDMA | EXTRA | PAYLOAD)	\
-	ROW(0x0c, ROCE_READ,		ROCE_ONLY,	 RC,	RDMA)			\
-	ROW(0x0d, ROCE_READ_RESPONSE,	ROCE_FIRST,	 RC,	ACK | PAYLOAD)		\
-	ROW(0x0e, ROCE_READ_RESPONSE,	MIDDLE,		 RC,	PAYLOAD)		\
-	ROW(0x0f, ROCE_READ_RESPONSE,	ROCE_LAST,	 RC,	ACK | PAYLOAD)		\
-	ROW(0x10, ROCE_READ_RESPONSE,	ROCE_ONLY,	 RC,	ACK | PAYLOAD)		\
-	ROW(0x11, ROCE_ACK,		ROCE_ONLY,	 RC,	ACK)			\
-	ROW(0x12, ROCE_ATOMIC_RESPONSE,	ROCE_ONLY,	 RC,	ACK | FOUND)		\
-	ROW(0x13, ROCE_COMPARE_SWAP,	ROCE_ONLY,	 RC,	ATOMIC)			\
-	ROW(0x14, ROCE_FETCH_ADD,	ROCE_ONLY,	 RC,	ATOMIC)			\
-	ROW(0x16, ROCE_SEND,		ROCE_LAST | INV, RC,	EXTRA | PAYLOAD)	\
-	ROW(0x17, ROCE_SEND,		ROCE_ONLY | INV, RC,	EXTRA | PAYLOAD)	\
-	ROW(0x1d, ROCE_ATOMIC_WRITE,	ROCE_ONLY,	 RC,	RDMA | PAYLOAD)
-
-#define PARTS_SIZE(p) (!!((p) & RDMA) * 16 + !!((p) & ATOMIC) * 28 + !!((p) & ACK) * 4 + \
-		       !!((p) & FOUND) * 8 + !!((p) & EXTRA) * 4)
-#define MEANING(code, op, form, services, parts) \
-	[code] = { op, form, services, parts, ROCE_BASE_HEADER_SIZE + PARTS_SIZE(parts) },
-#define CODE(code, op, form, services, parts) [op][form] = code,
-
+/* By the low five bits of the opcode. */
 static const struct meaning {
 	u8 op;
 	u8 form;
 	u8 services;
 	u8 parts;
-	u8 size;
-} meanings[BIT(SERVICE_SHIFT)] = { OPCODES(MEANING) };
+} meanings[BIT(SERVICE_SHIFT)] = {
+	[0x00] = { ROCE_SEND,		 ROCE_FIRST,	  RC_UC, PAYLOAD },
+	[0x01] = { ROCE_SEND,		 MIDDLE,	  RC_UC, PAYLOAD },
+	[0x02] = { ROCE_SEND,		 ROCE_LAST,	  RC_UC, PAYLOAD },
+	[0x03] = { ROCE_SEND,		 ROCE_LAST | IMM, RC_UC, EXTRA | PAYLOAD },
+	[0x04] = { ROCE_SEND,		 ROCE_ONLY,	  ALL,	 PAYLOAD },
+	[0x05] = { ROCE_SEND,		 ROCE_ONLY | IMM, ALL,	 EXTRA | PAYLOAD },
+	[0x06] = { ROCE_WRITE,		 ROCE_FIRST,	  RC_UC, RDMA | PAYLOAD },
+	[0x07] = { ROCE_WRITE,		 MIDDLE,	  RC_UC, PAYLOAD },
+	[0x08] = { ROCE_WRITE,		 ROCE_LAST,	  RC_UC, PAYLOAD },
+	[0x09] = { ROCE_WRITE,		 ROCE_LAST | IMM, RC_UC, EXTRA | PAYLOAD },
+	[0x0a] = { ROCE_WRITE,		 ROCE_ONLY,	  RC_UC, RDMA | PAYLOAD },
+	[0x0b] = { ROCE_WRITE,		 ROCE_ONLY | IMM, RC_UC, RDMA | EXTRA | PAYLOAD },
+	[0x0c] = { ROCE_READ,		 ROCE_ONLY,	  RC,	 RDMA },
+	[0x0d] = { ROCE_READ_RESPONSE,	 ROCE_FIRST,	  RC,	 ACK | PAYLOAD },
+	[0x0e] = { ROCE_READ_RESPONSE,	 MIDDLE,	  RC,	 PAYLOAD },
+	[0x0f] = { ROCE_READ_RESPONSE,	 ROCE_LAST,	  RC,	 ACK | PAYLOAD },
+	[0x10] = { ROCE_READ_RESPONSE,	 ROCE_ONLY,	  RC,	 ACK | PAYLOAD },
+	[0x11] = { ROCE_ACK,		 ROCE_ONLY,	  RC,	 ACK },
+	[0x12] = { ROCE_ATOMIC_RESPONSE, ROCE_ONLY,	  RC,	 ACK | FOUND },
+	[0x13] = { ROCE_COMPARE_SWAP,	 ROCE_ONLY,	  RC,	 ATOMIC },
+	[0x14] = { ROCE_FETCH_ADD,	 ROCE_ONLY,	  RC,	 ATOMIC },
+	[0x16] = { ROCE_SEND,		 ROCE_LAST | INV, RC,	 EXTRA | PAYLOAD },
+	[0x17] = { ROCE_SEND,		 ROCE_ONLY | INV, RC,	 EXTRA | PAYLOAD },
+	[0x1d] = { ROCE_ATOMIC_WRITE,	 ROCE_ONLY,	  RC,	 RDMA | PAYLOAD },
+};
 
-static const u8 codes[ROCE_OPS][FORM + 1] = { OPCODES(CODE) };
+/* The same table the other way round. */
+static struct encoding {
+	u8 code;
+	u8 size;			/* of the headers, without a datagram's */
+} encodings[ROCE_OPS][FORM + 1] __ro_after_init;
 
-static u8 code_of(const struct roce_packet *packet)
+void __init roce_wire_init(void)
 {
-	return codes[packet->op][packet->flags & FORM];
+	for (u8 code = 0; code < ARRAY_SIZE(meanings); code++) {
+		const struct meaning *meaning = &meanings[code];
+		u8 parts = meaning->parts;
+
+		encodings[meaning->op][meaning->form] = (struct encoding){
+			code, ROCE_BASE_HEADER_SIZE + (parts & RDMA ? 16 : 0) +
+			(parts & ATOMIC ? 28 : 0) + (parts & ACK ? 4 : 0) +
+			(parts & FOUND ? 8 : 0) + (parts & EXTRA ? 4 : 0)
+		};
+	}
+}
+
+static struct encoding encoding_of(const struct roce_packet *packet)
+{
+	return encodings[packet->op][packet->flags & FORM];
 }
 
 unsigned int roce_headers_size(const struct roce_packet *packet)
 {
-	return meanings[code_of(packet)].size + (packet->service == ROCE_UD ? 8 : 0);
+	return encoding_of(packet).size + (packet->service == ROCE_UD ? 8 : 0);
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_headers_size);
 
@@ -108,7 +118,7 @@ static void put64(u8 **to, u64 value)
 /* Writes roce_headers_size() bytes. */
 void roce_encode(const struct roce_packet *packet, u8 *to)
 {
-	u8 code = code_of(packet), parts = meanings[code].parts;
+	u8 code = encoding_of(packet).code, parts = meanings[code].parts;
 
 	put32(&to, FIELD_PREP(OPCODE, packet->service << SERVICE_SHIFT | code) |
 		   (packet->flags & ROCE_SOLICITED ? SOLICITED : 0) |
@@ -195,7 +205,7 @@ enum roce_verdict roce_decode(struct roce_packet *packet, const u8 *from, unsign
 	meaning = &meanings[opcode % BIT(SERVICE_SHIFT)];
 
 	*packet = (struct roce_packet){
-		.service = opcode >> SERVICE_SHIFT, .op = meaning->op, .flags = meaning->form, .psns = 1,
+		opcode >> SERVICE_SHIFT, meaning->op, meaning->form, .psns = 1,
 	};
 	if (first & VERSION)
 		return ROCE_MALFORMED;

@@ -92,6 +92,7 @@ struct roce_packet {
 
 enum roce_verdict { ROCE_GOOD, ROCE_MALFORMED, ROCE_BAD_OPCODE, ROCE_BAD_PKEY };
 
+void roce_wire_init(void);
 unsigned int roce_headers_size(const struct roce_packet *packet);
 void roce_encode(const struct roce_packet *packet, u8 *to);
 enum roce_verdict roce_decode(struct roce_packet *packet, const u8 *from, unsigned int size);

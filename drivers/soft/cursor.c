@@ -46,7 +46,8 @@ void *soft_cursor_take(struct soft_cursor *cursor, u32 *length)
 		cursor->flat += *length;
 	} else {
 		*length = min_t(u32, *length, PAGE_SIZE - offset_in_page(span->offset));
-		bytes = page_address(span->pages[PFN_DOWN(span->offset)]) + offset_in_page(span->offset);
+		bytes = page_address(span->pages[PFN_DOWN(span->offset)]) +
+			offset_in_page(span->offset);
 		span->offset += *length;
 	}
 	cursor->left -= *length;
@@ -85,7 +86,8 @@ bool soft_cursor_write(struct soft_cursor *to, const void *from, u32 length)
 	return true;
 }
 
-bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u32 offset, u32 length)
+bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u32 offset,
+			   u32 length)
 {
 	for (u32 piece; (piece = length); length -= piece, offset += piece) {
 		void *bytes = soft_cursor_take(to, &piece);

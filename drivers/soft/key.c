@@ -35,7 +35,8 @@ static struct soft_key *find_key(struct soft_keys *keys, u32 value)
 	return xa_load(&keys->by_index, value >> TAG_BITS);
 }
 
-static void open_region(struct soft_mr *mr, const struct keel_pd *pd, const struct keel_mr_attr *attr)
+static void open_region(struct soft_mr *mr, const struct keel_pd *pd,
+			const struct keel_mr_attr *attr)
 {
 	mr->key.pd = pd;
 	mr->key.access = attr->access;
@@ -119,7 +120,8 @@ void soft_mw_destroy(struct soft_keys *keys, struct keel_mw *base)
 	mw->key.pd = NULL;
 }
 
-static const char *check_owner(const struct soft_key *key, const struct soft_asker *asker, u32 value)
+static const char *check_owner(const struct soft_key *key, const struct soft_asker *asker,
+			       u32 value)
 {
 	if (key->value != value)
 		return no_such_key;
@@ -130,14 +132,17 @@ static const char *check_range(const struct soft_key *key, u32 access, u64 addre
 {
 	if (access & ~key->access)
 		return "the key does not grant that access";
-	if (address < key->iova || length > key->length || address - key->iova > key->length - length)
+	if (address < key->iova || length > key->length ||
+	    address - key->iova > key->length - length)
 		return "the range is outside the key's";
 	return NULL;
 }
 
-static void set_span(struct soft_span *span, struct soft_key *key, const struct soft_mr *mr, u64 offset)
+static void set_span(struct soft_span *span, struct soft_key *key, const struct soft_mr *mr,
+		     u64 offset)
 {
-	*span = (struct soft_span){ key, mr->umem->pages, offset_in_page(mr->umem->address) + offset };
+	*span = (struct soft_span){ key, mr->umem->pages,
+				    offset_in_page(mr->umem->address) + offset };
 }
 
 static const char *open_region_span(struct soft_mr *mr, const struct soft_asker *asker, u32 value,
@@ -178,7 +183,8 @@ static const char *open_window_span(struct soft_mw *mw, const struct soft_asker 
 	if (!(asker->access & REMOTE_ACCESS))
 		return "a window's key is not a local key";
 	spin_lock(&mw->lock);
-	problem = check_bound(mw, asker, value) ?: check_range(&mw->key, asker->access, address, length);
+	problem = check_bound(mw, asker, value) ?:
+		  check_range(&mw->key, asker->access, address, length);
 	if (problem) {
 		spin_unlock(&mw->lock);
 		return problem;
@@ -198,10 +204,10 @@ const char *soft_span_open(const struct soft_asker *asker, u32 value, u64 addres
 	if (!key)
 		return no_such_key;
 	if (key->is_window)
-		return open_window_span(container_of(key, struct soft_mw, key), asker, value, address,
-					length, span);
-	return open_region_span(container_of(key, struct soft_mr, key), asker, value, address, length,
-				span);
+		return open_window_span(container_of(key, struct soft_mw, key), asker, value,
+					address, length, span);
+	return open_region_span(container_of(key, struct soft_mr, key), asker, value, address,
+				length, span);
 }
 
 void soft_span_close(struct soft_span *span)

@@ -254,8 +254,14 @@ static void on_completion(struct keel_object *cq)
 }
 
 /* Keeps the object, unless it is an error. */
-#define keep(where, result) \
-	({ typeof(result) __made = (result); IS_ERR(__made) ? PTR_ERR(__made) : ((where) = __made, 0); })
+#define keep(where, result)			\
+({						\
+	void *__made = (result);		\
+						\
+	if (!IS_ERR(__made))			\
+		(where) = __made;		\
+	PTR_ERR_OR_ZERO(__made);		\
+})
 
 static int register_buffers(struct gsi *gsi)
 {

@@ -155,8 +155,8 @@ static void encode_fields(const struct field *field, const struct cm_message *me
 {
 	for (; field && field->width; field++) {
 		u8 *word = mad + field->place / 8;
-		u64 value = field->member < 0 ? field->constant :
-						*(const u64 *)((const void *)message + field->member);
+		const u64 *member = (const void *)message + field->member;
+		u64 value = field->member < 0 ? field->constant : *member;
 
 		value = value >> field->shift & GENMASK_ULL(field->width - 1, 0);
 		put_unaligned_be64(get_unaligned_be64(word) | value << bits_below(field), word);

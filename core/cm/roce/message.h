@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The InfiniBand CM's messages, and the IP header inside their private data. No I/O happens here. */
+/* The InfiniBand CM's messages, and the IP header inside their private data. No I/O. */
 #ifndef _KEEL_CM_ROCE_MESSAGE_H
 #define _KEEL_CM_ROCE_MESSAGE_H
 

@@ -223,7 +223,8 @@ static u32 connected_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr
 		if (id->transport_data)
 			attr->access = IB_UVERBS_ACCESS_REMOTE_WRITE;
 		if (terms->max_peer_reads)
-			attr->access |= IB_UVERBS_ACCESS_REMOTE_READ | IB_UVERBS_ACCESS_REMOTE_ATOMIC;
+			attr->access |= IB_UVERBS_ACCESS_REMOTE_READ |
+					IB_UVERBS_ACCESS_REMOTE_ATOMIC;
 		return KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_ACCESS;
 	}
 	if (attr->state == KEEL_QP_RTR) {
@@ -240,8 +241,10 @@ static u32 connected_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr
 	attr->retries = terms->retries;
 	attr->rnr_retries = terms->rnr_retries;
 	attr->max_reads = terms->max_reads;
-	return KEEL_QP_SQ_PSN | (reliable ? KEEL_QP_TIMEOUT | KEEL_QP_RETRIES | KEEL_QP_RNR_RETRIES |
-					    KEEL_QP_MAX_READS : 0);
+	if (!reliable)
+		return KEEL_QP_SQ_PSN;
+	return KEEL_QP_SQ_PSN | KEEL_QP_TIMEOUT | KEEL_QP_RETRIES | KEEL_QP_RNR_RETRIES |
+	       KEEL_QP_MAX_READS;
 }
 
 static int qp_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr, u32 *mask)

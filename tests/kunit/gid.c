@@ -1,0 +1,149 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Which slot of a GID table an address gets. */
+
+#include <linux/rtnetlink.h>
+
+#include "base/gid.h"
+#include "seeded.h"
+
+#define SLOTS		8
+#define ADDRESSES	12
+
+static int add_gid(struct keel_gid *gid, struct net_device *netdev)
+{
+	return 0;
+}
+
+static void del_gid(struct keel_gid *gid)
+{
+}
+
+static int make_table(struct kunit *test)
+{
+	static const struct keel_device_ops ops = { .add_gid = add_gid, .del_gid = del_gid };
+	struct keel_device *dev = keel_device_alloc(sizeof(*dev), &ops);
+
+	if (!dev)
+		return -ENOMEM;
+	dev->attr.gid_count = SLOTS;
+	dev->port.netdev = init_net.loopback_dev;
+	test->priv = &dev->port;
+	return keel_gid_table_init(&dev->port);
+}
+
+static void free_table(struct kunit *test)
+{
+	struct keel_port *port = test->priv;
+
+	if (port)
+		keel_device_put(port->dev);
+}
+
+static struct in6_addr address(unsigned int number)
+{
+	return (struct in6_addr){ .s6_addr = { 0x20, 0x01, 0x0d, 0xb8, [15] = number } };
+}
+
+static struct keel_gid *find(struct keel_port *port, unsigned int number)
+{
+	const struct in6_addr addr = address(number);
+
+	guard(rcu)();
+	return keel_gid_find(port, &addr, port->netdev);
+}
+
+/* Returns the index, or an errno. */
+static int add(struct keel_port *port, unsigned int number, bool prefer_first)
+{
+	const struct in6_addr addr = address(number);
+
+	return keel_gid_add(port, &addr, port->netdev, prefer_first) ?: find(port, number)->index;
+}
+
+static void newcomers_leave_a_retired_slot_alone(struct kunit *test)
+{
+	struct keel_port *port = test->priv;
+
+	KUNIT_ASSERT_EQ(test, add(port, 0, false), 0);
+	KUNIT_ASSERT_EQ(test, add(port, 1, false), 1);
+	keel_gid_retire(find(port, 0));
+	KUNIT_EXPECT_EQ(test, add(port, 2, false), 2);
+	KUNIT_EXPECT_EQ(test, add(port, 3, false), 3);
+	KUNIT_EXPECT_EQ(test, add(port, 0, false), 0);
+}
+
+static void the_default_takes_the_first_slot(struct kunit *test)
+{
+	struct keel_port *port = test->priv;
+
+	KUNIT_ASSERT_EQ(test, add(port, 0, true), 0);
+	keel_gid_retire(find(port, 0));
+	KUNIT_EXPECT_EQ(test, add(port, 1, true), 0);
+}
+
+struct model_slot {
+	int number;			/* -1 until it is first used */
+	bool live;
+	unsigned int users;
+	unsigned int retired;
+};
+
+/* Its own slot, or else the unused one that has been away longest. */
+static int model_add(struct model_slot *slots, int number)
+{
+	int best = -ENOSPC;
+
+	for (int i = 0; i < SLOTS; i++) {
+		if (slots[i].number == number)
+			return i;
+	}
+	for (int i = 0; i < SLOTS; i++) {
+		if (!slots[i].live && !slots[i].users &&
+		    (best < 0 || slots[i].retired < slots[best].retired))
+			best = i;
+	}
+	return best;
+}
+
+static void churn_matches_model(struct kunit *test)
+{
+	struct model_slot slots[SLOTS] = { [0 ... SLOTS - 1] = { .number = -1 } };
+	struct rnd_state random = seeded(4);
+	struct keel_port *port = test->priv;
+
+	for (unsigned int round = 1; round <= 3000; round++) {
+		int number = below(&random, ADDRESSES), index = below(&random, SLOTS);
+		struct keel_gid *gid = find(port, number);
+
+		if (round % 4 == 0 && slots[index].users) {
+			keel_gid_put(&port->gids[index]);
+			slots[index].users--;
+		} else if (round % 4 == 0) {
+			KUNIT_ASSERT_EQ(test, !!keel_gid_get(port, index), slots[index].live);
+			slots[index].users += slots[index].live;
+		} else if (gid) {
+			slots[gid->index].live = false;
+			slots[gid->index].retired = round;
+			keel_gid_retire(gid);
+		} else {
+			index = model_add(slots, number);
+			KUNIT_ASSERT_EQ(test, add(port, number, false), index);
+			if (index >= 0)
+				slots[index] = (struct model_slot){ number, true,
+								    slots[index].users };
+		}
+	}
+}
+
+static struct kunit_case cases[] = {
+	KUNIT_CASE(newcomers_leave_a_retired_slot_alone),
+	KUNIT_CASE(the_default_takes_the_first_slot),
+	KUNIT_CASE(churn_matches_model),
+	{}
+};
+
+static struct kunit_suite suite = {
+	.name = "keel_gid", .init = make_table, .exit = free_table, .test_cases = cases,
+};
+
+kunit_test_suite(suite);
