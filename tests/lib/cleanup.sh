@@ -28,6 +28,8 @@ kill_strays() {
 		wait_for cgroup_empty "$group"
 		[[ $group == "$TEST_CGROUP/" ]] || find "$group" -depth -type d -delete
 	done
+	# What "ip vrf exec" leaves behind.
+	[[ ! -e $TEST_CGROUP/vrf ]] || find $TEST_CGROUP/vrf -depth -type d -delete
 }
 
 no_devices() {
@@ -54,7 +56,7 @@ reset_network() {
 	((${#lines[@]} == 0)) || printf '%s\n' "${lines[@]}" | ip -force -batch - 2>/dev/null || true
 	echo 0 >/proc/sys/net/ipv4/conf/all/accept_local
 	# shellcheck disable=SC2034
-	NS_A='' NS_B=''
+	NS_A='' NS_B='' VRF_A='' VRF_B=''
 	wait_for no_devices
 }
 

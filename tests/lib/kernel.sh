@@ -33,7 +33,10 @@ load_stack() {
 unload_stack() {
 	case $STACK in
 	keel) rmmod keel_roce keel_core ;;
-	intree) rmmod rdma_rxe ib_uverbs ib_core ;;
+	intree)
+		[[ ! -e /sys/module/rdma_ucm ]] || rmmod rdma_ucm rdma_cm iw_cm ib_cm || return
+		rmmod rdma_rxe ib_uverbs ib_core
+		;;
 	esac
 }
 

@@ -4,13 +4,14 @@
 # Networks to test on. Each has two ends, a (the client) and b (the server), and sets
 #
 #   NS_A, NS_B        the namespace of each end; empty for the initial one
+#   VRF_A, VRF_B      its VRF, if it has one
 #   DEV_A, DEV_B      its RDMA device
 #   ADDR_A, ADDR_B    its address: IPv4 until use_ipv6 is called
 #
 # The runner takes the network down after each test.
 
 # shellcheck disable=SC2034
-NS_A='' NS_B=''
+NS_A='' NS_B='' VRF_A='' VRF_B=''
 
 # a COMMAND..., b COMMAND...: run a program at that end.
 a() {
@@ -75,6 +76,11 @@ topo_lo() {
 	set_ends r0 r0 127.0.0.1 127.0.0.1 ::1 ::1
 }
 
+# hasten_orphans NAMESPACE: a TCP socket that loses its link would keep that alive for a minute.
+hasten_orphans() {
+	nsenter --net="/run/netns/$1" sysctl -qw net.ipv4.tcp_{orphan_retries,fin_timeout}=1
+}
+
 #   namespace a                    namespace b
 #   va  192.0.2.1    <-- veth -->  vb  192.0.2.2
 #       2001:db8::1                    2001:db8::2
@@ -88,6 +94,8 @@ net_pair() {
 	else
 		ip_at a 'netns add a' 'netns add b' 'link add va netns a type veth peer name vb netns b'
 		NS_A=a NS_B=b
+		hasten_orphans a
+		hasten_orphans b
 	fi
 	set_ends ra rb 192.0.2.1 192.0.2.2 2001:db8::1 2001:db8::2
 }
@@ -115,6 +123,22 @@ topo_pair() {
 	add_device b rb vb
 }
 
+# topo_two_nics [VRF_A VRF_B]: the pair of topo_pair as two NICs of one host, with no sysctl
+# changed. Their MACs are MAC_A and MAC_B.
+topo_two_nics() {
+	local lines=()
+
+	keel_only "the in-tree stack does not connect two NICs of a host"
+	VRF_A=${1-} VRF_B=${2-} MAC_A=02:00:00:00:00:0a MAC_B=02:00:00:00:00:0b
+	[[ -z $VRF_A ]] || lines=("link add $1 up type vrf table 110" "link set va master $1"
+		"link add $2 up type vrf table 120" "link set vb master $2")
+	set_ends ra rb 192.0.2.1 192.0.2.2 2001:db8::1 2001:db8::2
+	ip_at a "link add va address $MAC_A type veth peer name vb address $MAC_B" "${lines[@]}"
+	link_up va vb
+	add_device a ra va
+	add_device b rb vb
+}
+
 # topo_upper vlan|macvlan parent|upper: the ends are 198.51.100.1 and .2 on ua and ub,
 # which sit on va and vb. The second word says which of them carry the devices.
 topo_upper() {
@@ -124,6 +148,9 @@ topo_upper() {
 	[[ $2 == parent ]] || on=u
 	net_pair
 	link_up va vb
+	# Or a parent would answer ARP for its macvlan, whose packets would then miss it.
+	a sysctl -qw net.ipv4.conf.va.arp_ignore=1
+	b sysctl -qw net.ipv4.conf.vb.arp_ignore=1
 	ip_at a "link add link va name ua type $type"
 	ip_at b "link add link vb name ub type $type"
 	set_ends ra rb 198.51.100.1 198.51.100.2 2001:db8:40::1 2001:db8:40::2

@@ -20,6 +20,10 @@ vlan() {
 		'udp port 4791 or (vlan and udp port 4791)' >/tmp/frames 2>/tmp/tcpdump
 	capture=$!
 	wait_for file_has /tmp/tcpdump 'listening on'
+	if [[ $STACK == keel ]]; then
+		resolves "$ADDR_B" netdev=ua kind=neighbour "mac=$(mac_of b ub)"
+		rping_ends
+	fi
 	both_families
 	reap $capture
 	cat /tmp/frames

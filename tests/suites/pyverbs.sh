@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# rdma-core's own tests. None may fail but those of rdma_cm, and none may be
-# skipped that rxe, in the other guest, runs.
+# rdma-core's own tests. None may fail, and none may be skipped
+# that rxe, in the other guest, runs.
 
 needs_peer
 
@@ -29,9 +29,9 @@ verdicts() {
 }
 
 test_suite() {
-	local excused='rdmacm' reference
+	local excused='^$' least=87 reference
 
-	[[ $STACK == keel ]] || excused+='|test_resize_cq'
+	[[ $STACK == keel ]] || excused=test_resize_cq least=86
 
 	# What is skipped does not depend on the kernel's configuration, so compare only once.
 	if [[ $KERNEL == stock ]]; then
@@ -45,7 +45,7 @@ test_suite() {
 	expect_eq 'tests with a verdict' "$(cut -d' ' -f1 /tmp/ours | uniq | wc -l)" \
 		"$(sed -n 's/^Ran \([0-9]*\) tests.*/\1/p' /tmp/pyverbs.log)"
 	expect_eq 'the list of failures' "$(grep -E ' (FAIL|ERROR)$' /tmp/ours | grep -vE "$excused")" ''
-	expect_gt 'the number of passes' "$(grep -c ' ok$' /tmp/ours)" 80
+	expect_gt 'the number of passes' "$(grep -c ' ok$' /tmp/ours)" $((least - 1))
 
 	[[ $KERNEL == stock ]] || return 0
 	wait "$reference"

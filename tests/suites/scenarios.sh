@@ -75,7 +75,7 @@ delete_namespace() {
 	keel_only "rxe works only in the initial namespace"
 	"$@"
 	expect_match "$(a ibv_devices)" '[[:space:]]ra[[:space:]]'
-	pingpong rc
+	rping_ends
 
 	# The veth pair goes only when nothing holds the namespace, and it takes rb along.
 	ip netns delete a
