@@ -7,14 +7,16 @@
 #include "fib.h"
 
 /* Not ip_route_output(): given an interface, that takes no route to mean on-link. */
-static void look_up_ipv4(const struct keel_domain *domain, __be32 src, __be32 dst, int oif,
-			 struct keel_hop *hop)
+static void look_up_ipv4(const struct keel_domain *domain, kuid_t uid, __be32 src, __be32 dst,
+			 int oif, struct keel_hop *hop)
 {
 	struct flowi4 flow = {
 		.flowi4_oif	= oif,
 		.flowi4_iif	= LOOPBACK_IFINDEX,
 		.flowi4_l3mdev	= domain->vrf,
 		.flowi4_proto	= IPPROTO_UDP,
+		.flowi4_uid	= uid,
+		.fl4_dport	= htons(KEEL_ROCE_PORT),
 		.saddr		= src,
 		.daddr		= dst,
 	};
@@ -45,13 +47,15 @@ static void look_up_ipv4(const struct keel_domain *domain, __be32 src, __be32 ds
 	}
 }
 
-static void look_up_ipv6(const struct keel_domain *domain, const struct in6_addr *src,
+static void look_up_ipv6(const struct keel_domain *domain, kuid_t uid, const struct in6_addr *src,
 			 const struct in6_addr *dst, int oif, struct keel_hop *hop)
 {
 	struct flowi6 flow = {
 		.flowi6_oif	= oif,
 		.flowi6_l3mdev	= domain->vrf,
 		.flowi6_proto	= IPPROTO_UDP,
+		.flowi6_uid	= uid,
+		.fl6_dport	= htons(KEEL_ROCE_PORT),
 		.saddr		= *src,
 		.daddr		= *dst,
 	};
@@ -82,15 +86,16 @@ static void look_up_ipv6(const struct keel_domain *domain, const struct in6_addr
 }
 
 /* Policy rules apply. @src may be zeros. With @oif, only routes through that interface count. */
-struct keel_hop keel_fib_look_up(const struct keel_domain *domain, const struct in6_addr *src,
-				 const struct in6_addr *dst, int oif)
+struct keel_hop keel_fib_look_up(const struct keel_domain *domain, const struct keel_owner *asker,
+				 const struct in6_addr *src, const struct in6_addr *dst, int oif)
 {
+	kuid_t uid = asker ? asker->uid : current_euid();
 	struct keel_hop hop = { .type = KEEL_HOP_NONE };
 
 	if (ipv6_addr_v4mapped(dst))
-		look_up_ipv4(domain, src->s6_addr32[3], dst->s6_addr32[3], oif, &hop);
+		look_up_ipv4(domain, uid, src->s6_addr32[3], dst->s6_addr32[3], oif, &hop);
 	else if (ipv6_mod_enabled())
-		look_up_ipv6(domain, src, dst, oif, &hop);
+		look_up_ipv6(domain, uid, src, dst, oif, &hop);
 	return hop;
 }
 

@@ -5,6 +5,7 @@
 
 #include <net/l3mdev.h>
 #include <keel/addr.h>
+#include <keel/refusal.h>
 
 /* An L3 domain. Two may have the same address, and then it is two addresses. */
 struct keel_domain {
@@ -31,8 +32,8 @@ static inline struct keel_domain keel_domain_of(const struct net_device *netdev)
 	return (struct keel_domain){ dev_net_rcu(netdev), l3mdev_master_ifindex_rcu(netdev) };
 }
 
-struct keel_hop keel_fib_look_up(const struct keel_domain *domain, const struct in6_addr *src,
-				 const struct in6_addr *dst, int oif);
+struct keel_hop keel_fib_look_up(const struct keel_domain *domain, const struct keel_owner *asker,
+				 const struct in6_addr *src, const struct in6_addr *dst, int oif);
 struct net_device *keel_domain_find_owner(const struct keel_domain *domain,
 					  const struct in6_addr *addr);
 

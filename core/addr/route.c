@@ -75,7 +75,7 @@ static int answer_same_host(struct keel_route *route, const struct net_device *o
 static int answer_routed(struct keel_route *route)
 {
 	const struct keel_domain domain = keel_domain_of(route->netdev);
-	struct keel_hop hop = keel_fib_look_up(&domain, &route->src, &route->dst, 0);
+	struct keel_hop hop = keel_fib_look_up(&domain, route->asker, &route->src, &route->dst, 0);
 	struct net_device *owner;
 
 	route->hop_limit = hop.hop_limit;
@@ -86,7 +86,8 @@ static int answer_routed(struct keel_route *route)
 	if (owner)
 		return answer_same_host(route, owner);
 
-	hop = keel_fib_look_up(&domain, &route->src, &route->dst, route->netdev->ifindex);
+	hop = keel_fib_look_up(&domain, route->asker, &route->src, &route->dst,
+			       route->netdev->ifindex);
 	route->hop_limit = hop.hop_limit;
 	if (hop.type == KEEL_HOP_BROADCAST)
 		return keel_route_refuse(route, -EINVAL, "it is a broadcast or anycast address");

@@ -89,6 +89,43 @@ static int choose_on_interface(struct keel_source *source, const struct in6_addr
 	return 0;
 }
 
+static struct keel_hop look_up(const struct keel_source *source, const struct in6_addr *dst,
+			       int oif)
+{
+	return keel_fib_look_up(&source->domain, source->asker, &in6addr_any, dst, oif);
+}
+
+/* The local table is asked before a VRF's own, and hides it unless an interface is named. */
+static struct keel_hop look_up_by_members(const struct keel_source *source,
+					  const struct in6_addr *dst)
+{
+	struct keel_hop best = { .type = KEEL_HOP_NONE };
+	struct net_device *netdev;
+
+	for_each_netdev_rcu(source->domain.net, netdev) {
+		struct keel_hop hop;
+
+		if (!netif_is_l3_slave(netdev) ||
+		    l3mdev_master_ifindex_rcu(netdev) != source->domain.vrf)
+			continue;
+		hop = look_up(source, dst, netdev->ifindex);
+		if (hop.type == KEEL_HOP_ON_LINK ||
+		    (hop.type == KEEL_HOP_GATEWAY && best.type == KEEL_HOP_NONE))
+			best = hop;
+	}
+	return best;
+}
+
+/* A VRF's table may pass a destination on to the main one, which leads out of the VRF. */
+static bool leads_somewhere(const struct keel_source *source, const struct keel_hop *hop)
+{
+	if (hop->type != KEEL_HOP_ON_LINK && hop->type != KEEL_HOP_GATEWAY)
+		return false;
+	return hop->netdev &&
+	       (!source->domain.vrf ||
+		l3mdev_master_ifindex_rcu(hop->netdev) == source->domain.vrf);
+}
+
 /* Finds a source for @dst, as the routing tables would for a socket. */
 int keel_source_choose(struct keel_source *source, const struct in6_addr *dst)
 {
@@ -98,20 +135,19 @@ int keel_source_choose(struct keel_source *source, const struct in6_addr *dst)
 	if (keel_addr_is_link_local(dst))
 		return enter_scope(source, dst) ?: choose_on_interface(source, dst, dst);
 
-	hop = keel_fib_look_up(&source->domain, &in6addr_any, dst, 0);
+	hop = look_up(source, dst, 0);
 	if (hop.type == KEEL_HOP_LOCAL) {
 		source->netdev = keel_domain_find_owner(&source->domain, dst);
 		source->addr = *dst;
 		if (source->netdev)
 			return 0;
-		/* The local table is asked first, even for a VRF that does not have the address. */
-		hop = keel_fib_look_up(&source->domain, &in6addr_any, dst, source->domain.vrf);
+		hop = look_up_by_members(source, dst);
 	}
 	if (hop.type == KEEL_HOP_BROADCAST ||
 	    (ipv6_addr_v4mapped(dst) && ipv4_is_lbcast(dst->s6_addr32[3])))
 		return refuse(source, -EINVAL, "%pISc is a broadcast or anycast address",
 			      keel_printable(dst));
-	if (hop.type == KEEL_HOP_NONE || hop.type == KEEL_HOP_LOCAL || !hop.netdev)
+	if (!leads_somewhere(source, &hop))
 		return refuse(source, -ENETUNREACH, "there is no route to %pISc%s",
 			      keel_printable(dst), source->domain.vrf ? " in this VRF" : "");
 
@@ -128,15 +164,15 @@ int keel_source_choose(struct keel_source *source, const struct in6_addr *dst)
 
 /*
  * "ip vrf exec" works by binding each new socket of a process to the VRF, so the
- * way to ask is to make one. Returns the VRF's ifindex, or 0 for none.
+ * way to ask is to make one. Returns the VRF's ifindex, 0 for none, or a refusal.
  */
 int keel_vrf_of_caller(void)
 {
 	struct socket *probe;
-	int vrf;
+	int vrf, err = sock_create(AF_INET, SOCK_DGRAM, IPPROTO_UDP, &probe);
 
-	if (sock_create(AF_INET, SOCK_DGRAM, IPPROTO_UDP, &probe))
-		return 0;
+	if (err)
+		return keel_refuse(err, "a process that cannot make a UDP socket has no known VRF");
 	vrf = l3mdev_master_ifindex_by_index(sock_net(probe->sk), probe->sk->sk_bound_dev_if);
 	sock_release(probe);
 	return vrf;

@@ -198,7 +198,21 @@ struct keel_gid *keel_gid_get(struct keel_port *port, unsigned int index)
 }
 EXPORT_SYMBOL_IF_KUNIT(keel_gid_get);
 
-/* For one who holds it already, or has just found it under RCU. */
+/* NULL if the port does not have @addr on @netdev now. */
+struct keel_gid *keel_gid_get_for(struct keel_port *port, const struct in6_addr *addr,
+				  const struct net_device *netdev)
+{
+	struct keel_gid *gid;
+
+	guard(rcu)();
+	guard(spinlock_bh)(&port->gid_lock);
+	gid = keel_gid_find(port, addr, netdev);
+	if (gid)
+		gid->users++;
+	return gid;
+}
+
+/* For one who holds it already. */
 void keel_gid_hold(struct keel_gid *gid)
 {
 	guard(spinlock_bh)(&gid->port->gid_lock);

@@ -28,6 +28,8 @@ void keel_gid_retire(struct keel_gid *gid);
 int keel_gid_query(struct keel_port *port, u64 index, const struct net *viewer,
 		   struct keel_gid_info *info);
 struct keel_gid *keel_gid_get(struct keel_port *port, unsigned int index);
+struct keel_gid *keel_gid_get_for(struct keel_port *port, const struct in6_addr *addr,
+				  const struct net_device *netdev);
 void keel_gid_hold(struct keel_gid *gid);
 void keel_gid_put(struct keel_gid *gid);
 

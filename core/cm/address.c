@@ -1,16 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An id's addresses: binding, listening, resolving, and joining groups. */
 
+#include <linux/memcontrol.h>
+
 #include "addr/group.h"
 #include "base/netdev.h"
 #include "id.h"
 
-static struct keel_endpoint wildcard_like(const struct in6_addr *addr)
+static struct in6_addr wildcard_like(const struct in6_addr *addr)
 {
-	struct keel_endpoint any = {};
+	struct in6_addr any = in6addr_any;
 
 	if (ipv6_addr_v4mapped(addr))
-		ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any.addr);
+		ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any);
 	return any;
 }
 
@@ -28,7 +30,7 @@ static struct keel_endpoint normalised(const struct keel_endpoint *endpoint)
 static int settle_on(struct keel_cm_id *id, const struct keel_source *source)
 {
 	id->resolution.step = KEEL_STEP_DEVICE;
-	if (cm_attach_by_source(id, source) && !keel_addr_is_loopback(&source->addr))
+	if (!cm_attach_by_source(id, source) && !keel_addr_is_loopback(&source->addr))
 		return cm_refuse(id, -ENODEV, "%pISc is on %s, which has no RDMA device here",
 				 keel_printable(&source->addr), source->netdev->name);
 	id->domain.vrf = source->domain.vrf;
@@ -43,6 +45,7 @@ static void unbind(struct keel_cm_id *id)
 	cm_port_release(id);
 	id->domain.vrf = id->client_vrf;
 	id->local = (struct keel_endpoint){};
+	id->address_chosen = false;
 	id->state = CM_IDLE;
 }
 
@@ -59,11 +62,13 @@ static int bind(struct keel_cm_id *id, const struct keel_endpoint *local)
 	}
 	if (!err)
 		err = cm_port_take(id);
-	if (err)
+	if (err) {
 		unbind(id);
-	else
-		id->state = CM_BOUND;
-	return err;
+		return err;
+	}
+	id->state = CM_BOUND;
+	id->bound_by_client = true;
+	return 0;
 }
 
 int keel_cm_bind(struct keel_cm_id *id, const struct keel_endpoint *local)
@@ -88,9 +93,12 @@ int keel_cm_listen(struct keel_cm_id *id)
 		err = cm_refuse_state(id, "listen");
 	if (!err)
 		err = cm_port_monopolise(id);
-	if (!err)
-		id->state = CM_LISTENING;
-	return err;
+	if (err)
+		return err;
+	id->state = CM_LISTENING;
+	if (!id->memcg && !id->kernel_name)
+		id->memcg = get_mem_cgroup_from_mm(current->mm);
+	return 0;
 }
 EXPORT_SYMBOL_GPL(keel_cm_listen);
 
@@ -125,6 +133,9 @@ static int choose_gids(struct keel_cm_id *id)
 					 "there is no RDMA device here to reach %pISc by",
 					 keel_printable(&id->peer.addr));
 	}
+	if (id->peer.scope && id->peer.scope != path->sgid->ifindex)
+		return cm_refuse(id, -ENETUNREACH, "%pI6c is on interface %d, and the source on %d",
+				 &id->peer.addr, id->peer.scope, path->sgid->ifindex);
 	path->dest.dgid = to_loopback ? path->sgid->addr : id->peer.addr;
 	return 0;
 }
@@ -149,7 +160,23 @@ static enum keel_mtu path_mtu(const struct keel_path *path)
 	return netdev ? keel_netdev_mtu(netdev) : KEEL_MTU_1024;
 }
 
-/* After a failure the id keeps its port, and may try again. */
+/* Takes back what resolving chose, so that the id can try again, with any destination. */
+static void undo_choices(struct keel_cm_id *id)
+{
+	if (!id->bound_by_client) {
+		unbind(id);
+		return;
+	}
+	if (id->address_chosen) {
+		cm_detach(id);
+		id->domain.vrf = id->client_vrf;
+		id->local.addr = wildcard_like(&id->local.addr);
+		id->local.scope = 0;
+	}
+	id->address_chosen = false;
+	id->state = CM_BOUND;
+}
+
 static void finish_resolving(struct keel_cm_id *id, int err)
 {
 	if (err == -EINPROGRESS) {
@@ -158,9 +185,14 @@ static void finish_resolving(struct keel_cm_id *id, int err)
 		return;
 	}
 
-	id->state = err ? CM_BOUND : CM_RESOLVED;
-	if (!err)
+	id->tried.source = id->local.addr;
+	id->tried.device_index = id->device ? id->device->dev->index : -1;
+	if (err) {
+		undo_choices(id);
+	} else {
+		id->state = CM_RESOLVED;
 		id->terms.mtu = path_mtu(cm_path(id));
+	}
 	cm_notify(id, &(struct keel_cm_event){
 		.type = err ? KEEL_CM_ADDR_ERROR : KEEL_CM_ADDR_RESOLVED, .status = err,
 	});
@@ -173,18 +205,6 @@ void cm_resolving_tick(struct keel_cm_id *id)
 	if (err == -EINPROGRESS && time_after_eq(jiffies, id->deadline))
 		err = keel_resolution_time_out(&id->resolution, id->interval_ms);
 	finish_resolving(id, err);
-}
-
-/* Takes back the source that an earlier try chose, since it may not suit this destination. */
-static void forget_chosen_source(struct keel_cm_id *id, const struct in6_addr *like)
-{
-	u16 port = id->local.port;
-
-	cm_detach(id);
-	id->domain.vrf = id->client_vrf;
-	id->local = wildcard_like(like);
-	id->local.port = port;
-	id->address_chosen = false;
 }
 
 static int check_families(struct keel_cm_id *id, const struct keel_endpoint *peer)
@@ -230,8 +250,6 @@ int keel_cm_resolve_addr(struct keel_cm_id *id, const struct keel_endpoint *loca
 	guard(mutex)(&cm_lock);
 	if (id->state != CM_IDLE && id->state != CM_BOUND)
 		return cm_refuse_state(id, "resolve");
-	if (id->address_chosen || id->state == CM_IDLE)
-		forget_chosen_source(id, &peer->addr);
 	if (local && id->state == CM_IDLE)
 		err = bind(id, local);
 	if (!err)
@@ -268,6 +286,9 @@ void keel_cm_findings(struct keel_cm_id *id, struct keel_cm_findings *findings)
 	guard(mutex)(&cm_lock);
 	*findings = (struct keel_cm_findings){
 		.step		= resolution->step,
+		.source		= id->tried.source,
+		.device_index	= id->tried.device_index,
+		.gid_index	= resolution->path.dest.sgid_index,
 		.kind		= resolution->path.kind,
 		.next_hop	= resolution->route.next_hop,
 	};

@@ -22,6 +22,9 @@ bool keel_cm_list_next(const struct keel_device *dev, unsigned long *index,
 /* How far resolving got, and what it found. */
 struct keel_cm_findings {
 	enum keel_resolver_step step;
+	struct in6_addr source;		/* a wildcard if there is none */
+	long device_index;		/* or -1 */
+	u32 gid_index;
 	enum keel_path_kind kind;
 	u8 mac[ETH_ALEN];
 	struct in6_addr next_hop;

@@ -7,7 +7,7 @@
 /* Tries come soon at first, for a loss, and then slowly, for a peer that is busy. */
 #define FIRST_INTERVAL_MS	250
 #define LAST_INTERVAL_MS	4000
-#define LONGEST_WAIT_MS		(10 * 60 * MSEC_PER_SEC)
+#define LONGEST_WAIT_MS		300000
 
 static void set_alarm(struct keel_cm_id *id)
 {
@@ -29,18 +29,20 @@ static void plan_next_try(struct keel_cm_id *id, unsigned int interval_ms)
 static void enter(struct keel_cm_id *id, enum cm_state state)
 {
 	id->state = state;
-	id->deadline = jiffies + msecs_to_jiffies(cm_states[state].timeout_ms);
+	id->entered = jiffies;
+	id->deadline = id->entered + msecs_to_jiffies(cm_states[state].timeout_ms);
 	plan_next_try(id, FIRST_INTERVAL_MS);
 	set_alarm(id);
 }
 
+/* A peer that keeps asking for more time gets it, but not for ever. */
 static void extend_deadline(struct keel_cm_id *id, unsigned int wait_ms)
 {
-	unsigned int ms = clamp(wait_ms, cm_states[id->state].timeout_ms, LONGEST_WAIT_MS);
-	unsigned long asked = jiffies + msecs_to_jiffies(ms);
+	unsigned long latest = id->entered + msecs_to_jiffies(LONGEST_WAIT_MS);
+	unsigned long asked = jiffies + msecs_to_jiffies(min(wait_ms, LONGEST_WAIT_MS));
 
 	if (time_after(asked, id->deadline))
-		id->deadline = asked;
+		id->deadline = time_before(asked, latest) ? asked : latest;
 }
 
 /* Returns the row that applied, or NULL if there is none and nothing has changed. */
@@ -109,10 +111,8 @@ int cm_offer_request(struct keel_cm_id *listener, struct keel_cm_id *id,
 
 	id->state = id->qp_type == KEEL_QP_UD ? CM_LOOKUP_RECEIVED : CM_REQUEST_RECEIVED;
 	err = cm_notify(listener, &event);
-	if (err) {
-		keel_count(id->device->dev, KEEL_COUNT_CM_BACKLOG);
+	if (err)
 		cm_id_free(id);
-	}
 	return err;
 }
 

@@ -9,14 +9,26 @@
 static LIST_HEAD(devices);	/* oldest first */
 static struct keel_client client;
 
-void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid *gid)
+/* Takes over the caller's count on the GID. */
+void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid *held)
 {
-	keel_gid_hold(gid);
-	cm_path(id)->sgid = gid;
-	cm_path(id)->dest.sgid_index = gid->index;
-	id->gid_retired_at = READ_ONCE(gid->retired_at);
+	cm_path(id)->sgid = held;
+	cm_path(id)->dest.sgid_index = held->index;
+	id->gid_retired_at = READ_ONCE(held->retired_at);
 	id->device = device;
 	list_add_tail(&id->device_node, &device->ids);
+}
+
+static bool try_attach(struct keel_cm_id *id, struct cm_device *device, const struct in6_addr *addr,
+		       const struct net_device *netdev)
+{
+	struct keel_gid *gid = NULL;
+
+	if (keel_netns_sees(id->domain.net, device->dev))
+		gid = keel_gid_get_for(&device->dev->port, addr, netdev);
+	if (gid)
+		cm_attach(id, device, gid);
+	return gid;
 }
 
 void cm_detach(struct keel_cm_id *id)
@@ -31,47 +43,35 @@ void cm_detach(struct keel_cm_id *id)
 }
 
 /* Under RCU. A device on the interface itself wins over one on its parent; then the oldest does. */
-int cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source)
+bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source)
 {
-	struct cm_device *device, *chosen = NULL;
-	struct keel_gid *gid, *chosen_gid;
+	struct cm_device *device;
 
-	list_for_each_entry(device, &devices, node) {
-		struct keel_port *port = &device->dev->port;
-
-		gid = keel_gid_find(port, &source->addr, source->netdev);
-		if (!gid || !keel_netns_sees(id->domain.net, device->dev))
-			continue;
-		if (!chosen || (port->netdev == source->netdev &&
-				chosen->dev->port.netdev != source->netdev)) {
-			chosen = device;
-			chosen_gid = gid;
+	for (int anywhere = false; anywhere <= true; anywhere++) {
+		list_for_each_entry(device, &devices, node) {
+			if ((anywhere || device->dev->port.netdev == source->netdev) &&
+			    try_attach(id, device, &source->addr, source->netdev))
+				return true;
 		}
 	}
-	if (!chosen)
-		return -ENODEV;
-	cm_attach(id, chosen, chosen_gid);
-	return 0;
+	return false;
 }
 
-/* Under RCU. Any GID of the id's namespace will do to reach that same GID. */
+/* Under RCU. Any GID of the id's L3 domain will do to reach that same GID. */
 bool cm_attach_to_any(struct keel_cm_id *id)
 {
 	struct cm_device *device;
 
 	list_for_each_entry(device, &devices, node) {
-		struct keel_port *port = &device->dev->port;
+		const struct keel_port *port = &device->dev->port;
 
-		if (!keel_netns_sees(id->domain.net, device->dev))
-			continue;
 		for (unsigned int i = 0; i < READ_ONCE(port->gids_touched); i++) {
 			const struct net_device *netdev = rcu_dereference(port->gids[i].netdev);
 
 			if (netdev && net_eq(dev_net_rcu(netdev), id->domain.net) &&
-			    l3mdev_master_ifindex_rcu(netdev) == id->domain.vrf) {
-				cm_attach(id, device, &port->gids[i]);
+			    l3mdev_master_ifindex_rcu(netdev) == id->domain.vrf &&
+			    try_attach(id, device, &port->gids[i].addr, netdev))
 				return true;
-			}
 		}
 	}
 	return false;

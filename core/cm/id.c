@@ -2,6 +2,7 @@
 /* Ids: making, describing and freeing them. */
 
 #include <linux/cred.h>
+#include <linux/memcontrol.h>
 #include <linux/sched/signal.h>
 
 #include "base/netns.h"
@@ -69,6 +70,7 @@ static struct keel_cm_id *alloc_id(const struct keel_cm_id *model)
 
 	get_net(id->domain.net);
 	get_pid(id->owner.pid);
+	id->tried.device_index = -1;
 	id->resolution.route.asker = &id->owner;
 	id->resolution.changed = on_neighbour_change;
 	INIT_DELAYED_WORK(&id->work, work);
@@ -134,6 +136,7 @@ static void drop_client(struct keel_cm_id *id)
 	cm_port_release(id);
 	put_net(id->domain.net);
 	id->domain.net = NULL;
+	mem_cgroup_put(id->memcg);
 }
 
 /* The work item frees the memory, since it may be waiting for the lock right now. */
@@ -218,10 +221,14 @@ static void describe(const struct keel_cm_id *id, struct keel_cm_info *info)
 	}
 }
 
-void keel_cm_query(struct keel_cm_id *id, struct keel_cm_info *info)
+/* Fails without its device: who reads of an earlier event would count on there being one. */
+int keel_cm_query(struct keel_cm_id *id, struct keel_cm_info *info)
 {
 	guard(mutex)(&cm_lock);
+	if (id->state == CM_REMOVED)
+		return cm_refuse_state(id, "be queried");
 	describe(id, info);
+	return 0;
 }
 EXPORT_SYMBOL_GPL(keel_cm_query);
 

@@ -80,11 +80,13 @@ struct keel_cm_id {
 	struct keel_domain domain;	/* holds its namespace */
 	const char *kernel_name;
 	struct keel_owner owner;
+	struct mem_cgroup *memcg;	/* pays for the requests that come to a listener */
 
 	struct keel_endpoint local;
 	struct keel_endpoint peer;
 	struct hlist_node port_node;	/* hashed while it holds local.port */
 	int client_vrf;			/* domain.vrf may follow the address */
+	bool bound_by_client;
 	bool address_chosen;		/* by resolving, for a client that named none */
 	bool reuse_address;
 	bool one_family;
@@ -96,11 +98,16 @@ struct keel_cm_id {
 	struct list_head device_node;
 	u64 gid_retired_at;		/* as last reported */
 	struct keel_resolution resolution;
+	struct {
+		struct in6_addr source;
+		long device_index;
+	} tried;			/* by the last resolving, even if it failed */
 	struct cm_terms terms;
 	void *transport_data;
 
 	struct delayed_work work;	/* for the clock, the resolver, and freeing */
-	unsigned long deadline;		/* of the state */
+	unsigned long entered;		/* the state */
+	unsigned long deadline;
 	unsigned long next_try;
 	unsigned int interval_ms;	/* between tries, or of resolving in all */
 	bool freed;
@@ -121,9 +128,9 @@ int cm_refuse_state(struct keel_cm_id *id, const char *action);
 void cm_wake_at(struct keel_cm_id *id, unsigned long time);
 
 /* device.c */
-int cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source);
+bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source);
 bool cm_attach_to_any(struct keel_cm_id *id);
-void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid *gid);
+void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid *held);
 void cm_detach(struct keel_cm_id *id);
 void cm_devices_init(void);
 void cm_devices_exit(void);

@@ -64,7 +64,6 @@ struct question {
 	struct completion answered;
 	int err;
 	u64 refusals_before;
-	struct keel_cm_info info;
 	struct keel_cm_findings findings;
 };
 
@@ -100,7 +99,6 @@ static int ask(const struct genl_info *request, int vrf, struct question *questi
 		question->err = refused;
 	else if (wait_for_completion_interruptible(&question->answered))
 		err = -EINTR;
-	keel_cm_query(id, &question->info);
 	keel_cm_findings(id, &question->findings);
 	keel_cm_destroy(id);
 	return err;
@@ -108,19 +106,19 @@ static int ask(const struct genl_info *request, int vrf, struct question *questi
 
 static int put_source(struct sk_buff *skb, const struct net *net, const struct question *question)
 {
-	const struct keel_cm_info *info = &question->info;
+	const struct keel_cm_findings *found = &question->findings;
 	struct keel_gid_info gid;
 	struct keel_device *dev;
 
-	if (info->has_local && !keel_addr_is_any(&info->local.addr) &&
-	    nla_put_in6_addr(skb, KEEL_ATTR_SOURCE, &info->local.addr))
+	if (!keel_addr_is_any(&found->source) &&
+	    nla_put_in6_addr(skb, KEEL_ATTR_SOURCE, &found->source))
 		return -EMSGSIZE;
 
 	guard(rwsem_read)(&keel_devices_lock);
-	dev = info->has_device ? xa_load(&keel_devices, info->device_index) : NULL;
-	if (!dev || keel_gid_query(&dev->port, info->dest.sgid_index, net, &gid))
+	dev = found->device_index < 0 ? NULL : xa_load(&keel_devices, found->device_index);
+	if (!dev || keel_gid_query(&dev->port, found->gid_index, net, &gid))
 		return 0;
-	return put_gid(skb, dev, info->dest.sgid_index, &gid);
+	return put_gid(skb, dev, found->gid_index, &gid);
 }
 
 static int put_outcome(struct sk_buff *skb, const struct question *question)

@@ -155,8 +155,10 @@ int ucm_query(struct ucm_call *call)
 	struct rdma_ucm_query_addr_resp *out = &call->out.addr;
 	u32 what = call->in.query.option;
 	struct keel_cm_info info;
+	int err = keel_cm_query(call->id->cm, &info);
 
-	keel_cm_query(call->id->cm, &info);
+	if (err)
+		return err;
 	if (what == RDMA_USER_CM_QUERY_PATH) {
 		call->out.paths.count = info.has_path;
 		write_path(&info, &call->out.paths.first);

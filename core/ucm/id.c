@@ -81,9 +81,12 @@ int ucm_create_id(struct ucm_call *call)
 	const struct keel_cm_site site = { current->nsproxy->net_ns, keel_vrf_of_caller() };
 	enum keel_qp_type qp_type = in->ps == RDMA_PS_IB ? in->qp_type :
 				    in->ps == RDMA_PS_TCP ? KEEL_QP_RC : KEEL_QP_UD;
-	struct ucm_id *id = ucm_id_alloc(qp_type);
 	struct keel_cm_id *cm;
+	struct ucm_id *id;
 
+	if (site.vrf < 0)
+		return site.vrf;
+	id = ucm_id_alloc(qp_type);
 	if (!id)
 		return keel_refuse(-ENOMEM, "no memory for a new id");
 	cm = keel_cm_create(&site, in->ps, qp_type, ucm_on_event, id);

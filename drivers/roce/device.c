@@ -213,6 +213,8 @@ static struct keel_device *create_link(struct net_device *netdev)
 		return ERR_PTR(-ENOMEM);
 	}
 	soft_keys_init(&dev->keys);
+	ratelimit_state_init(&dev->redirects, HZ / 10, 10);
+	ratelimit_set_flags(&dev->redirects, RATELIMIT_MSG_ON_RELEASE);
 	mutex_init(&dev->groups_lock);
 	dev->listener.event = on_event;
 	keel_listener_add(base, &dev->listener);

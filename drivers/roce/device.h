@@ -56,6 +56,7 @@ struct roce_device {
 	struct roce_counters __percpu *counters;
 	struct keel_listener listener;
 	struct soft_keys keys;
+	struct ratelimit_state redirects;
 
 	struct mutex groups_lock;	/* changes to members, and group_count */
 	DECLARE_HASHTABLE(members, 6);	/* of multicast groups, by group; RCU */

@@ -13,6 +13,7 @@
 #include <linux/netfilter_ipv6.h>
 #include <linux/rtnetlink.h>
 #include <linux/udp.h>
+#include <net/arp.h>
 #include <net/ip.h>
 #include <net/netns/generic.h>
 
@@ -60,20 +61,27 @@ static struct roce_device *find_device(const struct net_device *netdev, const st
 }
 
 /*
- * Unless arp_ignore is set, ARP gives a peer the MAC of any interface on its link,
- * and its packets come by one that does not have the address. Tell the one that has.
+ * Unless arp_ignore is set, every interface on a link answers ARP for every address
+ * of the host, so a peer may send to one that does not have the address. That is
+ * dropped, as by a card. An ARP request from the right one corrects the peer's retry.
  */
-static void note_stray(const struct roce_arrival *arrival)
+static void redirect_stray(const struct sk_buff *skb, const struct roce_arrival *arrival)
 {
-	struct net *net = dev_net_rcu(arrival->netdev);
-	const struct net_device *owner = NULL;
-	struct roce_device *dev;
+	__be32 ours = arrival->destination->s6_addr32[3];
+	struct net_device *owner = NULL;
+	struct roce_device *dev = NULL;
 
-	if (ipv6_addr_v4mapped(arrival->destination))
-		owner = __ip_dev_find(net, arrival->destination->s6_addr32[3], false);
-	dev = owner ? find_device(owner, arrival->destination, false) : NULL;
-	if (dev)
-		roce_count(dev, ROCE_DROP_WRONG_INTERFACE);
+	if (ipv6_addr_v4mapped(arrival->destination) && arrival->netdev->type == ARPHRD_ETHER)
+		owner = __ip_dev_find(dev_net_rcu(arrival->netdev), ours, false);
+	if (owner && l3mdev_master_ifindex_rcu(owner) == l3mdev_master_ifindex_rcu(arrival->netdev))
+		dev = find_device(owner, arrival->destination, false);
+	if (!dev)
+		return;
+
+	roce_count(dev, ROCE_DROP_WRONG_INTERFACE);
+	if (__ratelimit(&dev->redirects))
+		arp_send(ARPOP_REQUEST, ETH_P_ARP, arrival->source->s6_addr32[3], owner, ours,
+			 eth_hdr(skb)->h_source, owner->dev_addr, NULL);
 }
 
 /* Returns the counter of the reason to drop it, or 0. */
@@ -125,7 +133,7 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 	enum roce_counter drop;
 
 	if (!dev) {
-		note_stray(arrival);
+		redirect_stray(skb, arrival);
 		return NF_ACCEPT;
 	}
 	/* A bridge that filters IP also shows us the frames that it only forwards. */
@@ -164,7 +172,7 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 static bool is_roce(struct sk_buff *skb, u8 protocol, unsigned int ip_size)
 {
 	return protocol == IPPROTO_UDP && pskb_may_pull(skb, ip_size + sizeof(struct udphdr)) &&
-	       ((struct udphdr *)(skb->data + ip_size))->dest == htons(ROCE_UDP_PORT);
+	       ((struct udphdr *)(skb->data + ip_size))->dest == htons(KEEL_ROCE_PORT);
 }
 
 static unsigned int on_ipv4(void *unused, struct sk_buff *skb, const struct nf_hook_state *state)

@@ -5,6 +5,8 @@
 
 #define SLOWEST_RECHECK HZ
 
+enum { SL_IPV6 = 1, SL_IPV4 = 2 };
+
 static u32 max_sge(const struct roce_qp *qp)
 {
 	const struct keel_qp_config *config = &qp->base.config;
@@ -131,6 +133,9 @@ void roce_rq_complete(struct roce_qp *qp, const struct roce_arrival *arrival, u3
 		.wc_flags	= datagram ? KEEL_WC_GRH : 0,
 	};
 
+	/* ConnectX says here which IP header the buffer starts with, and UCX counts on it. */
+	if (datagram)
+		wc.sl = ipv6_addr_v4mapped(arrival->source) ? SL_IPV4 : SL_IPV6;
 	if (qp->base.config.type == KEEL_QP_GSI) {
 		const struct keel_gid *gid =
 			keel_gid_find(&qp->dev->base.port, arrival->destination, arrival->netdev);

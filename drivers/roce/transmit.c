@@ -85,7 +85,7 @@ static bool fill(struct sk_buff *skb, const struct roce_qp *qp, const struct kee
 
 	/* RoCEv2 leaves the UDP checksum zero, in IPv6 too. */
 	*udp = (struct udphdr){
-		source_port(qp, path, packet->qpn), htons(ROCE_UDP_PORT), htons(skb->len - ip_size)
+		source_port(qp, path, packet->qpn), htons(KEEL_ROCE_PORT), htons(skb->len - ip_size)
 	};
 	roce_encode(packet, (u8 *)(udp + 1));
 	if (!soft_cursor_read(payload, body, packet->length))

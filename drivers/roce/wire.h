@@ -6,7 +6,6 @@
 #include <linux/bitops.h>
 #include <linux/types.h>
 
-#define ROCE_UDP_PORT		4791
 #define ROCE_BASE_HEADER_SIZE	12
 #define ROCE_MAX_HEADERS_SIZE	(ROCE_BASE_HEADER_SIZE + 28)
 #define ROCE_MAX_PAYLOAD	4096

@@ -8,6 +8,8 @@
 #include <keel/device.h>
 #include <keel/netlink.h>
 
+#define KEEL_ROCE_PORT 4791	/* UDP */
+
 /* Where the caller wants to send. */
 struct keel_destination {
 	struct in6_addr dgid;

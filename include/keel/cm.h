@@ -106,7 +106,7 @@ struct keel_cm_id *keel_cm_create(const struct keel_cm_site *site, enum rdma_ucm
 /* No event comes after this. The peer is told, for as long as that takes. */
 void keel_cm_destroy(struct keel_cm_id *id);
 int keel_cm_set_option(struct keel_cm_id *id, enum keel_cm_option option, u32 value);
-void keel_cm_query(struct keel_cm_id *id, struct keel_cm_info *info);
+int keel_cm_query(struct keel_cm_id *id, struct keel_cm_info *info);
 
 int keel_cm_bind(struct keel_cm_id *id, const struct keel_endpoint *local);
 int keel_cm_listen(struct keel_cm_id *id);

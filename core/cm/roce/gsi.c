@@ -16,9 +16,9 @@
 #define SENDS		64	/* a power of two, so that the counts can wrap */
 #define BUDGET		64	/* completions for each run of the work item */
 
-/* MADs that wait. Anybody can make us answer a stranger, so those get a share of their own. */
-#define MAX_WAITING		16384
-#define MAX_WAITING_STRANGERS	64
+/* MADs that wait, in all, and those among them that wait for a neighbour and can be spared. */
+#define MAX_LETTERS		16384
+#define MAX_SPARE_RESOLVING	64
 
 struct buffers {
 	struct {
@@ -48,7 +48,8 @@ struct gsi {
 	struct list_head resolving;
 	struct list_head ready;
 	bool neighbour_changed;
-	u32 waiting[2];			/* by whether they are for strangers */
+	u32 letters;
+	u32 spare_resolving;
 };
 
 struct letter {
@@ -57,7 +58,7 @@ struct letter {
 	struct keel_resolution resolution;
 	struct keel_owner sender;
 	bool changed;
-	bool to_stranger;
+	bool spare_resolving;
 	u8 mad[CM_MAD_SIZE];
 };
 
@@ -79,7 +80,8 @@ static void discard(struct letter *letter, bool sent)
 	struct gsi *gsi = letter->gsi;
 
 	keel_count(gsi->device.dev, sent ? KEEL_COUNT_CM_SENT : KEEL_COUNT_CM_UNSENT);
-	gsi->waiting[letter->to_stranger]--;
+	gsi->letters--;
+	gsi->spare_resolving -= letter->spare_resolving;
 	list_del(&letter->node);
 	keel_resolution_cancel(&letter->resolution);
 	keel_path_release(&letter->resolution.path);
@@ -142,21 +144,25 @@ static void on_neighbour_change(struct keel_resolution *resolution)
 	queue_work(cm_workqueue, &letter->gsi->work);
 }
 
-/* @sender hears why a MAD could not go. It is NULL for an answer to a stranger. */
+/*
+ * @sender, if there is one, hears why a MAD could not go. One that is @spare is a
+ * repeat or an answer to a stranger: anybody can cause those, and a silent
+ * neighbour must not make them crowd out the rest.
+ */
 void gsi_send(struct cm_device *device, const struct gsi_address *to, const u8 mad[CM_MAD_SIZE],
-	      const struct keel_owner *sender)
+	      const struct keel_owner *sender, bool spare)
 {
 	struct gsi *gsi = container_of(device, struct gsi, device);
 	struct letter *letter = NULL;
+	int resolved;
 
-	if (gsi->waiting[!sender] < (sender ? MAX_WAITING : MAX_WAITING_STRANGERS))
+	if (gsi->letters < MAX_LETTERS)
 		letter = kzalloc(sizeof(*letter), GFP_KERNEL);
 	if (!letter) {
 		keel_count(device->dev, KEEL_COUNT_CM_UNSENT);
 		return;
 	}
 	letter->gsi = gsi;
-	letter->to_stranger = !sender;
 	if (sender)
 		letter->sender = (struct keel_owner){ get_pid(sender->pid), sender->uid };
 	memcpy(letter->mad, mad, CM_MAD_SIZE);
@@ -168,9 +174,15 @@ void gsi_send(struct cm_device *device, const struct gsi_address *to, const u8 m
 	letter->resolution.route.asker = &letter->sender;
 	letter->resolution.changed = on_neighbour_change;
 
-	gsi->waiting[letter->to_stranger]++;
+	gsi->letters++;
 	list_add_tail(&letter->node, &gsi->resolving);
-	file_letter(letter, keel_resolution_start(&letter->resolution));
+	resolved = keel_resolution_start(&letter->resolution);
+	if (resolved == -EINPROGRESS && spare) {
+		letter->spare_resolving = true;
+		if (++gsi->spare_resolving > MAX_SPARE_RESOLVING)
+			resolved = -ENOBUFS;
+	}
+	file_letter(letter, resolved);
 	post_ready(gsi);
 }
 

@@ -19,6 +19,6 @@ struct cm_device *gsi_open(struct keel_device *dev, const struct cm_transport *t
 			   gsi_receiver *receive);
 void gsi_close(struct cm_device *device);
 void gsi_send(struct cm_device *device, const struct gsi_address *to, const u8 mad[CM_MAD_SIZE],
-	      const struct keel_owner *sender);
+	      const struct keel_owner *sender, bool spare);
 
 #endif

@@ -2,9 +2,11 @@
 /* Finds the id or the listener that a message is for, and makes it an input of the state table. */
 
 #include <linux/hashtable.h>
+#include <linux/sched/mm.h>
 #include <linux/siphash.h>
 
 #include "base/counter.h"
+#include "base/gid.h"
 #include "base/netns.h"
 #include "roce.h"
 
@@ -62,7 +64,6 @@ static struct keel_cm_id *find_by_sender(const struct delivery *delivery)
 	return NULL;
 }
 
-/* A sender that keeps no id, as when it has no listener, calls itself 0. */
 static struct keel_cm_id *find_by_receiver(const struct delivery *delivery)
 {
 	const struct cm_message *message = &delivery->message;
@@ -71,8 +72,10 @@ static struct keel_cm_id *find_by_receiver(const struct delivery *delivery)
 
 	if (!conversation || !is_with_sender(id, delivery))
 		return NULL;
-	if (conversation->peer_id && conversation->peer_id != message->sender_id &&
-	    (message->sender_id || message->kind != CM_REJ))
+	/* Once the peer has named itself, all else is late or not from it. */
+	if (conversation->peer_id && conversation->peer_id != message->sender_id)
+		return NULL;
+	if (message->kind == CM_DREQ && message->qpn != id->terms.qpn)
 		return NULL;
 	return id;
 }
@@ -88,7 +91,7 @@ static void answer_stranger(const struct delivery *delivery, struct cm_message *
 	answer->receiver_id = message->sender_id;
 	answer->service = message->service;
 	cm_message_encode(answer, mad);
-	gsi_send(delivery->device, delivery->from, mad, NULL);
+	gsi_send(delivery->device, delivery->from, mad, NULL, true);
 }
 
 /* @detail is one byte, for the reasons that have one. */
@@ -145,15 +148,13 @@ struct wish {
 	enum keel_mtu largest_mtu;
 };
 
-/* The header must name the addresses that the packet had, or two of this host's loopback. */
+/* Under RCU. The header must name the addresses of the packet, or this host's loopback. */
 static bool read_wish(const struct delivery *delivery, struct wish *wish)
 {
 	const struct cm_message *message = &delivery->message;
 	const struct gsi_address *from = delivery->from;
-	const struct net_device *netdev;
+	const struct net_device *netdev = rcu_dereference(from->gid->netdev);
 
-	guard(rcu)();
-	netdev = rcu_dereference(from->gid->netdev);
 	if (!netdev || !cm_ip_header_decode(message->data, &wish->peer, &wish->local.addr))
 		return false;
 	wish->domain = keel_domain_of(netdev);
@@ -181,6 +182,7 @@ static struct keel_cm_id *spawn(struct keel_cm_id *listener, const struct delive
 
 	if (!id)
 		return NULL;
+	keel_gid_hold(delivery->from->gid);
 	cm_attach(id, delivery->device, delivery->from->gid);
 	conversation = roce_converse(id);
 	if (!conversation) {
@@ -215,35 +217,50 @@ static bool suits(const struct keel_cm_id *listener, const struct cm_message *me
 	return listener->qp_type == KEEL_QP_RC + message->unreliable && message->unreliable <= 1;
 }
 
-static void take_new_request(const struct delivery *delivery)
+/* The listener holds the namespace, which until then only RCU does. */
+static struct keel_cm_id *find_listener(const struct delivery *delivery, struct wish *wish)
 {
 	const struct cm_message *message = &delivery->message;
-	struct keel_cm_id *listener = NULL, *id;
-	struct keel_cm_offer offer = offer_in(message);
-	struct wish wish;
 
-	if (!read_wish(delivery, &wish) || (message->kind == CM_REQ && !message->mtu)) {
+	guard(rcu)();
+	if (!read_wish(delivery, wish) ||
+	    (message->kind == CM_REQ && (!message->mtu || message->mtu > KEEL_MTU_4096)))
+		return ERR_PTR(-EPROTO);
+	if (!delivery->device->accepting || message->service > U32_MAX ||
+	    !keel_netns_sees(wish->domain.net, delivery->device->dev))
+		return NULL;
+	return cm_port_find_listener(&wish->domain, message->service >> 16, &wish->local);
+}
+
+static void offer_to(struct keel_cm_id *listener, const struct delivery *delivery,
+		     const struct wish *wish)
+{
+	struct mem_cgroup *previous = set_active_memcg(listener->memcg);
+	struct keel_cm_offer offer = offer_in(&delivery->message);
+	struct keel_cm_id *id = spawn(listener, delivery, wish);
+
+	offer.data += CM_IP_HEADER_SIZE;
+	offer.data_length -= CM_IP_HEADER_SIZE;
+	if (!id || cm_offer_request(listener, id, &offer))
+		count(delivery, KEEL_COUNT_CM_BACKLOG);
+	set_active_memcg(previous);
+}
+
+static void take_new_request(const struct delivery *delivery)
+{
+	struct wish wish;
+	struct keel_cm_id *listener = find_listener(delivery, &wish);
+
+	if (IS_ERR(listener)) {
 		count(delivery, KEEL_COUNT_CM_MALFORMED);
 		turn_away(delivery, CM_REJ_WRONG_GID, 0);
-		return;
-	}
-	if (delivery->device->accepting && message->service <= U32_MAX &&
-	    keel_netns_sees(wish.domain.net, delivery->device->dev))
-		listener = cm_port_find_listener(&wish.domain, message->service >> 16, &wish.local);
-
-	if (!listener || !suits(listener, message)) {
+	} else if (!listener || !suits(listener, &delivery->message)) {
 		count(delivery, KEEL_COUNT_CM_NO_LISTENER);
 		turn_away(delivery, listener ? CM_REJ_WRONG_TRANSPORT : CM_REJ_NO_SERVICE, 0);
-	} else if (message->mtu > wish.largest_mtu) {
+	} else if (delivery->message.mtu > wish.largest_mtu) {
 		turn_away(delivery, CM_REJ_WRONG_MTU, wish.largest_mtu << 4);
 	} else {
-		offer.data += CM_IP_HEADER_SIZE;
-		offer.data_length -= CM_IP_HEADER_SIZE;
-		id = spawn(listener, delivery, &wish);
-		if (id)
-			cm_offer_request(listener, id, &offer);
-		else
-			count(delivery, KEEL_COUNT_CM_BACKLOG);
+		offer_to(listener, delivery, &wish);
 	}
 }
 

@@ -146,19 +146,19 @@ static void make_rejection(struct keel_cm_id *id, const struct cm_transition *ro
 	}
 }
 
-static void send_mad(struct keel_cm_id *id, const u8 *mad)
+static void send_mad(struct keel_cm_id *id, const u8 *mad, bool repeated)
 {
 	const struct keel_path *path = cm_path(id);
 	const struct gsi_address to = { path->sgid, path->dest.dgid, path->dest.traffic_class };
 
-	gsi_send(id->device, &to, mad, &id->owner);
+	gsi_send(id->device, &to, mad, &id->owner, repeated);
 }
 
 void roce_send_again(struct keel_cm_id *id)
 {
 	const struct roce_conversation *conversation = id->transport_data;
 
-	send_mad(id, conversation->last);
+	send_mad(id, conversation->last, true);
 }
 
 static void say(struct keel_cm_id *id, const struct cm_transition *row,
@@ -203,7 +203,7 @@ static void say(struct keel_cm_id *id, const struct cm_transition *row,
 	cm_message_encode(&message, mad);
 	if (!row->duplicate)
 		memcpy(conversation->last, mad, CM_MAD_SIZE);
-	send_mad(id, mad);
+	send_mad(id, mad, row->duplicate);
 }
 
 static u32 datagram_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr)
