@@ -179,6 +179,11 @@ test_one_subnet() {
 	before=$(counter ra sent_pkts)
 	DEV_A=rw ADDR_A=192.0.2.3 connects neighbour $mac netdev=wa
 	expect_eq "what the other NIC sent" "$(counter ra sent_pkts)" "$before"
+
+	# Either NIC answers ARP for both addresses. A caller that believed the wrong one is corrected.
+	ip_at b "neigh replace 192.0.2.3 lladdr $(mac_of a va) dev br0 nud reachable"
+	NS_A=b NS_B=a DEV_A=rb DEV_B=rw ADDR_B=192.0.2.3 rping_ends
+	expect_gt drop_wrong_interface "$(counter rw drop_wrong_interface)" 0
 }
 
 # refused DST STEP ERRNO WORDS: keelctl, the event and the record must all tell the same story.
@@ -197,10 +202,10 @@ test_errors() {
 	topo_two_nics
 	ip_at a 'link add d0 up type dummy' 'addr add 198.51.100.1/24 dev d0'
 	echo 50 | tee /proc/sys/net/ipv4/neigh/v[ab]/retrans_time_ms >/dev/null
-	refused 198.18.0.1 source 101 'no route'
+	refused 198.18.0.1 route 101 'no route'
 	refused 192.0.2.99 neighbour 113 '192.0.2.99 does not answer'
 	refused 198.51.100.2 device 19 d0
-	refused 192.0.2.255 source 22 broadcast
+	refused 192.0.2.255 route 22 broadcast
 	resolves '192.0.2.255 from 192.0.2.1' failed_step=route errno=22 device=ra
 	resolves '198.18.0.1 from 192.0.2.1' failed_step=route errno=101 device=ra
 	resolves '192.0.2.2 from 192.0.2.77' failed_step=source errno=99 device=
