@@ -39,3 +39,25 @@ disown -a
 slay "$CLIENT" "$SERVER"
 wait_for no_user_resources
 run rdma resource show
+
+heading "One host with two NICs: how would RDMA get from one to the other?"
+reset_network
+topo_two_nics 2>/dev/null
+run keelctl gids
+run keelctl resolve "$ADDR_B" from "$ADDR_A"
+rping_ends -I "$ADDR_A" >/dev/null
+tail -2 /tmp/a.out
+
+heading "One VRF for each NIC: red to itself, and then red to blue over the wire"
+reset_network
+topo_two_nics red blue 2>/dev/null
+run keelctl resolve "$ADDR_A" vrf red
+VRF_B=red DEV_B=ra ADDR_B=$ADDR_A rping_ends >/dev/null
+tail -2 /tmp/a.out
+run keelctl resolve "$ADDR_B" vrf red
+rping_ends >/dev/null
+tail -2 /tmp/a.out
+
+heading "A connection that cannot work, and why"
+not run ip vrf exec red rping -c -a 198.51.100.7
+run keelctl why
