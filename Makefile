@@ -37,7 +37,7 @@ test:
 
 soak:
 	@tests/run --kernel debug $(guest) --timeout 14400 $(call option,ROUNDS,--rounds) \
-		tests/soak/*.sh
+		tests/suites/*.sh tests/soak/*.sh
 
 bench:
 	@tools/bench/run $(call option,ROUNDS,--rounds)

@@ -4,7 +4,7 @@
 # What a suite can say at its top level. Each function named test_* is a test as well.
 
 # shellcheck disable=SC2034
-TEST_NAMES=() TEST_COMMANDS=()
+TEST_NAMES=() TEST_COMMANDS=() BRIEF_TESTS='*'
 
 # Seconds after which a test counts as hung. A suite may raise it.
 TEST_TIMEOUT=$((4 * PATIENCE))
@@ -31,6 +31,14 @@ add_cases() {
 	for name in $cases; do
 		add_test "$2.$name" eval "$1; run $2 $name ${*:3}"
 	done
+}
+
+# in_brief NAME...: the tests that stand for this suite where time is short, if any.
+in_brief() {
+	local IFS='|'
+
+	# shellcheck disable=SC2034
+	BRIEF_TESTS="@($*)"
 }
 
 # Says that the suite calls peer(). tests/run looks for this line before it boots.

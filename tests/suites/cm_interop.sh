@@ -4,6 +4,7 @@
 # This guest against one that runs the in-tree rdma_cm and rxe, in both roles.
 
 needs_peer
+in_brief
 
 # shellcheck source=tests/lib/cm-peer.sh
 . /keel/tests/lib/cm-peer.sh

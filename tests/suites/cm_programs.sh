@@ -3,6 +3,8 @@
 #
 # Stock programs that use rdma_cm.
 
+in_brief resources_and_filter
+
 pair_for_cm() {
 	keel_only "rxe works only in the initial namespace"
 	topo_pair

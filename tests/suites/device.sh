@@ -3,6 +3,8 @@
 #
 # A device as ibv_devinfo, sysfs and /dev show it, and the modules behind it.
 
+in_brief unload_with_devices
+
 SYS=/sys/class/infiniband/r0
 
 # expect_file PATH-BELOW-THE-DEVICE TEXT
@@ -103,6 +105,16 @@ test_no_intree_module_loads() {
 	pingpong rc
 	not rdma link add s0 type siw netdev d0
 	check_no_intree_modules
+}
+
+test_refuses_beside_intree_core() {
+	keel_only "this is the in-tree stack"
+	[[ $KERNEL == stock ]] || skip "the test kernel has no ib_core"
+	unload_stack
+	modprobe ib_core
+	not load_stack
+	rmmod ib_core
+	expect_match "$(dmesg)" 'unload ib_core first'
 }
 
 test_unload_with_devices() {

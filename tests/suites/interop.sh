@@ -4,6 +4,7 @@
 # This guest against one that runs the in-tree rxe, in both roles.
 
 needs_peer
+in_brief
 
 # one_end 4|6 a|b GID-OPTION PROGRAM ARGUMENT...: run a client or a server, in either guest.
 one_end() {

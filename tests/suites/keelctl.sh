@@ -3,6 +3,8 @@
 #
 # keelctl's command line and output. The suite "resolver" tests what it says.
 
+in_brief
+
 # exits STATUS REGEX ARGUMENT...: a failure must print its message, and nothing else.
 exits() {
 	local status=0

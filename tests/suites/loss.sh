@@ -3,6 +3,8 @@
 #
 # RC across a link that loses 1% of its packets and reorders others.
 
+in_brief verified
+
 retransmissions() {
 	local name=retransmitted_pkts
 

@@ -3,6 +3,8 @@
 #
 # Devices on kinds of interface other than the dummy and veth of the other suites.
 
+in_brief lo
+
 both_families() {
 	move_data rc
 	pingpong ud

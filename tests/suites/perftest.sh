@@ -3,6 +3,8 @@
 #
 # The perftest programs, on one device and across a link.
 
+in_brief single.read
+
 bandwidth_and_latency() {
 	local size=(-s 16384)
 

@@ -3,6 +3,8 @@
 #
 # rdma-core's pingpongs and a full check of the data, on one device and across a link.
 
+in_brief single.verified
+
 all_pingpongs() {
 	local kind
 

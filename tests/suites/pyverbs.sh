@@ -5,6 +5,7 @@
 # that rxe, in the other guest, runs.
 
 needs_peer
+in_brief
 
 # shellcheck disable=SC2034
 TEST_TIMEOUT=600

@@ -7,6 +7,8 @@
 # The library sets and reads the variables that describe the ends.
 # shellcheck disable=SC2034,SC2153
 
+in_brief errors
+
 # connects KIND MAC [KEY=VALUE...]: from ADDR_A to ADDR_B.
 connects() {
 	resolves "$ADDR_B from $ADDR_A" "kind=$1" "mac=$2" "device=$DEV_A" "vrf=$VRF_A" "${@:3}"

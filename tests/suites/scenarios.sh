@@ -3,6 +3,8 @@
 #
 # Faults that users of other RDMA stacks have met.
 
+in_brief delete_netdev.busy delete_namespace.exclusive
+
 # GID 0 is made from the MAC, whether or not the interface has that address.
 test_gid0_without_address() {
 	net_pair

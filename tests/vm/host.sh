@@ -55,7 +55,7 @@ apt_update() {
 }
 
 # Install those of the Debian packages that are missing, or name them.
-need_packages() {
+need_packages() (
 	local package missing=()
 
 	for package; do
@@ -65,12 +65,13 @@ need_packages() {
 	((${#missing[@]})) || return 0
 
 	as_root true || die "run this first, as root: apt-get install ${missing[*]}"
+	lock "$CACHE/apt.lock"
 	say "Installing ${missing[*]}"
 	apt_update || true
 	as_root env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=600 \
 		install --no-install-recommends "${missing[@]}" >/dev/null ||
 		die "could not install ${missing[*]}"
-}
+)
 
 # Kbuild writes beside its sources, so give it DIR, a tree of links to them.
 mirror_sources() {

@@ -28,8 +28,19 @@ bandwidth() {
 	done
 }
 
+# The cost of an entry must not grow with their number.
+dump() {
+	local out
+
+	out=$(hold_qps r0 "$1" time_dump r0)
+	[[ $out =~ dumped,\ ([0-9.]+)\ us ]] || fail "no figure for the dump: $out"
+	printf 'result\t%s\t%s\t%s\n' "dump of $1 QPs, per QP" us "${BASH_REMATCH[1]}"
+}
+
 topo_single 2>/dev/null
 bandwidth 'one device'
+dump 1000
+dump 10000
 reset_network
 
 # rxe works only in the initial namespace, so both stacks get both ends there.
