@@ -58,7 +58,6 @@ wait_until_not() {
 
 # nap SECONDS: a pause between two polls. It starts no process, which is dear under emulation.
 nap() {
-	[[ -p /run/keel/never ]] || mkfifo /run/keel/never
 	read -rt "${1:-0.05}" <>/run/keel/never || true
 }
 
