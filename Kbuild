@@ -8,24 +8,30 @@ objects = $(patsubst %,$(1)/%.o,$(2))
 obj-m += keel_core.o
 keel_core-y := core/main.o
 keel_core-y += $(call objects,core/base,client counter device event gid link netdev netns object port \
-					refusal shared umem)
+					protocol refusal shared umem)
 keel_core-y += $(call objects,core/addr,fib group path resolution route source)
 keel_core-y += $(call objects,core/verbs,ah context cq mcast mr pd qp qp_attr srq)
 keel_core-y += $(call objects,core/cm,address connection device id port state)
 keel_core-y += $(call objects,core/cm/roce,gsi message receive send)
+keel_core-y += $(call objects,core/cm/iwarp,connection listener mapping remote_info)
 keel_core-y += $(call objects,core/ucm,address connection event file group id)
 keel_core-y += $(call objects,core/uverbs,context cq device dispatch event file handle ioctl \
 					  method mr qp srq table write)
-keel_core-y += $(call objects,core/nl,cm_id counter device genl monitor nldev object resolve \
-				      resource socket)
+keel_core-y += $(call objects,core/nl,cm_id counter device genl iwpm monitor nldev object portmap \
+				      resolve resource socket)
 keel_core-y += $(call objects,core/sysfs,device port)
 
 obj-m += keel_roce.o
-keel_roce-y := $(call objects,drivers/soft,cursor key)
+keel_roce-y := $(call objects,drivers/soft,crc cursor device key)
 keel_roce-y += $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
 					   receive requester responder ring rq sq srq transmit wire)
 
+obj-m += keel_iwarp.o
+keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake listener main qp receive ring \
+					     rq socket soft sq stream transmit wire)
+
 ifeq ($(KEEL_KUNIT),y)
 obj-m += keel_kunit.o
-keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid main qp_attr wire)
+keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid iwarp_wire main qp_attr \
+					   remote_info wire)
 endif

@@ -7,6 +7,7 @@
 #include "base/netns.h"
 #include "base/refusal.h"
 #include "cm/cm.h"
+#include "cm/portmap.h"
 #include "compat.h"
 #include "nl/nl.h"
 #include "sysfs/sysfs.h"
@@ -20,6 +21,8 @@ static const struct {
 	{ NULL,			keel_refusal_exit },
 	/* The class comes first: it is how a loaded in-tree core is noticed. */
 	{ keel_sysfs_init,	keel_sysfs_exit },
+	{ keel_portmap_init,	keel_portmap_exit },
+	{ keel_iwpm_init,	keel_iwpm_exit },
 	{ keel_nl_init,		keel_nl_exit },
 	{ keel_netns_init,	keel_netns_exit },
 	{ keel_netdev_init,	keel_netdev_exit },

@@ -121,7 +121,7 @@ int keel_gid_add(struct keel_port *port, const struct in6_addr *addr, struct net
 
 	if (!gid)
 		return -ENOSPC;
-	err = port->dev->ops->add_gid(gid, netdev);
+	err = port->dev->ops->add_gid ? port->dev->ops->add_gid(gid, netdev) : 0;
 	if (err)
 		return err;
 
@@ -139,7 +139,8 @@ void keel_gid_retire(struct keel_gid *gid)
 		RCU_INIT_POINTER(gid->netdev, NULL);
 		gid->retired_at = ++port->retirements;
 	}
-	port->dev->ops->del_gid(gid);
+	if (port->dev->ops->del_gid)
+		port->dev->ops->del_gid(gid);
 }
 EXPORT_SYMBOL_IF_KUNIT(keel_gid_retire);
 

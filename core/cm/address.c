@@ -30,9 +30,10 @@ static struct keel_endpoint normalised(const struct keel_endpoint *endpoint)
 static int settle_on(struct keel_cm_id *id, const struct keel_source *source)
 {
 	id->resolution.step = KEEL_STEP_DEVICE;
-	if (!cm_attach_by_source(id, source) && !keel_addr_is_loopback(&source->addr))
-		return cm_refuse(id, -ENODEV, "%pISc is on %s, which has no RDMA device here",
-				 keel_printable(&source->addr), source->netdev->name);
+	if (!cm_attach_by_source(id, source, NULL) && !keel_addr_is_loopback(&source->addr))
+		return cm_refuse(id, -ENODEV, "%pISc is on %s, which has no RDMA device here%s",
+				 keel_printable(&source->addr), source->netdev->name,
+				 id->space == RDMA_PS_TCP ? "" : " for that port space");
 	id->domain.vrf = source->domain.vrf;
 	id->local.addr = source->addr;
 	id->local.scope = keel_addr_is_link_local(&source->addr) ? source->netdev->ifindex : 0;
@@ -80,7 +81,7 @@ int keel_cm_bind(struct keel_cm_id *id, const struct keel_endpoint *local)
 EXPORT_SYMBOL_GPL(keel_cm_bind);
 
 /* An id that is not bound gets a port of its own on every IPv4 address. */
-int keel_cm_listen(struct keel_cm_id *id)
+static int start_listening(struct keel_cm_id *id)
 {
 	struct keel_endpoint any = {};
 	int err = 0;
@@ -99,6 +100,39 @@ int keel_cm_listen(struct keel_cm_id *id)
 	if (!id->memcg && !id->kernel_name)
 		id->memcg = get_mem_cgroup_from_mm(current->mm);
 	return 0;
+}
+
+static int try_to_hear(struct keel_cm_id *id)
+{
+	int err;
+
+	guard(mutex)(&cm_lock);
+	if (id->state != CM_LISTENING)
+		return cm_refuse_state(id, "listen");
+	err = cm_update_listener(id);
+	id->listen_pending = err == -EINPROGRESS;
+	if (err && !id->listen_pending) {
+		id->state = CM_BOUND;
+		cm_update_listener(id);
+	}
+	return err;
+}
+
+void cm_listen_settled(struct keel_cm_id *id)
+{
+	/* Pairs with the sleeper's barrier, so that it sees this or is woken. */
+	smp_store_mb(id->listen_pending, false);
+	wake_up_var(id);
+}
+
+/* A peer may be told to connect as soon as this returns, so it waits for a port to be mapped. */
+int keel_cm_listen(struct keel_cm_id *id)
+{
+	int err = start_listening(id);
+
+	while (!err && (err = try_to_hear(id)) == -EINPROGRESS)
+		err = wait_var_event_killable(id, !READ_ONCE(id->listen_pending));
+	return err;
 }
 EXPORT_SYMBOL_GPL(keel_cm_listen);
 
@@ -128,7 +162,7 @@ static int choose_gids(struct keel_cm_id *id)
 				 keel_printable(&id->local.addr), keel_printable(&id->peer.addr));
 	if (!id->device) {
 		guard(rcu)();
-		if (!cm_attach_to_any(id))
+		if (!cm_attach_to_any(id, NULL))
 			return cm_refuse(id, -ENODEV,
 					 "there is no RDMA device here to reach %pISc by",
 					 keel_printable(&id->peer.addr));

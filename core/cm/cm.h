@@ -33,21 +33,6 @@ struct keel_cm_findings {
 void keel_cm_findings(struct keel_cm_id *id, struct keel_cm_findings *findings);
 void keel_cm_set_owner(struct keel_cm_id *id);
 
-/* Returns the size of the sockaddr that it wrote. */
-static inline size_t keel_endpoint_write(const struct keel_endpoint *endpoint,
-					 struct __kernel_sockaddr_storage *to)
-{
-	union keel_sockaddr *sa = (union keel_sockaddr *)to;
-
-	if (keel_addr_to_sockaddr(&endpoint->addr, sa)->sa_family == AF_INET) {
-		sa->in.sin_port = htons(endpoint->port);
-		return sizeof(sa->in);
-	}
-	sa->in6.sin6_port = htons(endpoint->port);
-	sa->in6.sin6_scope_id = endpoint->scope;
-	return sizeof(sa->in6);
-}
-
 int keel_cm_init(void);
 void keel_cm_exit(void);
 

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Drives an id through the state table, for its client, its peer and the clock. */
 
-#include "base/counter.h"
 #include "id.h"
 
 /* Tries come soon at first, for a loss, and then slowly, for a peer that is busy. */
@@ -86,14 +85,12 @@ static void time_out(struct keel_cm_id *id)
 void cm_connection_tick(struct keel_cm_id *id)
 {
 	const struct cm_state_info *info = &cm_states[id->state];
-	const struct cm_transition again = { id->state, .output = CM_SAY_AGAIN };
 
 	if (info->timeout_ms && time_after_eq(jiffies, id->deadline)) {
 		time_out(id);
 	} else if (info->repeats && time_after_eq(jiffies, id->next_try)) {
-		keel_count(id->device->dev, KEEL_COUNT_CM_RETRIES);
-		id->device->transport->say(id, &again, NULL);
 		plan_next_try(id, min(id->interval_ms * 2, LAST_INTERVAL_MS));
+		id->device->transport->repeat(id);
 	}
 
 	if (!id->handler && !cm_states[id->state].timeout_ms)
@@ -137,8 +134,8 @@ static int request(struct keel_cm_id *id, enum cm_input input, const char *actio
 	const struct cm_transition *row = cm_transition_find(id->state, input);
 	int err = row ? check_offer(id, row->output, &detail->offer) : cm_refuse_state(id, action);
 
-	if (!err && row->output == CM_SAY_REQUEST)
-		err = id->device->transport->begin(id);
+	if (!err && (row->output == CM_SAY_REQUEST || row->output == CM_SAY_REPLY))
+		err = id->device->transport->begin(id, &detail->offer);
 	if (!err)
 		cm_advance(id, input, detail);
 	return err;

@@ -6,7 +6,12 @@
 #include "base/netns.h"
 #include "id.h"
 
-static LIST_HEAD(devices);	/* oldest first */
+static const struct cm_transport *const transports[] = {
+	[KEEL_PROTOCOL_ROCE]	= &cm_roce_transport,
+	[KEEL_PROTOCOL_IWARP]	= &cm_iwarp_transport,
+};
+
+static LIST_HEAD(devices);	/* by protocol, and then oldest first */
 static struct keel_client client;
 
 /* Takes over the caller's count on the GID. */
@@ -19,13 +24,21 @@ void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid 
 	list_add_tail(&id->device_node, &device->ids);
 }
 
+/* @only is a transport, or NULL for any. */
+static bool suits(const struct cm_device *device, const struct keel_cm_id *id,
+		  const struct cm_transport *only)
+{
+	const struct cm_transport *transport = device->transport;
+
+	return (!only || transport == only) && (!transport->carries || transport->carries(id)) &&
+	       keel_netns_sees(id->domain.net, device->dev);
+}
+
 static bool try_attach(struct keel_cm_id *id, struct cm_device *device, const struct in6_addr *addr,
 		       const struct net_device *netdev)
 {
-	struct keel_gid *gid = NULL;
+	struct keel_gid *gid = keel_gid_get_for(&device->dev->port, addr, netdev);
 
-	if (keel_netns_sees(id->domain.net, device->dev))
-		gid = keel_gid_get_for(&device->dev->port, addr, netdev);
 	if (gid)
 		cm_attach(id, device, gid);
 	return gid;
@@ -42,14 +55,16 @@ void cm_detach(struct keel_cm_id *id)
 	id->device = NULL;
 }
 
-/* Under RCU. A device on the interface itself wins over one on its parent; then the oldest does. */
-bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source)
+/* Under RCU. A device on the interface itself wins over one on its parent; then the first does. */
+bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source,
+			 const struct cm_transport *only)
 {
 	struct cm_device *device;
 
 	for (int anywhere = false; anywhere <= true; anywhere++) {
 		list_for_each_entry(device, &devices, node) {
 			if ((anywhere || device->dev->port.netdev == source->netdev) &&
+			    suits(device, id, only) &&
 			    try_attach(id, device, &source->addr, source->netdev))
 				return true;
 		}
@@ -58,13 +73,15 @@ bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source
 }
 
 /* Under RCU. Any GID of the id's L3 domain will do to reach that same GID. */
-bool cm_attach_to_any(struct keel_cm_id *id)
+bool cm_attach_to_any(struct keel_cm_id *id, const struct cm_transport *only)
 {
 	struct cm_device *device;
 
 	list_for_each_entry(device, &devices, node) {
 		const struct keel_port *port = &device->dev->port;
 
+		if (!suits(device, id, only))
+			continue;
 		for (unsigned int i = 0; i < READ_ONCE(port->gids_touched); i++) {
 			const struct net_device *netdev = rcu_dereference(port->gids[i].netdev);
 
@@ -77,6 +94,57 @@ bool cm_attach_to_any(struct keel_cm_id *id)
 	return false;
 }
 
+static bool has_address_in(const struct keel_port *port, const struct net *net)
+{
+	guard(rcu)();
+	for (unsigned int i = 0; i < READ_ONCE(port->gids_touched); i++) {
+		const struct net_device *netdev = rcu_dereference(port->gids[i].netdev);
+
+		if (netdev && net_eq(dev_net_rcu(netdev), net))
+			return true;
+	}
+	return false;
+}
+
+/* Whether a request could come for the id by a device that has @transport. */
+bool cm_listens_on(const struct keel_cm_id *id, const struct cm_transport *transport)
+{
+	struct cm_device *device;
+
+	if (id->state != CM_LISTENING || !id->handler)
+		return false;
+	if (id->device)
+		return id->device->transport == transport;
+	list_for_each_entry(device, &devices, node) {
+		if (suits(device, id, transport) && has_address_in(&device->dev->port, id->domain.net))
+			return true;
+	}
+	return false;
+}
+
+int cm_update_listener(struct keel_cm_id *id)
+{
+	int err = 0;
+
+	for (size_t i = 0; i < ARRAY_SIZE(transports) && !err; i++)
+		err = transports[i]->listen ? transports[i]->listen(id) : 0;
+	return err;
+}
+
+/* After the device has come or gone, or its addresses have. */
+static void update_listeners(const struct cm_device *device)
+{
+	struct keel_cm_id *id;
+	unsigned long index;
+
+	if (!device->transport->listen)
+		return;
+	xa_for_each(&cm_ids, index, id) {
+		if (id->state == CM_LISTENING)
+			device->transport->listen(id);
+	}
+}
+
 /* Tells each id whose address has gone, even if it is already back. */
 static void report_address_changes(struct work_struct *work)
 {
@@ -84,6 +152,7 @@ static void report_address_changes(struct work_struct *work)
 	struct keel_cm_id *id;
 
 	guard(mutex)(&cm_lock);
+	update_listeners(device);
 	list_for_each_entry(id, &device->ids, device_node) {
 		u64 retired_at = READ_ONCE(cm_path(id)->sgid->retired_at);
 
@@ -104,8 +173,7 @@ static void on_device_event(struct keel_listener *listener, enum keel_event even
 
 static int add_device(struct keel_device *dev)
 {
-	const struct cm_transport *transport = &cm_roce_transport;
-	struct cm_device *device = transport->open(dev);
+	struct cm_device *device = transports[dev->attr.protocol]->open(dev), *next;
 
 	if (IS_ERR(device))
 		return PTR_ERR(device);
@@ -115,8 +183,13 @@ static int add_device(struct keel_device *dev)
 	dev->client_data[client.id] = device;
 
 	guard(mutex)(&cm_lock);
-	list_add_tail(&device->node, &devices);
+	list_for_each_entry(next, &devices, node) {
+		if (next->dev->attr.protocol > dev->attr.protocol)
+			break;
+	}
+	list_add_tail(&device->node, &next->node);
 	device->accepting = true;
+	update_listeners(device);
 	return 0;
 }
 
@@ -131,6 +204,7 @@ static void evict(struct keel_cm_id *id)
 	cm_detach(id);
 	cm_port_release(id);
 	id->state = CM_REMOVED;
+	cm_update_listener(id);
 	cm_notify(id, &(struct keel_cm_event){ .type = KEEL_CM_DEVICE_REMOVAL });
 }
 
@@ -146,6 +220,7 @@ static void remove_device(struct keel_device *dev)
 			evict(id);
 			cond_resched();
 		}
+		update_listeners(device);
 	}
 	keel_listener_remove(dev, &device->listener);
 	cancel_work_sync(&device->address_work);

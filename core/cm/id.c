@@ -26,6 +26,8 @@ static void work(struct work_struct *item)
 		kfree(id);
 	} else if (id->state == CM_RESOLVING) {
 		cm_resolving_tick(id);
+	} else if (id->state == CM_LISTENING) {
+		cm_update_listener(id);
 	} else {
 		cm_connection_tick(id);
 	}
@@ -133,6 +135,7 @@ static void drop_client(struct keel_cm_id *id)
 	if (!id->handler)
 		return;
 	id->handler = NULL;
+	cm_update_listener(id);
 	cm_port_release(id);
 	put_net(id->domain.net);
 	id->domain.net = NULL;
@@ -227,6 +230,8 @@ int keel_cm_query(struct keel_cm_id *id, struct keel_cm_info *info)
 	guard(mutex)(&cm_lock);
 	if (id->state == CM_REMOVED)
 		return cm_refuse_state(id, "be queried");
+	if (id->device && id->device->transport->refresh)
+		id->device->transport->refresh(id);
 	describe(id, info);
 	return 0;
 }

@@ -31,13 +31,24 @@ struct cm_transport {
 	struct cm_device *(*open)(struct keel_device *dev);	/* without cm_lock */
 	void (*close)(struct cm_device *device);		/* without cm_lock */
 
-	/* Prepares an id that is about to connect. */
-	int (*begin)(struct keel_cm_id *id);
+	/* Optional, these three. Without the first it carries every kind of id. */
+	bool (*carries)(const struct keel_cm_id *id);
+	/*
+	 * Starts or stops hearing for an id, as cm_listens_on() now says. After
+	 * -EINPROGRESS it calls cm_listen_settled(), and has the id woken if it must.
+	 */
+	int (*listen)(struct keel_cm_id *id);
+	void (*refresh)(struct keel_cm_id *id);			/* before a query */
+
+	/* The last chance to refuse a request or a reply. */
+	int (*begin)(struct keel_cm_id *id, const struct keel_cm_offer *offer);
 	/* How many bytes of the client's own go with an output. */
 	unsigned int (*data_room)(const struct keel_cm_id *id, enum cm_output output);
 	/* Called before the id leaves the state in which it says this. A failure is a loss. */
 	void (*say)(struct keel_cm_id *id, const struct cm_transition *transition,
 		    const struct cm_detail *detail);
+	/* The peer has not answered yet. It may advance the id. */
+	void (*repeat)(struct keel_cm_id *id);
 	int (*qp_attr)(const struct keel_cm_id *id, struct keel_qp_attr *attr, u32 *mask);
 	void (*forget)(struct keel_cm_id *id);
 };
@@ -88,6 +99,7 @@ struct keel_cm_id {
 	int client_vrf;			/* domain.vrf may follow the address */
 	bool bound_by_client;
 	bool address_chosen;		/* by resolving, for a client that named none */
+	bool port_chosen;		/* likewise */
 	bool reuse_address;
 	bool one_family;
 	bool own_traffic_class;		/* so do not take the peer's */
@@ -104,6 +116,8 @@ struct keel_cm_id {
 	} tried;			/* by the last resolving, even if it failed */
 	struct cm_terms terms;
 	void *transport_data;
+	struct iwarp_door *door;	/* a listener's, which may be on no device */
+	bool listen_pending;
 
 	struct delayed_work work;	/* for the clock, the resolver, and freeing */
 	unsigned long entered;		/* the state */
@@ -128,8 +142,11 @@ int cm_refuse_state(struct keel_cm_id *id, const char *action);
 void cm_wake_at(struct keel_cm_id *id, unsigned long time);
 
 /* device.c */
-bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source);
-bool cm_attach_to_any(struct keel_cm_id *id);
+bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source,
+			 const struct cm_transport *only);
+bool cm_attach_to_any(struct keel_cm_id *id, const struct cm_transport *only);
+bool cm_listens_on(const struct keel_cm_id *id, const struct cm_transport *transport);
+int cm_update_listener(struct keel_cm_id *id);
 void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid *held);
 void cm_detach(struct keel_cm_id *id);
 void cm_devices_init(void);
@@ -143,6 +160,7 @@ struct keel_cm_id *cm_port_find_listener(const struct keel_domain *domain, u32 s
 					 const struct keel_endpoint *local);
 
 /* address.c */
+void cm_listen_settled(struct keel_cm_id *id);
 void cm_resolving_tick(struct keel_cm_id *id);
 
 /* connection.c */
@@ -152,6 +170,6 @@ int cm_offer_request(struct keel_cm_id *listener, struct keel_cm_id *id,
 		     const struct keel_cm_offer *offer);
 void cm_connection_tick(struct keel_cm_id *id);
 
-extern const struct cm_transport cm_roce_transport;
+extern const struct cm_transport cm_roce_transport, cm_iwarp_transport;
 
 #endif

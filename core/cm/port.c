@@ -83,6 +83,7 @@ int cm_port_take(struct keel_cm_id *id)
 	if (port && inet_port_requires_bind_service(net, port) && !id->kernel_name &&
 	    !ns_capable(net->user_ns, CAP_NET_BIND_SERVICE))
 		return cm_refuse(id, -EACCES, "port %u needs CAP_NET_BIND_SERVICE", port);
+	id->port_chosen = !port;
 	err = port ? check_port(id, id->reuse_address) : choose_port(id);
 	if (!err)
 		hash_add(holders, &id->port_node, key_of(net, id->space, id->local.port));

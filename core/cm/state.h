@@ -48,6 +48,10 @@ enum cm_input {
 	CM_GOT_REJECT,
 	CM_GOT_DISCONNECT,
 	CM_GOT_DISCONNECTED,
+	/* From a transport that has connections of its own, and needs no time-wait. */
+	CM_STREAM_UP,
+	CM_STREAM_DOWN,
+	CM_UNREACHED,
 	CM_INPUTS
 };
 

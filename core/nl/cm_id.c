@@ -4,7 +4,7 @@
 #include "cm/cm.h"
 #include "resource.h"
 
-static int put_address(struct sk_buff *skb, int type, const struct keel_endpoint *endpoint)
+int keel_nl_put_endpoint(struct sk_buff *skb, int type, const struct keel_endpoint *endpoint)
 {
 	struct __kernel_sockaddr_storage storage = {};
 
@@ -19,8 +19,10 @@ static int put_id(struct sk_buff *skb, const struct keel_cm_listing *id)
 	if ((info->has_device && nla_put_u32(skb, RDMA_NLDEV_ATTR_PORT_INDEX, KEEL_PORT_NUMBER)) ||
 	    (id->qpn && (nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_LQPN, id->qpn) ||
 			 nla_put_u8(skb, RDMA_NLDEV_ATTR_RES_TYPE, id->qp_type))) ||
-	    (info->has_local && put_address(skb, RDMA_NLDEV_ATTR_RES_SRC_ADDR, &info->local)) ||
-	    (info->has_peer && put_address(skb, RDMA_NLDEV_ATTR_RES_DST_ADDR, &info->peer)))
+	    (info->has_local &&
+	     keel_nl_put_endpoint(skb, RDMA_NLDEV_ATTR_RES_SRC_ADDR, &info->local)) ||
+	    (info->has_peer &&
+	     keel_nl_put_endpoint(skb, RDMA_NLDEV_ATTR_RES_DST_ADDR, &info->peer)))
 		return -EMSGSIZE;
 	return nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_PS, id->space) ?:
 	       nla_put_u8(skb, RDMA_NLDEV_ATTR_RES_STATE, id->state);

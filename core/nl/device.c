@@ -4,12 +4,14 @@
 #include "base/link.h"
 #include "base/netns.h"
 #include "base/port.h"
+#include "base/protocol.h"
 #include "nldev.h"
 #include "verbs/verbs.h"
 
 int nldev_get_device(struct nldev_request *request)
 {
 	const struct keel_device *dev = request->dev;
+	const struct keel_protocol_info *protocol = keel_protocol_of(dev);
 	u64 guid = be64_to_cpu(dev->attr.guid);
 	struct sk_buff *skb = request->reply;
 	char firmware[KEEL_FIRMWARE_SIZE];
@@ -22,10 +24,10 @@ int nldev_get_device(struct nldev_request *request)
 	       nldev_put_u64(skb, RDMA_NLDEV_ATTR_CAP_FLAGS, dev->attr.capabilities) ?:
 	       nldev_put_u64(skb, RDMA_NLDEV_ATTR_NODE_GUID, guid) ?:
 	       nldev_put_u64(skb, RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, guid) ?:
-	       nla_put_u8(skb, RDMA_NLDEV_ATTR_DEV_NODE_TYPE, RDMA_NODE_IB_CA) ?:
+	       nla_put_u8(skb, RDMA_NLDEV_ATTR_DEV_NODE_TYPE, protocol->node_type) ?:
 	       nla_put_u8(skb, RDMA_NLDEV_ATTR_DEV_DIM, false) ?:
 	       nla_put_u8(skb, RDMA_NLDEV_ATTR_NAME_ASSIGN_TYPE, RDMA_NAME_ASSIGN_TYPE_USER) ?:
-	       nla_put_string(skb, RDMA_NLDEV_ATTR_DEV_PROTOCOL, "roce");
+	       nla_put_string(skb, RDMA_NLDEV_ATTR_DEV_PROTOCOL, protocol->name);
 }
 
 static int move_device(struct nldev_request *request, int fd)

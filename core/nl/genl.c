@@ -64,6 +64,8 @@ static const struct genl_split_ops operations[] = {
 	{ .cmd = KEEL_CMD_GID_GET, .dumpit = keel_genl_dump_gids, .flags = GENL_CMD_CAP_DUMP },
 	{ .cmd = KEEL_CMD_RESOLVE, .doit = keel_genl_resolve, .flags = GENL_CMD_CAP_DO,
 	  .policy = resolve_policy, .maxattr = ARRAY_SIZE(resolve_policy) - 1 },
+	{ .cmd = KEEL_CMD_PORTMAP_GET, .dumpit = keel_genl_dump_portmap,
+	  .flags = GENL_CMD_CAP_DUMP },
 };
 
 static struct genl_family family __ro_after_init = {

@@ -6,6 +6,7 @@
 #include <keel/netlink.h>
 
 int keel_genl_dump_gids(struct sk_buff *skb, struct netlink_callback *callback);
+int keel_genl_dump_portmap(struct sk_buff *skb, struct netlink_callback *callback);
 int keel_genl_resolve(struct sk_buff *skb, struct genl_info *request);
 
 #endif

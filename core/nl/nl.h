@@ -4,6 +4,8 @@
 
 int keel_nl_init(void);
 void keel_nl_exit(void);
+int keel_iwpm_init(void);
+void keel_iwpm_exit(void);
 int keel_genl_init(void);
 void keel_genl_exit(void);
 

@@ -4,6 +4,7 @@
 
 #include <linux/pid_namespace.h>
 #include <net/netlink.h>
+#include <keel/cm.h>
 #include <rdma/rdma_netlink.h>
 
 #include "base/client.h"
@@ -48,6 +49,8 @@ enum { NLDEV_MORE = 1, NLDEV_NOTHING };
 
 struct sock *keel_nl_socket(const struct net *net);
 int keel_nl_explain(struct netlink_ext_ack *extack, u64 since, int err);
+int keel_nl_put_endpoint(struct sk_buff *skb, int type, const struct keel_endpoint *endpoint);
+int iwpm_receive(struct sk_buff *skb, struct nlmsghdr *header);
 int nldev_receive(struct sk_buff *skb, struct nlmsghdr *header);
 int nldev_put_device(struct sk_buff *skb, const struct keel_device *dev);
 int nldev_put_port(struct sk_buff *skb, const struct keel_device *dev, const struct net *net);

@@ -35,6 +35,8 @@ static int receive_message(struct sk_buff *skb, struct nlmsghdr *header,
 
 	if (client == RDMA_NL_NLDEV)
 		err = nldev_receive(skb, header);
+	else if (client == RDMA_NL_IWCM)
+		err = iwpm_receive(skb, header);
 	else
 		err = keel_refuse(-EINVAL, "RDMA netlink has no client %u", client);
 	return keel_nl_explain(extack, since, err);

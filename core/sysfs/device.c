@@ -3,6 +3,7 @@
 
 #include "base/client.h"
 #include "base/device.h"
+#include "base/protocol.h"
 #include "sysfs.h"
 #include "view.h"
 
@@ -16,7 +17,9 @@ static struct view *to_view(const struct device *node)
 
 static ssize_t node_type_show(struct device *node, struct device_attribute *attr, char *buf)
 {
-	return sysfs_emit(buf, "1: CA\n");
+	const struct keel_protocol_info *protocol = keel_protocol_of(to_view(node)->dev);
+
+	return sysfs_emit(buf, "%u: %s\n", protocol->node_type, protocol->node_type_name);
 }
 
 static ssize_t guid_show(struct device *node, struct device_attribute *attr, char *buf)

@@ -7,6 +7,7 @@
 #include "base/gid.h"
 #include "base/netdev.h"
 #include "base/port.h"
+#include "base/protocol.h"
 #include "view.h"
 
 struct directory {
@@ -66,7 +67,9 @@ static ssize_t show_gid_type(const struct view *view, const struct port_file *fi
 {
 	struct keel_gid_info info;
 
-	return read_gid(view, file, &info) ? sysfs_emit(buf, "RoCE v2\n") : -EINVAL;
+	if (!read_gid(view, file, &info))
+		return -EINVAL;
+	return sysfs_emit(buf, "%s\n", keel_protocol_of(view->dev)->gid_type_name);
 }
 
 static ssize_t show_gid_netdev(const struct view *view, const struct port_file *file, char *buf)

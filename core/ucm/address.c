@@ -44,17 +44,9 @@ int ucm_read_address(const void *sockaddr, size_t size, struct keel_endpoint *en
 {
 	const union keel_sockaddr *sa = sockaddr;
 
-	if (sa->any.sa_family == AF_INET && size == sizeof(sa->in)) {
-		*endpoint = (struct keel_endpoint){ .port = ntohs(sa->in.sin_port) };
-		ipv6_addr_set_v4mapped(sa->in.sin_addr.s_addr, &endpoint->addr);
+	if (size == (sa->any.sa_family == AF_INET ? sizeof(sa->in) : sizeof(sa->in6)) &&
+	    keel_endpoint_read(sa, endpoint))
 		return 0;
-	}
-	if (sa->any.sa_family == AF_INET6 && size == sizeof(sa->in6)) {
-		*endpoint = (struct keel_endpoint){
-			sa->in6.sin6_addr, ntohs(sa->in6.sin6_port), sa->in6.sin6_scope_id
-		};
-		return 0;
-	}
 	return keel_refuse(sa->any.sa_family == AF_IB ? -EAFNOSUPPORT : -EINVAL,
 			   "an address of family %u and %zu bytes is neither IPv4 nor IPv6",
 			   sa->any.sa_family, size);

@@ -2,6 +2,7 @@
 /* Commands on the device as a whole. */
 
 #include "base/port.h"
+#include "base/protocol.h"
 #include "command.h"
 
 #define ATOMIC_AMONG_QPS	1
@@ -103,7 +104,7 @@ int uverbs_query_port(struct uverbs_call *call)
 		.pkey_tbl_len	= 1,
 		.max_vl_num	= 1,
 		.link_layer	= LINK_LAYER_ETHERNET,
-		.flags		= IB_UVERBS_QPF_GRH_REQUIRED,
+		.flags		= keel_protocol_of(call->dev)->port_flags,
 	};
 	return uverbs_check_port(call->in.query_port.port_num);
 }

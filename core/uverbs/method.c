@@ -5,6 +5,7 @@
 
 #include "base/gid.h"
 #include "base/netdev.h"
+#include "base/protocol.h"
 #include "ioctl.h"
 
 static int invoke_write(struct uverbs_request *request)
@@ -84,7 +85,7 @@ static int read_gid(struct uverbs_file *file, u64 index, struct ib_uverbs_gid_en
 	memcpy(entry->gid, &info.addr, sizeof(entry->gid));
 	entry->gid_index = index;
 	entry->port_num = KEEL_PORT_NUMBER;
-	entry->gid_type = IB_UVERBS_GID_TYPE_ROCE_V2;
+	entry->gid_type = keel_protocol_of(file->udev->dev)->gid_type;
 	entry->netdev_ifindex = info.ifindex;
 	return 0;
 }

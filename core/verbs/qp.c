@@ -14,6 +14,8 @@ static int check_config(const struct keel_context *ctx, const struct keel_qp_con
 	if (config->type < KEEL_QP_GSI || config->type > KEEL_QP_UD ||
 	    (config->type == KEEL_QP_GSI && !ctx->kernel_name))
 		return keel_refuse(-EOPNOTSUPP, "QP type %u is not RC, UC or UD", config->type);
+	if (limits->protocol == KEEL_PROTOCOL_IWARP && config->type != KEEL_QP_RC)
+		return keel_refuse(-EOPNOTSUPP, "iWARP has only RC QPs");
 
 	return keel_check_limit("max_send_wr", cap->max_send_wr, limits->max_wr) ?:
 	       keel_check_limit("max_recv_wr", cap->max_recv_wr, limits->max_wr) ?:
@@ -148,8 +150,12 @@ static int apply(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 	if (from != KEEL_QP_SQD)
 		new.notify_drained = false;
 
-	err = keel_qp_check_transition(qp->config.type, from, new.state, mask) ?:
-	      keel_qp_merge_attr(dev, &new, attr, mask);
+	if (dev->attr.protocol == KEEL_PROTOCOL_IWARP)
+		err = keel_qp_check_stream_transition(from, new.state, mask);
+	else
+		err = keel_qp_check_transition(qp->config.type, from, new.state, mask);
+	if (!err)
+		err = keel_qp_merge_attr(dev, &new, attr, mask);
 	if (!err && (mask & KEEL_QP_PATH)) {
 		new.path = *path;
 		err = check_path(&new);
@@ -191,7 +197,8 @@ void keel_qp_query_locked(struct keel_qp *qp, struct keel_qp_attr *attr)
 {
 	lockdep_assert_held(&qp->obj.lock);
 	*attr = qp->attr;
-	qp->obj.dev->ops->query_qp(qp, attr);
+	if (qp->obj.dev->ops->query_qp)
+		qp->obj.dev->ops->query_qp(qp, attr);
 	attr->current_state = attr->state;
 	attr->path.sgid = NULL;		/* the copy holds no count */
 }

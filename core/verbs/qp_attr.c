@@ -134,6 +134,26 @@ int keel_qp_check_transition(enum keel_qp_type type, enum keel_qp_state from,
 }
 EXPORT_SYMBOL_IF_KUNIT(keel_qp_check_transition);
 
+/* On iWARP it is connecting that gives a QP its peer and RTS, and SQD that disconnects. */
+int keel_qp_check_stream_transition(enum keel_qp_state from, enum keel_qp_state to, u32 mask)
+{
+	static const u8 sources[] = {
+		[KEEL_QP_RESET]	= ANY_STATE,
+		[KEEL_QP_INIT]	= BIT(KEEL_QP_RESET) | BIT(KEEL_QP_INIT),
+		[KEEL_QP_RTR]	= BIT(KEEL_QP_RESET) | BIT(KEEL_QP_INIT) | BIT(KEEL_QP_RTR),
+		[KEEL_QP_RTS]	= BIT(KEEL_QP_RTS),
+		[KEEL_QP_SQD]	= ANY_STATE,
+		[KEEL_QP_ERROR]	= ANY_STATE,
+	};
+
+	if (mask & (KEEL_QP_PATH | KEEL_QP_ALT_PATH))
+		return keel_refuse(-EINVAL, "an iWARP QP gets its peer from rdma_cm");
+	if ((unsigned int)to >= ARRAY_SIZE(sources) || !(sources[to] & BIT(from)))
+		return keel_refuse(-EINVAL, "an iWARP QP cannot be moved from %s to %s",
+				   keel_qp_state_name(from), keel_qp_state_name(to));
+	return 0;
+}
+
 /* Copies the numbers that @mask selects, checking each. */
 int keel_qp_merge_attr(const struct keel_device *dev, struct keel_qp_attr *into,
 		       const struct keel_qp_attr *from, u32 mask)

@@ -13,6 +13,7 @@ int keel_mr_check(const struct keel_device *dev, u64 address, u64 length, u64 io
 
 int keel_qp_check_transition(enum keel_qp_type type, enum keel_qp_state from,
 			     enum keel_qp_state to, u32 mask);
+int keel_qp_check_stream_transition(enum keel_qp_state from, enum keel_qp_state to, u32 mask);
 int keel_qp_merge_attr(const struct keel_device *dev, struct keel_qp_attr *into,
 		       const struct keel_qp_attr *from, u32 mask);
 

@@ -96,19 +96,6 @@ void roce_arm_cq(struct keel_cq *base, bool solicited_only)
 		cq->armed = solicited_only ? ROCE_CQ_SOLICITED : ROCE_CQ_ANY;
 }
 
-static void report_overrun(struct roce_cq *cq)
-{
-	struct keel_object *obj = &cq->base.obj;
-
-	roce_count(to_roce_device(obj->dev), ROCE_CQ_OVERRUNS);
-	if (cq->overran)
-		return;
-	cq->overran = true;
-	keel_record_refusal(&obj->owner, -EOVERFLOW, "CQ %u of %s overran its %u entries", obj->id,
-			    obj->dev->name, cq->ring.mask);
-	keel_object_event(obj, KEEL_EVENT_CQ_ERROR);
-}
-
 /* With bottom halves off. False if the CQ is full. */
 bool roce_cq_push(struct keel_cq *base, const struct ib_uverbs_wc *wc, bool solicited)
 {
@@ -117,7 +104,8 @@ bool roce_cq_push(struct keel_cq *base, const struct ib_uverbs_wc *wc, bool soli
 
 	guard(spinlock)(&cq->lock);
 	if (unlikely(unpolled(ring) == ring->mask)) {
-		report_overrun(cq);
+		roce_count(to_roce_device(base->obj.dev), ROCE_CQ_OVERRUNS);
+		soft_cq_overran(base, &cq->overran);
 		return false;
 	}
 	*(struct ib_uverbs_wc *)roce_ring_slot(ring, ring->index) = *wc;

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The device: its limits, its counters and its table of operations. */
 
-#include <linux/etherdevice.h>
 #include <linux/sizes.h>
-#include <net/addrconf.h>
 
 #include "cq.h"
 #include "mcast.h"
@@ -11,20 +9,12 @@
 #include "receive.h"
 #include "srq.h"
 
-/*
- * A locally administered OUI. Some programs take 0 or 0xffffff to mean the
- * in-tree rxe, and then do not wait for the last-WQE event.
- */
-#define VENDOR_ID	0x024b4c
-#define MANY		SZ_1M
-
 static const struct keel_device_attr attributes = {
 	.capabilities	= IB_UVERBS_DEVICE_UD_AV_PORT_ENFORCE | IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT |
 			  IB_UVERBS_DEVICE_SYS_IMAGE_GUID | IB_UVERBS_DEVICE_RC_RNR_NAK_GEN |
 			  IB_UVERBS_DEVICE_SRQ_RESIZE | IB_UVERBS_DEVICE_MEM_WINDOW |
 			  IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_ATOMIC_WRITE,
-	.vendor_id	= VENDOR_ID,
-	.max_objects	= { [0 ... KEEL_OBJECT_TYPES - 1] = MANY },
+	.max_objects	= { [0 ... KEEL_OBJECT_TYPES - 1] = SZ_1M },
 	.max_mr_size	= 512ULL * SZ_1G,
 	.max_message_size = SZ_2G,
 	.max_wr		= SZ_64K - 1,
@@ -34,7 +24,6 @@ static const struct keel_device_attr attributes = {
 	.max_reads	= 128,
 	.max_groups	= 1024,
 	.max_group_qps	= 64,
-	.gid_count	= KEEL_MAX_GIDS,
 	.ack_delay	= 15,
 	.atomics	= true,
 };
@@ -77,43 +66,6 @@ static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_DROP_TOO_LONG]		= "drop_too_long",
 };
 
-static void read_counters(struct keel_device *base, u64 *values)
-{
-	struct roce_device *dev = to_roce_device(base);
-	int cpu;
-
-	memset(values, 0, sizeof(struct roce_counters));
-	for_each_possible_cpu(cpu) {
-		for (int i = 0; i < ROCE_COUNTERS; i++)
-			values[i] += READ_ONCE(per_cpu_ptr(dev->counters, cpu)->value[i]);
-	}
-}
-
-static struct soft_keys *keys_of(const struct keel_object *obj)
-{
-	return &to_roce_device(obj->dev)->keys;
-}
-
-static int create_mr(struct keel_mr *mr, struct keel_udata *udata)
-{
-	return soft_mr_create(keys_of(&mr->obj), mr);
-}
-
-static void destroy_mr(struct keel_mr *mr)
-{
-	soft_mr_destroy(keys_of(&mr->obj), mr);
-}
-
-static int create_mw(struct keel_mw *mw, struct keel_udata *udata)
-{
-	return soft_mw_create(keys_of(&mw->obj), mw);
-}
-
-static void destroy_mw(struct keel_mw *mw)
-{
-	soft_mw_destroy(keys_of(&mw->obj), mw);
-}
-
 /* Work requests name an address handle by its id. */
 static int create_ah(struct keel_ah *ah, struct keel_udata *udata)
 {
@@ -142,7 +94,7 @@ static void release(struct keel_device *base)
 	struct roce_device *dev = to_roce_device(base);
 
 	keel_listener_remove(base, &dev->listener);
-	free_percpu(dev->counters);
+	soft_device_release(base);
 	mutex_destroy(&dev->groups_lock);
 }
 
@@ -163,15 +115,15 @@ static const struct keel_device_ops operations = {
 	.counter_count	= ROCE_COUNTERS,
 
 	.release	= release,
-	.read_counters	= read_counters,
+	.read_counters	= soft_read_counters,
 	.describe	= describe,
 	.add_gid	= roce_add_gid,
 	.del_gid	= roce_del_gid,
-	.create_mr	= create_mr,
+	.create_mr	= soft_mr_create,
 	.modify_mr	= soft_mr_modify,
-	.destroy_mr	= destroy_mr,
-	.create_mw	= create_mw,
-	.destroy_mw	= destroy_mw,
+	.destroy_mr	= soft_mr_destroy,
+	.create_mw	= soft_mw_create,
+	.destroy_mw	= soft_mw_destroy,
 	.create_cq	= roce_create_cq,
 	.resize_cq	= roce_resize_cq,
 	.arm_cq		= roce_arm_cq,
@@ -200,34 +152,18 @@ static void on_event(struct keel_listener *listener, enum keel_event event)
 
 static struct keel_device *create_link(struct net_device *netdev)
 {
-	struct keel_device *base = keel_device_alloc(sizeof(struct roce_device), &operations);
+	struct keel_device *base = soft_device_alloc(sizeof(struct roce_device), &operations,
+						     &attributes, netdev, "Keel software RoCE");
 	struct roce_device *dev;
-	u8 mac[ETH_ALEN] __aligned(2);
 
-	if (!base)
-		return ERR_PTR(-ENOMEM);
+	if (IS_ERR(base))
+		return base;
 	dev = to_roce_device(base);
-	dev->counters = alloc_percpu(struct roce_counters);
-	if (!dev->counters) {
-		keel_device_put(base);
-		return ERR_PTR(-ENOMEM);
-	}
-	soft_keys_init(&dev->keys);
 	ratelimit_state_init(&dev->redirects, HZ / 10, 10);
 	ratelimit_set_flags(&dev->redirects, RATELIMIT_MSG_ON_RELEASE);
 	mutex_init(&dev->groups_lock);
 	dev->listener.event = on_event;
 	keel_listener_add(base, &dev->listener);
-
-	base->attr = attributes;
-	base->attr.vector_count = num_possible_cpus();
-	strscpy(base->description, "Keel software RoCE");
-
-	/* Libraries tell devices apart by GUID, and every loopback interface has the MAC 0. */
-	ether_addr_copy(mac, netdev->dev_addr);
-	if (is_zero_ether_addr(mac))
-		eth_random_addr(mac);
-	addrconf_addr_eui48((u8 *)&base->attr.guid, mac);
 	return base;
 }
 

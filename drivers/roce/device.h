@@ -47,15 +47,9 @@ enum roce_counter {
 	ROCE_COUNTERS
 };
 
-struct roce_counters {
-	u64 value[ROCE_COUNTERS];
-};
-
 struct roce_device {
-	struct keel_device base;
-	struct roce_counters __percpu *counters;
+	struct soft_device soft;
 	struct keel_listener listener;
-	struct soft_keys keys;
 	struct ratelimit_state redirects;
 
 	struct mutex groups_lock;	/* changes to members, and group_count */
@@ -67,12 +61,12 @@ extern struct keel_link_type roce_link_type;
 
 static inline struct roce_device *to_roce_device(const struct keel_device *dev)
 {
-	return container_of(dev, struct roce_device, base);
+	return container_of(dev, struct roce_device, soft.base);
 }
 
 static inline void roce_count(struct roce_device *dev, enum roce_counter counter)
 {
-	this_cpu_inc(dev->counters->value[counter]);
+	soft_count(&dev->soft.base, counter);
 }
 
 #endif

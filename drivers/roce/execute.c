@@ -104,7 +104,7 @@ static enum roce_result execute_read(struct roce_qp *qp, const struct roce_arriv
 	struct soft_cursor cursor;
 	bool opened;
 
-	if (length > qp->dev->base.attr.max_message_size)
+	if (length > qp->dev->soft.base.attr.max_message_size)
 		return refuse_invalid(qp, "the peer asked to read %u bytes at once", length);
 	answer->source = target_of(arrival->packet, length);
 	answer->psns = roce_psns_for(length, qp->mtu);

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The invariant CRC, which covers a packet from its IP header on, but for what routers change. */
 
-#include <crypto/hash.h>
 #include <kunit/visibility.h>
 #include <linux/crc32.h>
 #include <linux/ip.h>
@@ -9,34 +8,18 @@
 #include <linux/udp.h>
 
 #include "icrc.h"
+#include "soft/crc.h"
 #include "wire.h"
 
 /* Stands where InfiniBand has its link header. */
 #define PREFIX_SIZE		8
 #define CONGESTION_BYTE		4	/* of the base header */
 
-/* Below this, saving the vector registers costs more than they gain. */
-#define WORTH_ACCELERATING	256
-
-/* On Linux 6.12 only the crypto API reaches the CPU's carry-less multiply. May be NULL. */
-static struct crypto_shash *accelerated;
-
-static noinline_for_stack u32 extend_accelerated(u32 crc, const void *data, unsigned int length)
-{
-	SHASH_DESC_ON_STACK(desc, accelerated);
-
-	desc->tfm = accelerated;
-	crypto_shash_import(desc, &crc);
-	crypto_shash_update(desc, data, length);
-	crypto_shash_export(desc, &crc);
-	return crc;
-}
+static struct crypto_shash *accelerator;
 
 static u32 extend(u32 crc, const void *data, unsigned int length)
 {
-	if (accelerated && length >= WORTH_ACCELERATING)
-		return extend_accelerated(crc, data, length);
-	return crc32_le(crc, data, length);
+	return soft_crc_extend(accelerator, crc32_le, crc, data, length);
 }
 
 static u32 crc_of_headers(const void *packet, unsigned int ip_size, unsigned int size)
@@ -94,21 +77,12 @@ __le32 roce_icrc(struct sk_buff *skb, unsigned int ip_size, unsigned int size)
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_icrc);
 
-/* A driver is used only if its state is the bare CRC, which is what extend() hands it. */
 void __init roce_icrc_init(void)
 {
-	static const u8 text[] __initconst = "keel";
-
-	accelerated = crypto_alloc_shash("crc32", 0, 0);
-	if (IS_ERR(accelerated))
-		accelerated = NULL;
-	else if (crypto_shash_statesize(accelerated) != sizeof(u32) ||
-		 extend_accelerated(1, text, sizeof(text)) != crc32_le(1, text, sizeof(text)))
-		roce_icrc_exit();
+	accelerator = soft_crc_open("crc32", crc32_le);
 }
 
 void roce_icrc_exit(void)
 {
-	crypto_free_shash(accelerated);
-	accelerated = NULL;
+	crypto_free_shash(accelerator);
 }

@@ -35,7 +35,7 @@ int roce_attach_mcast(struct keel_qp *base, const struct in6_addr *group)
 		return keel_refuse(-ENOMEM, "%pISc has its limit of %u QPs", keel_printable(group),
 				   members);
 	if (!members && dev->group_count == limits->max_groups)
-		return keel_refuse(-ENOMEM, "%s has its limit of %u groups", dev->base.name,
+		return keel_refuse(-ENOMEM, "%s has its limit of %u groups", dev->soft.base.name,
 				   dev->group_count);
 
 	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);

@@ -130,7 +130,7 @@ static inline struct roce_qp *to_roce_qp(const struct keel_qp *qp)
 /* Under RCU. A destroyed QP looks like one in RESET to whoever then takes a lock. */
 static inline struct roce_qp *roce_qp_find(struct roce_device *dev, u32 qpn)
 {
-	struct keel_object *obj = keel_object_find_rcu(&dev->base, KEEL_OBJECT_QP, qpn);
+	struct keel_object *obj = keel_object_find_rcu(&dev->soft.base, KEEL_OBJECT_QP, qpn);
 
 	return obj ? container_of(obj, struct roce_qp, base.obj) : NULL;
 }
@@ -142,7 +142,9 @@ static inline enum keel_qp_state roce_qp_state(const struct roce_qp *qp)
 
 static inline struct soft_asker roce_qp_asker(const struct roce_qp *qp, u32 access)
 {
-	return (struct soft_asker){ &qp->dev->keys, qp->base.obj.pd, qp->base.obj.id, access };
+	const struct keel_object *obj = &qp->base.obj;
+
+	return (struct soft_asker){ soft_keys_of(obj), obj->pd, obj->id, access };
 }
 
 /* With either lock, in any state but RESET. */
@@ -172,14 +174,7 @@ void roce_qp_fail(struct roce_qp *qp);
 void roce_qp_complete(struct roce_qp *qp, struct keel_cq *cq, struct ib_uverbs_wc *wc,
 		      bool solicited);
 
-/* Tells the QP's owner why a completion or an event reports an error. */
-#define roce_qp_explain(qp, err, fmt, ...)						\
-({											\
-	const struct keel_object *__obj = &(qp)->base.obj;				\
-											\
-	keel_record_refusal(&__obj->owner, err, "QP %u of %s: " fmt, __obj->id,		\
-			    __obj->dev->name, ##__VA_ARGS__);				\
-})
+#define roce_qp_explain(qp, ...) soft_qp_explain(&(qp)->base, __VA_ARGS__)
 
 int roce_create_qp(struct keel_qp *qp, struct keel_udata *udata);
 int roce_modify_qp(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,

@@ -54,7 +54,7 @@ static struct roce_device *find_device(const struct net_device *netdev, const st
 		    !(multicast || ipv6_addr_equal(&address->addr, addr)))
 			continue;
 		found = address->dev;
-		if (found->base.port.netdev == netdev)
+		if (found->soft.base.port.netdev == netdev)
 			break;
 	}
 	return found;

@@ -255,7 +255,7 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, const str
 
 static void send_datagram(struct roce_qp *qp, struct roce_wqe *wqe)
 {
-	struct keel_object *ah = keel_object_enter(&qp->dev->base, KEEL_OBJECT_AH,
+	struct keel_object *ah = keel_object_enter(&qp->dev->soft.base, KEEL_OBJECT_AH,
 						   wqe->datagram.ah);
 
 	if (ah && ah->pd == qp->base.obj.pd) {

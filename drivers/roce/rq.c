@@ -102,12 +102,8 @@ enum keel_wc_status roce_rq_open(struct roce_qp *qp, u32 offset, u32 length,
 				rq->sge_count, max_sge(qp));
 		return KEEL_WC_LOCAL_OPERATION;
 	}
-	if (end > min_t(u64, rq->capacity, qp->dev->base.attr.max_message_size)) {
-		roce_qp_explain(qp, -EMSGSIZE,
-				"a message of %llu bytes or more met a receive of %llu",
-				end, rq->capacity);
+	if (!soft_receive_fits(&qp->base, end, rq->capacity))
 		return KEEL_WC_LOCAL_LENGTH;
-	}
 	if (qp->base.config.srq)
 		asker.pd = qp->base.config.srq->obj.pd;
 	soft_cursor_init(cursor, &asker, rq->sge, rq->sge_count, offset);
@@ -138,7 +134,7 @@ void roce_rq_complete(struct roce_qp *qp, const struct roce_arrival *arrival, u3
 		wc.sl = ipv6_addr_v4mapped(arrival->source) ? SL_IPV4 : SL_IPV6;
 	if (qp->base.config.type == KEEL_QP_GSI) {
 		const struct keel_gid *gid =
-			keel_gid_find(&qp->dev->base.port, arrival->destination, arrival->netdev);
+			keel_gid_find(&qp->dev->soft.base.port, arrival->destination, arrival->netdev);
 
 		wc.slid = gid ? gid->index : U16_MAX;
 	}

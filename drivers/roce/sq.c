@@ -166,9 +166,9 @@ static enum keel_wc_status copy_list(struct roce_qp *qp, struct roce_wqe *wqe, u
 	roce_ring_fetch(wqe->sge, list, count * sizeof(*wqe->sge));
 	for (u32 i = 0; i < count; i++)
 		length += wqe->sge[i].length;
-	if (length > qp->dev->base.attr.max_message_size) {
+	if (length > qp->dev->soft.base.attr.max_message_size) {
 		roce_qp_explain(qp, -EMSGSIZE, "a %s has %llu bytes, and the limit is %u",
-				wqe->verb->name, length, qp->dev->base.attr.max_message_size);
+				wqe->verb->name, length, qp->dev->soft.base.attr.max_message_size);
 		return KEEL_WC_LOCAL_LENGTH;
 	}
 	wqe->sge_count = count;

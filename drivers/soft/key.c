@@ -11,11 +11,9 @@
 #define REMOTE_ACCESS	(REMOTE_CHANGE | IB_UVERBS_ACCESS_REMOTE_READ)
 
 static const char no_such_key[] = "there is no such key";
-
-void soft_keys_init(struct soft_keys *keys)
-{
-	xa_init_flags(&keys->by_index, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
-}
+const char soft_other_domain[] = "the key is of another protection domain";
+const char soft_no_access[] = "the key does not grant that access";
+const char soft_out_of_range[] = "the range is outside the key's";
 
 /* Indexes go round, so a stale key is not soon a valid one again. */
 static int add_key(struct soft_keys *keys, struct soft_key *key)
@@ -43,16 +41,17 @@ static void open_region(struct soft_mr *mr, const struct keel_pd *pd,
 	mr->key.iova = attr->iova;
 	mr->key.length = attr->umem->length;
 	mr->umem = attr->umem;
+	mr->invalid = false;
 	keel_gate_open(&mr->gate);
 }
 
-int soft_mr_create(struct soft_keys *keys, struct keel_mr *base)
+int soft_mr_create(struct keel_mr *base, struct keel_udata *udata)
 {
 	struct soft_mr *mr = container_of(base, struct soft_mr, base);
 	int err;
 
 	keel_gate_init(&mr->gate);
-	err = add_key(keys, &mr->key);
+	err = add_key(soft_keys_of(&base->obj), &mr->key);
 	if (err)
 		return err;
 	base->lkey = mr->key.value;
@@ -77,22 +76,22 @@ int soft_mr_modify(struct keel_mr *base, struct keel_pd *pd, const struct keel_m
 	return keel_refuse(-EBUSY, "MR %u has windows bound to it", base->obj.id);
 }
 
-void soft_mr_destroy(struct soft_keys *keys, struct keel_mr *base)
+void soft_mr_destroy(struct keel_mr *base)
 {
 	struct soft_mr *mr = container_of(base, struct soft_mr, base);
 
-	xa_erase(&keys->by_index, mr->key.value >> TAG_BITS);
+	xa_erase(&soft_keys_of(&base->obj)->by_index, mr->key.value >> TAG_BITS);
 	keel_gate_close(&mr->gate);
 }
 
-int soft_mw_create(struct soft_keys *keys, struct keel_mw *base)
+int soft_mw_create(struct keel_mw *base, struct keel_udata *udata)
 {
 	struct soft_mw *mw = container_of(base, struct soft_mw, base);
 	int err;
 
 	spin_lock_init(&mw->lock);
 	mw->key.is_window = true;
-	err = add_key(keys, &mw->key);
+	err = add_key(soft_keys_of(&base->obj), &mw->key);
 	if (err)
 		return err;
 	base->rkey = mw->key.value;
@@ -110,11 +109,11 @@ static void unbind(struct soft_mw *mw)
 	mw->mr = NULL;
 }
 
-void soft_mw_destroy(struct soft_keys *keys, struct keel_mw *base)
+void soft_mw_destroy(struct keel_mw *base)
 {
 	struct soft_mw *mw = container_of(base, struct soft_mw, base);
 
-	xa_erase(&keys->by_index, base->rkey >> TAG_BITS);
+	xa_erase(&soft_keys_of(&base->obj)->by_index, base->rkey >> TAG_BITS);
 	guard(spinlock_bh)(&mw->lock);
 	unbind(mw);
 	mw->key.pd = NULL;
@@ -125,16 +124,16 @@ static const char *check_owner(const struct soft_key *key, const struct soft_ask
 {
 	if (key->value != value)
 		return no_such_key;
-	return key->pd == asker->pd ? NULL : "the key is of another protection domain";
+	return key->pd == asker->pd ? NULL : soft_other_domain;
 }
 
 static const char *check_range(const struct soft_key *key, u32 access, u64 address, u64 length)
 {
 	if (access & ~key->access)
-		return "the key does not grant that access";
+		return soft_no_access;
 	if (address < key->iova || length > key->length ||
 	    address - key->iova > key->length - length)
-		return "the range is outside the key's";
+		return soft_out_of_range;
 	return NULL;
 }
 
@@ -153,6 +152,7 @@ static const char *open_region_span(struct soft_mr *mr, const struct soft_asker 
 	if (!keel_gate_enter(&mr->gate))
 		return no_such_key;
 	problem = check_owner(&mr->key, asker, value) ?:
+		  (READ_ONCE(mr->invalid) ? "the key has been invalidated" : NULL) ?:
 		  check_range(&mr->key, asker->access, address, length);
 	if (problem)
 		keel_gate_leave(&mr->gate);
@@ -310,5 +310,26 @@ const char *soft_mw_invalidate(const struct soft_asker *asker, u32 key)
 	problem = mw->mr ? check_bound(mw, asker, key) : check_owner(&mw->key, asker, key);
 	if (!problem)
 		unbind(mw);
+	return problem;
+}
+
+/* For a peer, which can take back only a key that it could use. It waits for no other QP's copy. */
+const char *soft_mr_invalidate(const struct soft_asker *asker, u32 value)
+{
+	const char *problem;
+	struct soft_key *key;
+	struct soft_mr *mr;
+
+	guard(rcu)();
+	key = find_key(asker->keys, value);
+	mr = key && !key->is_window ? container_of(key, struct soft_mr, key) : NULL;
+	if (!mr || !keel_gate_enter(&mr->gate))
+		return no_such_key;
+	problem = check_owner(key, asker, value);
+	if (!problem && !(key->access & REMOTE_ACCESS))
+		problem = "the key grants no remote access";
+	if (!problem)
+		WRITE_ONCE(mr->invalid, true);
+	keel_gate_leave(&mr->gate);
 	return problem;
 }

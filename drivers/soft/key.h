@@ -3,13 +3,7 @@
 #ifndef _KEEL_SOFT_KEY_H
 #define _KEEL_SOFT_KEY_H
 
-#include <keel/provider.h>
-
-/* A key is a 24-bit index into this table, and 8 bits that must match too. */
-struct soft_keys {
-	struct xarray by_index;
-	u32 next_index;
-};
+#include "device.h"
 
 /* What a key opens. */
 struct soft_key {
@@ -26,6 +20,7 @@ struct soft_mr {
 	struct keel_gate gate;		/* copies under way; closed while the rest changes */
 	struct soft_key key;
 	const struct keel_umem *umem;
+	bool invalid;			/* by a peer's word, until it is registered again */
 };
 
 struct soft_mw {
@@ -61,19 +56,21 @@ struct soft_bind {
 	u32 access;
 };
 
-void soft_keys_init(struct soft_keys *keys);
-
-int soft_mr_create(struct soft_keys *keys, struct keel_mr *mr);
+int soft_mr_create(struct keel_mr *mr, struct keel_udata *udata);
 int soft_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_attr *attr);
-void soft_mr_destroy(struct soft_keys *keys, struct keel_mr *mr);
-int soft_mw_create(struct soft_keys *keys, struct keel_mw *mw);
-void soft_mw_destroy(struct soft_keys *keys, struct keel_mw *mw);
+void soft_mr_destroy(struct keel_mr *mr);
+int soft_mw_create(struct keel_mw *mw, struct keel_udata *udata);
+void soft_mw_destroy(struct keel_mw *mw);
+
+/* The problems that a wire protocol may have to tell apart. */
+extern const char soft_other_domain[], soft_no_access[], soft_out_of_range[];
 
 /* With bottom halves off. These return NULL, or what is wrong, to end a sentence with. */
 const char *soft_span_open(const struct soft_asker *asker, u32 key, u64 address, u64 length,
 			   struct soft_span *span);
 const char *soft_mw_bind(const struct soft_asker *asker, const struct soft_bind *bind);
 const char *soft_mw_invalidate(const struct soft_asker *asker, u32 key);
+const char *soft_mr_invalidate(const struct soft_asker *asker, u32 key);
 void soft_span_close(struct soft_span *span);
 
 #endif

@@ -24,13 +24,43 @@ struct keel_endpoint {
 	int scope;			/* the ifindex of a link-local address */
 };
 
+/* False if the address is neither IPv4 nor IPv6. */
+static inline bool keel_endpoint_read(const union keel_sockaddr *sa, struct keel_endpoint *endpoint)
+{
+	if (sa->any.sa_family == AF_INET6) {
+		*endpoint = (struct keel_endpoint){
+			sa->in6.sin6_addr, ntohs(sa->in6.sin6_port), sa->in6.sin6_scope_id
+		};
+		return true;
+	}
+	*endpoint = (struct keel_endpoint){ .port = ntohs(sa->in.sin_port) };
+	ipv6_addr_set_v4mapped(sa->in.sin_addr.s_addr, &endpoint->addr);
+	return sa->any.sa_family == AF_INET;
+}
+
+/* Returns the size of the sockaddr that it wrote. */
+static inline size_t keel_endpoint_write(const struct keel_endpoint *endpoint,
+					 struct __kernel_sockaddr_storage *to)
+{
+	union keel_sockaddr *sa = (union keel_sockaddr *)to;
+
+	if (keel_addr_to_sockaddr(&endpoint->addr, sa)->sa_family == AF_INET) {
+		sa->in.sin_port = htons(endpoint->port);
+		return sizeof(sa->in);
+	}
+	sa->in6.sin6_port = htons(endpoint->port);
+	sa->in6.sin6_scope_id = endpoint->scope;
+	return sizeof(sa->in6);
+}
+
 /* The values are part of the user ABI. */
 enum keel_cm_event_type {
 	KEEL_CM_ADDR_RESOLVED	= 0,
 	KEEL_CM_ADDR_ERROR	= 1,
 	KEEL_CM_ROUTE_RESOLVED	= 2,
 	KEEL_CM_REQUEST		= 4,
-	KEEL_CM_RESPONSE	= 5,	/* move the QP, then keel_cm_accept() */
+	KEEL_CM_RESPONSE	= 5,	/* RoCE: move the QP, then keel_cm_accept() */
+	KEEL_CM_CONNECT_ERROR	= 6,
 	KEEL_CM_UNREACHABLE	= 7,
 	KEEL_CM_REJECTED	= 8,
 	KEEL_CM_ESTABLISHED	= 9,
@@ -58,7 +88,7 @@ struct keel_cm_offer {
 
 struct keel_cm_event {
 	enum keel_cm_event_type type;
-	int status;			/* an errno, or the positive reason of a rejection */
+	int status;			/* an errno, or the reason of a rejection on RoCE */
 	struct keel_cm_offer offer;
 	struct keel_destination dest;	/* for a datagram service that has been found */
 	struct keel_cm_id *new_id;	/* for a request */

@@ -118,8 +118,15 @@ struct keel_port {
 	atomic64_t counters[KEEL_CORE_COUNTERS];
 };
 
+/* In the order in which the connection manager prefers them. */
+enum keel_protocol {
+	KEEL_PROTOCOL_ROCE,
+	KEEL_PROTOCOL_IWARP,		/* needs the stream operations */
+};
+
 /* What a device can do. The provider fills it in before registration. */
 struct keel_device_attr {
+	enum keel_protocol protocol;
 	__be64 guid;
 	u64 capabilities;		/* IB_UVERBS_DEVICE_* */
 	u64 firmware;			/* three 16-bit numbers, or 0 for none */

@@ -31,6 +31,7 @@ struct keel_udata {
  *	or 0 for a type that the provider does not have
  * @counter_names: the port's counters, at most KEEL_MAX_COUNTERS
  * @counter_count: how many
+ * @stream: how an iWARP device connects; see <keel/stream.h>
  *
  * The core has checked every argument against the device's attributes and the
  * object's state. Destroy operations cannot fail. All may sleep, except those
@@ -42,13 +43,14 @@ struct keel_device_ops {
 	size_t object_size[KEEL_OBJECT_TYPES];
 	const char *const *counter_names;
 	unsigned int counter_count;
+	const struct keel_stream_ops *stream;
 
 	/* private: documented in place */
 	void (*release)(struct keel_device *dev);	/* the last call for a device */
 	void (*read_counters)(struct keel_device *dev, u64 *values);
 	void (*describe)(struct keel_object *obj, struct keel_description *out); /* optional */
 
-	/* Under RTNL. */
+	/* Under RTNL. Optional, both. */
 	int (*add_gid)(struct keel_gid *gid, struct net_device *netdev);
 	void (*del_gid)(struct keel_gid *gid);
 
@@ -83,12 +85,14 @@ struct keel_device_ops {
 	/* @attr is complete, and @mask says what changed. Success stores it in qp->attr. */
 	int (*modify_qp)(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 			 struct keel_udata *udata);
-	/* Corrects a copy of qp->attr where traffic has moved it on. */
+	/* Optional. Corrects a copy of qp->attr where traffic has moved it on. */
 	void (*query_qp)(struct keel_qp *qp, struct keel_qp_attr *attr);
 	void (*destroy_qp)(struct keel_qp *qp);
 
-	/* Atomic. The doorbell is optional: it is for libraries that cannot ring their own. */
+	/* Optional: it is for libraries that cannot ring their own. */
 	int (*doorbell)(struct keel_qp *qp);
+
+	/* Atomic, and like poll_cq needed only if kernel clients can have a context. */
 	int (*post_datagram)(struct keel_qp *qp, const struct keel_datagram *datagram);
 	int (*post_recv)(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer);
 

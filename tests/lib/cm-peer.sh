@@ -9,29 +9,29 @@ add_devices_on_cable() {
 }
 
 serve_rping() {
-	rping_server "$1"
+	rping_server "$@"
 	echo "$SERVER"
 }
 
 call_rping() {
-	cm_client rping -c -a "$1" -C 5 -V -v
+	cm_client rping -c -a "$1" -C 5 -V -v "${@:2}"
 	reap "$CLIENT" || fail "rping failed: $(</tmp/a.out)"
 	expect_match "$(</tmp/a.out)" 'ping data: rdma-ping-4:'
 }
 
-# rping_to_peer PREFIX
+# rping_to_peer PREFIX [OPTION...]
 rping_to_peer() {
 	local pid
 
-	pid=$(peer serve_rping "${1}2")
-	call_rping "${1}2"
+	pid=$(peer serve_rping "${1}2" "${@:2}")
+	call_rping "${1}2" "${@:2}"
 	peer wait_for exited "$pid"
 }
 
-# rping_from_peer PREFIX
+# rping_from_peer PREFIX [OPTION...]
 rping_from_peer() {
-	rping_server "${1}1"
-	peer call_rping "${1}1"
+	rping_server "${1}1" "${@:2}"
+	peer call_rping "${1}1" "${@:2}"
 	reap "$SERVER" || fail "rping failed: $(</tmp/b.out)"
 }
 

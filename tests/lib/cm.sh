@@ -36,9 +36,9 @@ read_counter() {
 	read -r "$1" <"/sys/class/infiniband/$2/ports/1/hw_counters/$3"
 }
 
-# rping_server ADDRESS, rping_client [OPTION...]: the second waits for both to end.
+# rping_server ADDRESS [OPTION...], rping_client [OPTION...]: the second waits for both to end.
 rping_server() {
-	cm_server rping -s -a "$1" -C 5 -V
+	cm_server rping -s -a "$1" -C 5 -V "${@:2}"
 }
 
 rping_client() {
@@ -53,6 +53,7 @@ rping_ends() {
 	local names=("$DEV_A sent_pkts" "$DEV_B rcvd_pkts") before=() after i
 
 	[[ $DEV_A != "$DEV_B" ]] || names=("$DEV_A local_copies")
+	[[ ${LINK_TYPE-} != siw ]] || names=("$DEV_A sent_frames" "$DEV_B rcvd_frames")
 	[[ $STACK == keel ]] && has_device "$DEV_A" || names=()
 	for i in "${!names[@]}"; do
 		read_counter "before[$i]" "${names[i]% *}" "${names[i]#* }"
@@ -65,6 +66,37 @@ rping_ends() {
 		read_counter after "${names[i]% *}" "${names[i]#* }"
 		expect_gt "${names[i]}" "$after" $((before[i] + 9))
 	done
+}
+
+# start_cm_perftest write_bw|read_lat|... [OPTION...]: connected by rdma_cm.
+start_cm_perftest() {
+	cm_server "ib_$1" -d "$DEV_B" -R -F "${@:2}"
+	cm_client "ib_$1" -d "$DEV_A" -R -F "${@:2}" "$ADDR_B"
+}
+
+cm_perftest() {
+	start_cm_perftest "$@"
+	finish_both
+	check_perftest "$(</tmp/a.out)"
+}
+
+# Like start_flood, for iWARP.
+start_cm_flood() {
+	local before
+
+	before=$(counter "$DEV_B" rcvd_frames)
+	start_cm_perftest write_bw -t 8 -s 8192 -D 3600
+	wait_for eval "((\$(counter $DEV_B rcvd_frames) > $before + 200))"
+}
+
+# cmtime_burst COUNT: that many connections at once.
+cmtime_burst() {
+	cm_server cmtime -b "$ADDR_B" -c "$1"
+	cm_client cmtime -s "$ADDR_B" -c "$1" -t 60000
+	reap "$CLIENT"
+	cat /tmp/a.out
+	not file_has /tmp/a.out 'error|failure'
+	expect_match "$(</tmp/a.out)" 'disconnect +:'
 }
 
 # rping_fails EVENT STATUS RPING-OPTION...: a client must end with this event.

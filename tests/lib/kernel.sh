@@ -25,15 +25,16 @@ load_module() {
 
 load_stack() {
 	case $STACK in
-	keel) load_module keel_core && load_module keel_roce ;;
+	keel) load_module keel_core && load_module keel_roce && load_module keel_iwarp ;;
 	intree) modprobe rdma_rxe ;;
 	esac
 }
 
 unload_stack() {
 	case $STACK in
-	keel) rmmod keel_roce keel_core ;;
+	keel) rmmod keel_iwarp keel_roce keel_core ;;
 	intree)
+		[[ ! -e /sys/module/siw ]] || rmmod siw || return
 		[[ ! -e /sys/module/rdma_ucm ]] || rmmod rdma_ucm rdma_cm iw_cm ib_cm || return
 		rmmod rdma_rxe ib_uverbs ib_core
 		;;

@@ -14,6 +14,7 @@
 . "$KEEL"/tests/lib/topology.sh
 . "$KEEL"/tests/lib/traffic.sh
 . "$KEEL"/tests/lib/cm.sh
+. "$KEEL"/tests/lib/iwarp.sh
 . "$KEEL"/tests/lib/flap.sh
 . "$KEEL"/tests/lib/peer.sh
 . "$KEEL"/tests/lib/cleanup.sh

@@ -4,7 +4,7 @@
 # What a suite can say at its top level. Each function named test_* is a test as well.
 
 # shellcheck disable=SC2034
-TEST_NAMES=() TEST_COMMANDS=() BRIEF_TESTS='*'
+TEST_NAMES=() TEST_COMMANDS=() BRIEF_TESTS='*' FULL_TESTS=''
 
 # Seconds after which a test counts as hung. A suite may raise it.
 TEST_TIMEOUT=$((4 * PATIENCE))
@@ -33,7 +33,15 @@ add_cases() {
 	done
 }
 
-# in_brief NAME...: the tests that stand for this suite where time is short, if any.
+# in_full_only NAME...: tests that a plain "make test" leaves out, as others come close to them.
+in_full_only() {
+	local IFS='|'
+
+	# shellcheck disable=SC2034
+	FULL_TESTS="@($*)"
+}
+
+# in_brief NAME...: those that it runs on the test kernel, if any. By default it runs all.
 in_brief() {
 	local IFS='|'
 

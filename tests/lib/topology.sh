@@ -55,10 +55,10 @@ use_ipv6() {
 
 # add_device a|b NAME NETDEV
 add_device() {
-	"$1" rdma link add "$2" type rxe netdev "$3"
+	"$1" rdma link add "$2" type "${LINK_TYPE-rxe}" netdev "$3"
 
 	# Keel's GIDs are there when the command returns; the in-tree stack's come later.
-	[[ $STACK == keel ]] || wait_for gid_index "$2" 'fe80:*' >/dev/null
+	[[ $STACK == keel || ${LINK_TYPE-} == siw ]] || wait_for gid_index "$2" 'fe80:*' >/dev/null
 }
 
 # Both ends on the device r0, over the dummy interface d0 with 192.0.2.1 and 2001:db8::1.

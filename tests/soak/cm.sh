@@ -44,10 +44,5 @@ test_libfabric_rxm() {
 test_burst() {
 	keel_only "rxe works only in the initial namespace"
 	topo_pair
-	cm_server cmtime -b "$ADDR_B" -c 2000
-	cm_client cmtime -s "$ADDR_B" -c 2000 -t 60000
-	reap "$CLIENT"
-	cat /tmp/a.out
-	not file_has /tmp/a.out 'error|failure'
-	expect_match "$(</tmp/a.out)" 'disconnect +:'
+	cmtime_burst 2000
 }

@@ -3,7 +3,7 @@
 #
 # Stock programs that use rdma_cm.
 
-in_brief resources_and_filter
+in_brief
 
 pair_for_cm() {
 	keel_only "rxe works only in the initial namespace"
@@ -55,8 +55,7 @@ test_librdmacm() {
 
 test_perftest_and_libfabric() {
 	pair_for_cm
-	both ib_write_bw '-d rb' "-d ra $ADDR_B" -R -F -n 10 -s 4096 -q 2
-	check_perftest "$(</tmp/a.out)"
+	cm_perftest write_bw -n 10 -s 4096 -q 2
 	fabric_pingpong verbs msg
 }
 

@@ -3,7 +3,7 @@
 #
 # A device as ibv_devinfo, sysfs and /dev show it, and the modules behind it.
 
-in_brief unload_with_devices
+in_brief
 
 SYS=/sys/class/infiniband/r0
 

@@ -5,6 +5,7 @@
 
 needs_peer
 in_brief
+in_full_only client.ipv6 server.ipv4 server.stock_programs
 
 # one_end 4|6 a|b GID-OPTION PROGRAM ARGUMENT...: run a client or a server, in either guest.
 one_end() {

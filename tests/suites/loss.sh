@@ -3,7 +3,8 @@
 #
 # RC across a link that loses 1% of its packets and reorders others.
 
-in_brief verified
+in_brief
+in_full_only write send atomic
 
 retransmissions() {
 	local name=retransmitted_pkts

@@ -3,7 +3,8 @@
 #
 # The perftest programs, on one device and across a link.
 
-in_brief single.read
+in_brief
+in_full_only single.write single.send pair.read pair.atomic
 
 bandwidth_and_latency() {
 	local size=(-s 16384)

@@ -4,7 +4,7 @@
 # iproute2's rdma: its view of a workload against the in-tree stack's, and its settings.
 
 needs_peer
-in_brief move_to_namespace monitor
+in_brief move_to_namespace
 
 # Print everything that rdma says about a fixed set of objects, as one JSON document.
 snapshot() {

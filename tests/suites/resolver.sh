@@ -7,7 +7,7 @@
 # The library sets and reads the variables that describe the ends.
 # shellcheck disable=SC2034,SC2153
 
-in_brief errors
+in_brief
 
 # connects KIND MAC [KEY=VALUE...]: from ADDR_A to ADDR_B.
 connects() {

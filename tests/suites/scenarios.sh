@@ -3,7 +3,8 @@
 #
 # Faults that users of other RDMA stacks have met.
 
-in_brief delete_netdev.busy delete_namespace.exclusive
+in_brief delete_netdev.busy
+in_full_only '*.idle' index_survives_flap_without_qp delete_namespace.veth
 
 # GID 0 is made from the MAC, whether or not the interface has that address.
 test_gid0_without_address() {

@@ -23,6 +23,11 @@ static const struct nla_policy policy[] = {
 	[KEEL_ATTR_MAC]		= { .minlen = ETH_ALEN },
 	[KEEL_ATTR_NEXT_HOP]	= { .minlen = sizeof(struct in6_addr) },
 	[KEEL_ATTR_FAILED_STEP]	= { .type = NLA_U32 },
+	[KEEL_ATTR_PORTMAP_KIND] = { .type = NLA_U32 },
+	[KEEL_ATTR_DAEMON_VERSION] = { .type = NLA_U32 },
+	[KEEL_ATTR_LOCAL ... KEEL_ATTR_MAPPED_PEER] = {
+		.minlen = sizeof(struct keel_genl_endpoint)
+	},
 };
 
 struct conversation {

@@ -6,6 +6,8 @@
 #ifndef _UAPI_KEEL_NETLINK_H
 #define _UAPI_KEEL_NETLINK_H
 
+#include <linux/types.h>
+
 #define KEEL_GENL_NAME		"keel"
 #define KEEL_GENL_VERSION	1
 
@@ -28,6 +30,13 @@ enum keel_genl_command {
 	 * or FAILED_STEP, ERRNO and REASON.
 	 */
 	KEEL_CMD_RESOLVE,
+
+	/*
+	 * Dumps the iWARP port mapper of the caller's namespace. Each record has a
+	 * PORTMAP_KIND: the first with DAEMON_VERSION and COUNTERS, and the others with
+	 * what they have of LOCAL, PEER, MAPPED_LOCAL and MAPPED_PEER.
+	 */
+	KEEL_CMD_PORTMAP_GET,
 };
 
 /* An address has 16 bytes. IPv4 is in its IPv6-mapped form. */
@@ -51,6 +60,18 @@ enum keel_genl_attribute {
 	KEEL_ATTR_MAC,		/* 6 bytes */
 	KEEL_ATTR_NEXT_HOP,	/* address; only for a gateway */
 	KEEL_ATTR_FAILED_STEP,	/* u32, enum keel_resolver_step */
+	KEEL_ATTR_PORTMAP_KIND,	/* u32, enum keel_portmap_kind */
+	KEEL_ATTR_DAEMON_VERSION,	/* u32; 0 if there is no daemon */
+	KEEL_ATTR_COUNTERS,	/* an array of u64, by enum keel_portmap_counter */
+	KEEL_ATTR_LOCAL,	/* struct keel_genl_endpoint, as are the next three */
+	KEEL_ATTR_PEER,
+	KEEL_ATTR_MAPPED_LOCAL,
+	KEEL_ATTR_MAPPED_PEER,
+};
+
+struct keel_genl_endpoint {
+	__u8 address[16];
+	__u32 port;
 };
 
 enum keel_path_kind {
@@ -66,6 +87,30 @@ enum keel_resolver_step {
 	KEEL_STEP_DEVICE,	/* finding the RDMA device that has that as a GID */
 	KEEL_STEP_ROUTE,	/* routing from that interface */
 	KEEL_STEP_NEIGHBOUR,	/* asking the next hop for its MAC */
+};
+
+enum keel_portmap_kind {
+	KEEL_PORTMAP_STATUS,
+	KEEL_PORTMAP_LISTENER,
+	KEEL_PORTMAP_CONNECTION,	/* one that this host has made */
+	KEEL_PORTMAP_REMOTE_INFO,	/* a peer that is about to connect */
+};
+
+enum keel_portmap_counter {
+	KEEL_PORTMAP_REQUESTS,
+	KEEL_PORTMAP_ERRORS,
+	KEEL_PORTMAP_TIMEOUTS,
+	KEEL_PORTMAP_UNSENT,
+	KEEL_PORTMAP_REPLAYED,
+	/* Of the remote-info table. */
+	KEEL_PORTMAP_STORED,
+	KEEL_PORTMAP_CONSUMED,
+	KEEL_PORTMAP_MISSES,
+	KEEL_PORTMAP_REPLACED,
+	KEEL_PORTMAP_EXPIRED,
+	KEEL_PORTMAP_EVICTED,
+	KEEL_PORTMAP_PURGED,
+	KEEL_PORTMAP_COUNTERS		/* grows */
 };
 
 #endif

@@ -68,10 +68,11 @@ static struct keel_cm_id *find_by_receiver(const struct delivery *delivery)
 {
 	const struct cm_message *message = &delivery->message;
 	struct keel_cm_id *id = xa_load(&cm_ids, roce_local_id(message->receiver_id));
-	const struct roce_conversation *conversation = id ? id->transport_data : NULL;
+	const struct roce_conversation *conversation;
 
-	if (!conversation || !is_with_sender(id, delivery))
+	if (!id || !id->transport_data || !is_with_sender(id, delivery))
 		return NULL;
+	conversation = id->transport_data;
 	/* Once the peer has named itself, all else is late or not from it. */
 	if (conversation->peer_id && conversation->peer_id != message->sender_id)
 		return NULL;
@@ -221,6 +222,7 @@ static bool suits(const struct keel_cm_id *listener, const struct cm_message *me
 static struct keel_cm_id *find_listener(const struct delivery *delivery, struct wish *wish)
 {
 	const struct cm_message *message = &delivery->message;
+	struct keel_cm_id *listener;
 
 	guard(rcu)();
 	if (!read_wish(delivery, wish) ||
@@ -229,7 +231,10 @@ static struct keel_cm_id *find_listener(const struct delivery *delivery, struct 
 	if (!delivery->device->accepting || message->service > U32_MAX ||
 	    !keel_netns_sees(wish->domain.net, delivery->device->dev))
 		return NULL;
-	return cm_port_find_listener(&wish->domain, message->service >> 16, &wish->local);
+	listener = cm_port_find_listener(&wish->domain, message->service >> 16, &wish->local);
+	if (listener && listener->device && listener->device->transport != &cm_roce_transport)
+		return NULL;
+	return listener;
 }
 
 static void offer_to(struct keel_cm_id *listener, const struct delivery *delivery,

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What the state table's outputs are as messages, and what their terms are to a QP. */
 
+#include "base/counter.h"
 #include "roce.h"
 
 /* What a peer is asked to wait while our client thinks: about a minute. */
@@ -32,10 +33,13 @@ struct roce_conversation *roce_converse(struct keel_cm_id *id)
 	return conversation;
 }
 
-static int begin(struct keel_cm_id *id)
+static int begin(struct keel_cm_id *id, const struct keel_cm_offer *offer)
 {
-	struct roce_conversation *conversation = roce_converse(id);
+	struct roce_conversation *conversation;
 
+	if (id->passive)
+		return 0;
+	conversation = roce_converse(id);
 	if (!conversation)
 		return keel_refuse(-ENOMEM, "no memory for a connection");
 	conversation->transaction = get_random_u64();
@@ -161,6 +165,12 @@ void roce_send_again(struct keel_cm_id *id)
 	send_mad(id, conversation->last, true);
 }
 
+static void repeat(struct keel_cm_id *id)
+{
+	keel_count(id->device->dev, KEEL_COUNT_CM_RETRIES);
+	roce_send_again(id);
+}
+
 static void say(struct keel_cm_id *id, const struct cm_transition *row,
 		const struct cm_detail *detail)
 {
@@ -269,6 +279,7 @@ const struct cm_transport cm_roce_transport = {
 	.begin		= begin,
 	.data_room	= data_room,
 	.say		= say,
+	.repeat		= repeat,
 	.qp_attr	= qp_attr,
 	.forget		= forget,
 };

@@ -142,17 +142,22 @@ void request(struct link *link)
 	link->server = event.cm.id;
 }
 
-/* If librdmacm has the client's QP, it confirms at once. */
+/* If librdmacm has the client's QP, it confirms at once. On iWARP the provider does. */
+static bool needs_confirming(const struct link *link)
+{
+	return !link->client->qp && !over_iwarp();
+}
+
 void reply(struct link *link)
 {
 	expect(!rdma_accept(at(link->server), link->server->qp ? NULL : own_qp(link->server)));
 	take_cm_event(link->client,
-		      link->client->qp ? EVENT(ESTABLISHED) : EVENT(CONNECT_RESPONSE), 0);
+		      needs_confirming(link) ? EVENT(CONNECT_RESPONSE) : EVENT(ESTABLISHED), 0);
 }
 
 void confirm(struct link *link)
 {
-	if (!link->client->qp)
+	if (needs_confirming(link))
 		expect(!rdma_establish(at(link->client)));
 	expect(expect_cm(link->server, ESTABLISHED).cm.id == link->server);
 }

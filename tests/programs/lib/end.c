@@ -76,6 +76,11 @@ bool over_ipv4(void)
 	return !end_a.gid.global.subnet_prefix;
 }
 
+bool over_iwarp(void)
+{
+	return end_b.ctx->device->transport_type == IBV_TRANSPORT_IWARP;
+}
+
 u64 counter(const struct end *end, const char *name)
 {
 	/* The in-tree core would serve a value up to 10 ms old. */

@@ -25,6 +25,7 @@ struct ibv_context *open_context(const struct end *end);
 void open_end(struct end *end);
 bool one_device(void);
 bool over_ipv4(void);
+bool over_iwarp(void);
 
 u64 counter(const struct end *end, const char *name);
 

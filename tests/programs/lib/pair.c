@@ -2,6 +2,7 @@
 /* Making and connecting QPs, and checking their memory. */
 #include <sys/mman.h>
 
+#include "cm.h"
 #include "pair.h"
 
 #define GUARD	(PAGE - 24)
@@ -49,7 +50,9 @@ void create_side(struct side *s, struct end *end, struct side *peer, struct setu
 	s->recv_cq = must(ibv_create_cq(end->ctx, 2 * depth - 1, s, s->channel, 0));
 	init.send_cq = s->send_cq;
 	init.recv_cq = s->recv_cq;
-	if (init.qp_type == IBV_QPT_RC)
+	if (over_iwarp())
+		init.comp_mask = IBV_QP_INIT_ATTR_PD;
+	else if (init.qp_type == IBV_QPT_RC)
 		init.send_ops_flags = IBV_QP_EX_WITH_ATOMIC_WRITE |
 				      IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
 	s->qp = must(ibv_create_qp_ex(end->ctx, &init));
@@ -67,6 +70,29 @@ void destroy_side(struct side *s)
 	munmap(s->mem - GUARD, s->setup.size + 2 * GUARD);
 }
 
+static struct rdma_conn_param *param_of(const struct side *s)
+{
+	static struct rdma_conn_param param;
+
+	param.qp_num = s->qp->qp_num;
+	param.initiator_depth = s->setup.reads ?: 4;
+	param.responder_resources = param.initiator_depth;
+	return &param;
+}
+
+static void connect_by_cm(struct pair *p)
+{
+	struct link link = new_link();
+
+	p->a.id = link.client;
+	expect(!rdma_connect(p->a.id, param_of(&p->a)));
+	p->b.id = expect_cm(link.listener, CONNECT_REQUEST).cm.id;
+	expect(!rdma_destroy_id(link.listener));
+	expect(!rdma_accept(p->b.id, param_of(&p->b)));
+	expect_cm(p->b.id, ESTABLISHED);
+	expect_cm(p->a.id, ESTABLISHED);
+}
+
 struct pair *create_pair(struct setup setup)
 {
 	struct pair *p = must(malloc(sizeof(*p)));
@@ -74,7 +100,9 @@ struct pair *create_pair(struct setup setup)
 	create_side(&p->b, &end_b, &p->a, setup);
 	setup.srq = NULL;
 	create_side(&p->a, &end_a, &p->b, setup);
-	if (!setup.unconnected) {
+	if (!setup.unconnected && over_iwarp()) {
+		connect_by_cm(p);
+	} else if (!setup.unconnected) {
 		bring_up(&p->a, IBV_QPS_RTS);
 		bring_up(&p->b, IBV_QPS_RTS);
 	}

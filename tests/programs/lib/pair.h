@@ -37,6 +37,7 @@ struct side {
 	struct ibv_comp_channel *channel;	/* of recv_cq */
 	struct ibv_cq *send_cq, *recv_cq;
 	struct ibv_qp *qp;
+	struct rdma_cm_id *id;			/* on iWARP */
 	struct ibv_ah *ah;			/* of the peer, for UD */
 	struct ibv_mr *mr;
 	u8 *mem;	/* poisoned, not page aligned, and with poison on both sides */

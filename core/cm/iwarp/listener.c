@@ -1,0 +1,220 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A listening id's TCP port, and the streams that come to it. */
+
+#include <linux/sched/mm.h>
+
+#include "base/counter.h"
+#include "iwarp.h"
+#include "mapping.h"
+
+/* How long the daemon may take to assign a port, and to say who is connecting. */
+#define PORT_PATIENCE	(2 * HZ)
+#define PEER_PATIENCE	HZ
+
+struct iwarp_door {
+	struct keel_cm_id *id;
+	struct mapping mapping;
+	unsigned long deadline;
+	struct keel_stream *listener;	/* or an error; -EINPROGRESS while it has no port */
+};
+
+static bool is_waiting(const struct iwarp_door *door)
+{
+	return door->listener == ERR_PTR(-EINPROGRESS);
+}
+
+static void start_listening(struct iwarp_door *door)
+{
+	struct keel_stream_ends ends = iwarp_ends_of(door->id);
+
+	ends.local = door->mapping.addresses.mapped_local;
+	ends.port_reserved = mapping_moves_port(&door->mapping);
+	door->listener = iwarp_provider->listen(&ends);
+	if (IS_ERR(door->listener)) {
+		cm_refuse(door->id, PTR_ERR(door->listener),
+			  "iWARP cannot listen on TCP port %u of %pISc: %pe", ends.local.port,
+			  keel_printable(&ends.local.addr), door->listener);
+		mapping_close(&door->mapping);
+	}
+}
+
+static void on_answer(struct mapping *mapping)
+{
+	struct iwarp_door *door = container_of(mapping, struct iwarp_door, mapping);
+
+	if (!is_waiting(door))
+		return;
+	start_listening(door);
+	cm_listen_settled(door->id);
+}
+
+static int open_door(struct keel_cm_id *id)
+{
+	struct iwarp_door *door = kzalloc(sizeof(*door), GFP_KERNEL_ACCOUNT);
+
+	if (!door)
+		return cm_refuse(id, -ENOMEM, "no memory for a listener");
+	id->door = door;
+	door->id = id;
+	door->listener = ERR_PTR(-EINPROGRESS);
+	door->deadline = jiffies + PORT_PATIENCE;
+	door->mapping = (struct mapping){
+		.addresses.local = id->local, .listens = true,
+		.wants_port = iwarp_provider->maps_ports(), .answered = on_answer,
+	};
+	mapping_open(&door->mapping, id->domain.net, id->domain.vrf);
+	if (!door->mapping.asking || !door->mapping.wants_port)
+		start_listening(door);
+	return 0;
+}
+
+static void close_door(struct keel_cm_id *id)
+{
+	struct iwarp_door *door = id->door;
+
+	if (!door)
+		return;
+	if (!IS_ERR(door->listener))
+		iwarp_provider->unlisten(door->listener);
+	mapping_close(&door->mapping);
+	kfree(door);
+	id->door = NULL;
+	cm_listen_settled(id);
+}
+
+int iwarp_listen(struct keel_cm_id *id)
+{
+	int err;
+
+	if (!cm_listens_on(id, &cm_iwarp_transport)) {
+		close_door(id);
+		return 0;
+	}
+	err = id->door ? 0 : open_door(id);
+	if (err)
+		return err;
+
+	if (is_waiting(id->door) && time_before(jiffies, id->door->deadline)) {
+		cm_wake_at(id, id->door->deadline);
+	} else if (is_waiting(id->door)) {
+		cm_refuse(id, -ETIMEDOUT, "iwpmd does not answer, so port %u is not mapped",
+			  id->local.port);
+		mapping_give_up(&id->door->mapping);
+		on_answer(&id->door->mapping);
+	}
+	return PTR_ERR_OR_ZERO(id->door->listener);
+}
+
+static struct iwarp_door *find_door(u32 listener)
+{
+	struct keel_cm_id *id = xa_load(&cm_ids, listener);
+
+	return id ? id->door : NULL;
+}
+
+/* Whether the port mapper has said who the peer is. Its entry serves once. */
+bool iwarp_take_peer(u32 listener, struct keel_stream *stream)
+{
+	struct iwarp_door *door = find_door(listener);
+
+	return stream->actual_peer.port ||
+	       (door && mapping_take_peer(&door->mapping, &stream->ends.peer, &stream->actual_peer));
+}
+
+/* NULL unless an iWARP device has the address that the stream came to. */
+static struct keel_cm_id *spawn(struct keel_cm_id *listener, const struct keel_stream_ends *ends)
+{
+	struct keel_source source = {
+		&listener->owner, { ends->net, ends->vrf }, ends->local.scope, ends->local.addr
+	};
+	struct keel_cm_id *id = cm_id_spawn(listener);
+	bool attached;
+
+	if (!id)
+		return NULL;
+	id->domain.vrf = ends->vrf;
+	id->local = ends->local;
+	id->local.port = listener->local.port;
+	cm_path(id)->dest.dgid = ends->peer.addr;
+
+	scoped_guard(rcu) {
+		attached = !keel_source_locate(&source) &&
+			   cm_attach_by_source(id, &source, &cm_iwarp_transport);
+		if (!attached && keel_addr_is_loopback(&source.addr))
+			attached = cm_attach_to_any(id, &cm_iwarp_transport);
+	}
+	if (attached)
+		return id;
+	cm_refuse(id, -ENODEV, "%pISc called %pISc, which has no iWARP device",
+		  keel_printable(&ends->peer.addr), keel_printable(&ends->local.addr));
+	cm_id_free(id);
+	return NULL;
+}
+
+static int offer_to(struct iwarp_door *door, struct keel_stream *stream,
+		    const struct keel_cm_offer *offer)
+{
+	struct keel_cm_id *listener = door->id, *id = spawn(listener, &stream->ends);
+	struct keel_device *dev;
+
+	if (!id)
+		return -ENODEV;
+	dev = id->device->dev;
+	id->peer = stream->actual_peer.port ? stream->actual_peer : stream->ends.peer;
+	if (iwarp_adopt(id, stream, listener->index)) {
+		cm_id_free(id);
+	} else if (!cm_offer_request(listener, id, offer)) {
+		stream->ends.id = id->index;
+		if (!stream->actual_peer.port)
+			mapping_count_miss(&door->mapping);
+		return 0;
+	}
+
+	/* TCP does not repeat a request, so it waits for room. */
+	if (!stream->backlogged)
+		keel_count(dev, KEEL_COUNT_CM_BACKLOG);
+	stream->backlogged = true;
+	return -EAGAIN;
+}
+
+int keel_stream_offer(struct keel_stream *stream, const struct keel_cm_offer *offer)
+{
+	struct mem_cgroup *previous;
+	struct iwarp_door *door;
+	int err;
+
+	guard(mutex)(&cm_lock);
+	door = find_door(stream->ends.id);
+	if (!door)
+		return -ECONNREFUSED;
+
+	/* The daemon answers the peer before it tells us, so the stream can come first. */
+	stream->first_offered = stream->first_offered ?: jiffies;
+	if (!iwarp_take_peer(door->id->index, stream) && mapping_expects_peers(&door->mapping) &&
+	    time_before(jiffies, stream->first_offered + PEER_PATIENCE))
+		return -EAGAIN;
+
+	previous = set_active_memcg(door->id->memcg);
+	err = offer_to(door, stream, offer);
+	set_active_memcg(previous);
+	return err;
+}
+EXPORT_SYMBOL_GPL(keel_stream_offer);
+
+/* A stream has ended before its listener heard of it. */
+void iwarp_note_stranger(struct keel_stream *stream, int err, const char *reason)
+{
+	struct iwarp_door *door = find_door(stream->ends.id);
+	const struct keel_endpoint *peer = &stream->ends.peer;
+	struct keel_cm_id *id;
+
+	id = door && reason ? spawn(door->id, &stream->ends) : NULL;
+	if (!id)
+		return;
+	if (!stream->backlogged)
+		keel_count(id->device->dev,
+			   err == -EPROTO ? KEEL_COUNT_CM_MALFORMED : KEEL_COUNT_CM_UNEXPECTED);
+	cm_refuse(id, err, "port %u dropped %pISc port %u: %s", id->local.port,
+		  keel_printable(&peer->addr), peer->port, reason);
+	cm_id_free(id);
+}

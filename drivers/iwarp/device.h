@@ -1,0 +1,34 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KEEL_IWARP_DEVICE_H
+#define _KEEL_IWARP_DEVICE_H
+
+#include "soft/device.h"
+
+#define IWARP_MAX_READS 128
+
+/* Their names are in device.c, and their meanings in Documentation/iwarp.md. */
+enum iwarp_counter {
+	IWARP_SENT,
+	IWARP_RECEIVED,
+	IWARP_TERMINATES_RECEIVED,
+	IWARP_CQ_OVERRUNS,
+	IWARP_DROP_BAD_CRC,
+	IWARP_DROP_MALFORMED,
+	IWARP_DROP_SEQUENCE,
+	IWARP_DROP_NO_RECEIVE,
+	IWARP_DROP_TOO_LONG,
+	IWARP_DROP_ACCESS,
+	IWARP_DROP_STALLED,
+	IWARP_DROP_LOCAL,
+	IWARP_COUNTERS
+};
+
+extern struct keel_link_type iwarp_link_type;
+extern struct workqueue_struct *iwarp_workqueue;
+
+static inline void iwarp_count(const struct keel_object *obj, enum iwarp_counter counter)
+{
+	soft_count(obj->dev, counter);
+}
+
+#endif

@@ -1,0 +1,144 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A listening socket, and the streams that it has accepted and no program has been offered yet. */
+
+#include "listener.h"
+#include "socket.h"
+
+#define MAX_PENDING	4096		/* and as many again in TCP's own queue */
+#define BUDGET		64
+#define PAUSE		(HZ / 10)
+#define GRACE		HZ		/* before a silent stream must make room */
+
+static DEFINE_SPINLOCK(listeners_lock);
+
+struct iwarp_listener {
+	struct keel_stream base;
+	struct socket *sock;
+	struct wait_queue_entry wait;
+	struct delayed_work work;
+	struct list_head pending;	/* oldest first; with count, under listeners_lock */
+	u32 count;
+};
+
+static void unlist(struct iwarp_stream *stream)
+{
+	list_del(&stream->listener_node);
+	stream->listener->count--;
+	stream->listener = NULL;
+}
+
+/* Each stream passes here before it is freed. */
+void iwarp_listener_forget(struct iwarp_stream *stream)
+{
+	guard(spinlock)(&listeners_lock);
+	if (stream->listener)
+		unlist(stream);
+}
+
+static void dismiss(struct iwarp_stream *stream, const char *reason)
+{
+	unlist(stream);
+	WRITE_ONCE(stream->dismissed, reason);
+	iwarp_stream_kick(stream);
+}
+
+/* Peers that connect and say nothing must not keep the others out. */
+static bool make_room(struct iwarp_listener *listener)
+{
+	struct iwarp_stream *stream;
+
+	guard(spinlock)(&listeners_lock);
+	if (listener->count < MAX_PENDING)
+		return true;
+	list_for_each_entry(stream, &listener->pending, listener_node) {
+		if (time_before(jiffies, stream->arrived + GRACE))
+			break;
+		if (READ_ONCE(stream->phase) == IWARP_AWAITING) {
+			dismiss(stream, "it was silent while others waited");
+			return true;
+		}
+	}
+	return false;
+}
+
+static int accept_one(struct iwarp_listener *listener)
+{
+	struct iwarp_stream *stream;
+	struct socket *sock;
+	int err;
+
+	if (reqsk_queue_empty(&inet_csk(listener->sock->sk)->icsk_accept_queue))
+		return -EAGAIN;
+	stream = make_room(listener) ? iwarp_stream_alloc(&listener->base.ends) : NULL;
+	if (!stream)
+		return -ENOBUFS;
+
+	err = kernel_accept(listener->sock, &sock, O_NONBLOCK);
+	if (err || !iwarp_socket_ends(sock, &stream->base.ends)) {
+		if (!err)
+			sock_release(sock);
+		iwarp_stream_free(stream);
+		return err;
+	}
+	stream->passive = true;
+	stream->phase = IWARP_AWAITING;
+	scoped_guard(spinlock, &listeners_lock) {
+		stream->listener = listener;
+		list_add_tail(&stream->listener_node, &listener->pending);
+		listener->count++;
+	}
+	iwarp_stream_start(stream, sock);
+	return 0;
+}
+
+static void work(struct work_struct *item)
+{
+	struct iwarp_listener *listener = container_of(item, struct iwarp_listener, work.work);
+	int err = 0;
+
+	for (int budget = BUDGET; budget && !err; budget--)
+		err = accept_one(listener);
+	if (err != -EAGAIN)
+		queue_delayed_work(iwarp_workqueue, &listener->work, err ? PAUSE : 0);
+}
+
+static int on_socket_event(struct wait_queue_entry *wait, unsigned int mode, int flags, void *key)
+{
+	queue_delayed_work(iwarp_workqueue, &container_of(wait, struct iwarp_listener, wait)->work, 0);
+	return 0;
+}
+
+struct keel_stream *iwarp_listen(const struct keel_stream_ends *ends)
+{
+	struct iwarp_listener *listener = kzalloc(sizeof(*listener), GFP_KERNEL_ACCOUNT);
+	struct socket *sock = listener ? iwarp_socket_listen(ends, MAX_PENDING) : ERR_PTR(-ENOMEM);
+
+	if (IS_ERR(sock)) {
+		kfree(listener);
+		return ERR_CAST(sock);
+	}
+	listener->base.ends = *ends;
+	listener->sock = sock;
+	INIT_LIST_HEAD(&listener->pending);
+	INIT_DELAYED_WORK(&listener->work, work);
+	init_waitqueue_func_entry(&listener->wait, on_socket_event);
+	add_wait_queue(sk_sleep(sock->sk), &listener->wait);
+	queue_delayed_work(iwarp_workqueue, &listener->work, 0);
+	return &listener->base;
+}
+
+/* The port is free when this returns. */
+void iwarp_unlisten(struct keel_stream *base)
+{
+	struct iwarp_listener *listener = container_of(base, struct iwarp_listener, base);
+	struct iwarp_stream *stream, *next;
+
+	remove_wait_queue(sk_sleep(listener->sock->sk), &listener->wait);
+	disable_delayed_work_sync(&listener->work);
+	sock_release(listener->sock);
+	scoped_guard(spinlock, &listeners_lock) {
+		list_for_each_entry_safe(stream, next, &listener->pending, listener_node)
+			dismiss(stream, "the listener has gone");
+	}
+	kfree(listener);
+}

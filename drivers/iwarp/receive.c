@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+/* From a socket's bytes to frames, and what each kind of frame does to the QP. */
+
+#include <linux/unaligned.h>
+
+#include "rq.h"
+#include "sq.h"
+#include "stream.h"
+
+typedef enum iwarp_fault frame_handler(struct iwarp_stream *stream, struct iwarp_qp *qp,
+				       const struct iwarp_frame *frame);
+
+static enum iwarp_fault fault_of(const struct soft_cursor *cursor, struct iwarp_qp *qp)
+{
+	if (!cursor->problem)
+		return IWARP_NO_FAULT;
+	soft_cursor_explain(cursor, &qp->base);
+	return cursor->problem == soft_out_of_range ? IWARP_BAD_RANGE :
+	       cursor->problem == soft_no_access ? IWARP_BAD_ACCESS :
+	       cursor->problem == soft_other_domain ? IWARP_BAD_DOMAIN : IWARP_BAD_STAG;
+}
+
+/* The key of an empty message is not looked at. */
+static enum iwarp_fault take_write(struct iwarp_stream *stream, struct iwarp_qp *qp,
+				   const struct iwarp_frame *frame)
+{
+	const struct soft_asker asker = iwarp_qp_asker(qp, IB_UVERBS_ACCESS_REMOTE_WRITE);
+	const struct ib_uverbs_sge target = { frame->offset, frame->length, frame->stag };
+	struct soft_cursor cursor;
+
+	soft_cursor_init(&cursor, &asker, &target, 1, 0);
+	soft_cursor_write(&cursor, frame->payload, frame->length);
+	soft_cursor_close(&cursor);
+	return fault_of(&cursor, qp);
+}
+
+static enum iwarp_fault take_read_request(struct iwarp_stream *stream, struct iwarp_qp *qp,
+					  const struct iwarp_frame *frame)
+{
+	const struct soft_asker asker = iwarp_qp_asker(qp, IB_UVERBS_ACCESS_REMOTE_READ);
+	const struct iwarp_read_request *request = (const void *)frame->payload;
+	struct iwarp_answers *answers = &qp->answers;
+	struct iwarp_answer *answer = &answers->ring[answers->tail & answers->mask];
+	struct soft_cursor cursor;
+
+	if (frame->length != sizeof(*request) || !frame->last)
+		return IWARP_MALFORMED;
+	if (frame->msn != answers->tail + 1)
+		return IWARP_BAD_MSN;
+	if (frame->offset)
+		return IWARP_BAD_OFFSET;
+	if (answers->tail - answers->head >= qp->base.attr.max_peer_reads)
+		return IWARP_TOO_MANY_READS;
+
+	*answer = (struct iwarp_answer){
+		{ be64_to_cpu(request->source_offset), ntohl(request->length),
+		  ntohl(request->source_stag) },
+		be64_to_cpu(request->sink_offset), ntohl(request->sink_stag)
+	};
+	soft_cursor_init(&cursor, &asker, &answer->source, 1, 0);
+	if (!soft_cursor_check(&cursor))
+		return fault_of(&cursor, qp);
+	answers->tail++;
+	iwarp_stream_kick(stream);
+	return IWARP_NO_FAULT;
+}
+
+static enum iwarp_fault take_read_response(struct iwarp_stream *stream, struct iwarp_qp *qp,
+					   const struct iwarp_frame *frame)
+{
+	struct iwarp_sq *sq = &qp->sq;
+	struct iwarp_wqe *wqe = iwarp_sq_wqe(sq, sq->head);
+	struct soft_cursor cursor;
+
+	if (!sq->reads)
+		return IWARP_BAD_RESPONSE;
+	if (frame->stag != IWARP_SINK_STAG || frame->offset != sq->read_placed ||
+	    frame->length > wqe->length - sq->read_placed ||
+	    (frame->last && frame->length != wqe->length - sq->read_placed)) {
+		iwarp_sq_finish(qp, wqe, SIW_WC_BAD_RESP_ERR);
+		return IWARP_BAD_RESPONSE;
+	}
+
+	iwarp_wqe_cursor(qp, wqe, sq->read_placed, &cursor);
+	soft_cursor_write(&cursor, frame->payload, frame->length);
+	soft_cursor_close(&cursor);
+	soft_cursor_explain(&cursor, &qp->base);
+	sq->read_placed += frame->length;
+	if (!frame->last && !cursor.problem)
+		return IWARP_NO_FAULT;
+
+	sq->reads--;
+	sq->read_placed = 0;
+	if (!iwarp_sq_finish(qp, wqe, cursor.problem ? SIW_WC_LOC_PROT_ERR : SIW_WC_SUCCESS))
+		return IWARP_LOCAL_FAULT;
+	if (iwarp_ring_has(&sq->ring, 0))
+		iwarp_stream_kick(stream);
+	return IWARP_NO_FAULT;
+}
+
+static bool invalidate(struct iwarp_qp *qp, u32 key)
+{
+	const struct soft_asker asker = iwarp_qp_asker(qp, 0);
+	const char *problem = soft_mr_invalidate(&asker, key);
+
+	if (problem)
+		soft_qp_explain(&qp->base, -EACCES, "the peer cannot invalidate %#x: %s", key,
+				problem);
+	return !problem;
+}
+
+static enum iwarp_fault take_send(struct iwarp_stream *stream, struct iwarp_qp *qp,
+				  const struct iwarp_frame *frame)
+{
+	enum siw_wc_status status;
+
+	if (frame->msn != qp->rq.msn + 1)
+		return IWARP_BAD_MSN;
+	if (frame->offset != qp->rq.placed)
+		return IWARP_BAD_OFFSET;
+	if (!iwarp_rq_take(qp))
+		return IWARP_NO_RECEIVE;
+
+	status = iwarp_rq_place(qp, frame->payload, frame->length);
+	if (status) {
+		iwarp_qp_fail(qp);
+		iwarp_rq_complete(qp, status, false);
+		return status == SIW_WC_LOC_LEN_ERR ? IWARP_TOO_LONG : IWARP_LOCAL_FAULT;
+	}
+	if (!frame->last)
+		return IWARP_NO_FAULT;
+
+	if ((frame->opcode == IWARP_SEND_INVALIDATE ||
+	     frame->opcode == IWARP_SEND_SOLICITED_INVALIDATE) && !invalidate(qp, frame->stag))
+		return IWARP_BAD_INVALIDATION;
+	iwarp_rq_complete(qp, SIW_WC_SUCCESS, frame->opcode >= IWARP_SEND_SOLICITED);
+	return IWARP_NO_FAULT;
+}
+
+/* Sends and writes have completed by now, so only a read can take the blame. */
+static void blame_read(struct iwarp_qp *qp, const struct iwarp_terminate *terminate)
+{
+	u32 msn = get_unaligned_be32(&terminate->headers[IWARP_MAX_HEADER - 8]);
+	bool denied = IWARP_CODE_KIND(ntohs(terminate->code)) == IWARP_REMOTE_PROTECTION;
+	struct iwarp_sq *sq = &qp->sq;
+
+	if (sq->reads && (ntohs(terminate->follows) & IWARP_HAS_READ_REQUEST) &&
+	    msn == sq->read_msn - sq->reads + 1)
+		iwarp_sq_finish(qp, iwarp_sq_wqe(sq, sq->head),
+				denied ? SIW_WC_REM_ACCESS_ERR : SIW_WC_REM_INV_REQ_ERR);
+}
+
+/* Whatever is wrong with it, a terminate message gets none in return. */
+static enum iwarp_fault take_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
+				       const struct iwarp_frame *frame)
+{
+	struct iwarp_terminate terminate = { htons(U16_MAX) };
+
+	memcpy(&terminate, frame->payload, min(frame->length, sizeof(terminate)));
+	snprintf(stream->peer_reason, sizeof(stream->peer_reason), "the peer sent error %#06x: %s",
+		 ntohs(terminate.code), iwarp_code_name(ntohs(terminate.code)));
+	iwarp_count(&qp->base.obj, IWARP_TERMINATES_RECEIVED);
+	iwarp_stream_end(stream, -ECONNRESET, stream->peer_reason);
+	blame_read(qp, &terminate);
+	return IWARP_NO_FAULT;
+}
+
+static frame_handler *const handlers[IWARP_OPCODES] = {
+	[IWARP_WRITE]		= take_write,
+	[IWARP_READ_REQUEST]	= take_read_request,
+	[IWARP_READ_RESPONSE]	= take_read_response,
+	[IWARP_SEND ... IWARP_SEND_SOLICITED_INVALIDATE] = take_send,
+	[IWARP_TERMINATE]	= take_terminate,
+};
+
+static void take_frame(struct iwarp_stream *stream, struct iwarp_qp *qp,
+		       const struct iwarp_bytes *unit)
+{
+	struct iwarp_frame frame;
+	enum iwarp_fault fault =
+		iwarp_frame_decode(&frame, unit->data, unit->length, stream->terms.wants_crc) ?:
+		handlers[frame.opcode](stream, qp, &frame);
+
+	iwarp_count(&qp->base.obj, IWARP_RECEIVED);
+	if (unlikely(fault)) {
+		iwarp_stream_terminate(stream, qp, fault, unit);
+	} else if (unlikely(!stream->may_send)) {
+		stream->may_send = true;
+		stream->up_due |= stream->terms.peer_to_peer;
+		iwarp_stream_kick(stream);
+	}
+}
+
+/* False if it stops before the end of @input. @qp is locked, or NULL during the handshake. */
+static bool take_bytes(struct iwarp_stream *stream, struct iwarp_qp *qp, struct iwarp_bytes *input)
+{
+	struct iwarp_bytes unit;
+	int err;
+
+	while (!(err = iwarp_framer_next(&stream->framer, input, &unit))) {
+		stream->deadline = 0;
+		if (!qp) {
+			iwarp_hear_greeting(stream, &unit);
+			return false;
+		}
+		take_frame(stream, qp, &unit);
+		if (stream->ended || !qp->stream)
+			return false;
+	}
+	if (err == -ENOBUFS)
+		iwarp_stream_kick(stream);
+	return err == -EAGAIN;
+}
+
+/* Fragments that adjoin, as the pages of one allocation do, are taken as one. */
+static u32 take_fragments(struct iwarp_stream *stream, struct iwarp_qp *qp, struct sk_buff *skb,
+			  u32 offset, u32 length)
+{
+	struct iwarp_bytes input = {}, next;
+	struct skb_seq_state state;
+	u32 read = 0;
+
+	skb_prepare_seq_read(skb, offset, offset + length, &state);
+	while (read < length) {
+		next.length = min(skb_seq_read(read, &next.data, &state), length - read);
+		if (WARN_ON_ONCE(!next.length))
+			break;
+		if (input.length && next.data != input.data + input.length &&
+		    !take_bytes(stream, qp, &input))
+			goto stopped;
+		if (!input.length)
+			input.data = next.data;
+		input.length += next.length;
+		read += next.length;
+	}
+	take_bytes(stream, qp, &input);
+stopped:
+	skb_abort_seq_read(&state);
+	return read - input.length;
+}
+
+/* Returns how many bytes it has used. A stream that has ended uses them all, and drops them. */
+static int take_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset, size_t length)
+{
+	struct iwarp_stream *stream = desc->arg.data;
+	struct iwarp_qp *qp;
+	u32 used;
+
+	if (stream->ended)
+		return length;
+	if (stream->phase != IWARP_RUNNING)
+		return stream->framer.greeted ? 0 : take_fragments(stream, NULL, skb, offset, length);
+
+	qp = iwarp_stream_lock_qp(stream);
+	if (!qp)
+		return length;
+	used = take_fragments(stream, qp, skb, offset, length);
+	spin_unlock_bh(&qp->lock);
+	return used;
+}
+
+/* Reads what the socket has. With its lock, in any context. */
+void iwarp_receive(struct iwarp_stream *stream)
+{
+	read_descriptor_t desc = { .count = 1, .arg.data = stream };
+	struct sock *sk = stream->sock->sk;
+
+	tcp_read_sock(sk, &desc, take_skb);
+	if (unlikely(tcp_sk(sk)->urg_data))
+		iwarp_stream_end(stream, -EPROTO, "it sent urgent data");
+
+	/* The clock runs from when a frame is first seen unfinished. */
+	if (stream->phase == IWARP_RUNNING && stream->framer.held && !stream->deadline) {
+		stream->deadline = jiffies + IWARP_PATIENCE;
+		if (!timer_pending(&stream->timer))
+			timer_reduce(&stream->timer, stream->deadline);
+	}
+}

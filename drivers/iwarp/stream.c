@@ -1,0 +1,374 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A stream's life: what its work item does in each phase, and how it ends. */
+
+#include "listener.h"
+
+#define FIRST_CAPACITY	2048		/* for a frame of the usual MTU */
+#define OFFER_PATIENCE	(30 * HZ)
+#define SLOWEST_OFFER	(HZ / 4)
+#define LINGER		(5 * HZ)
+#define SILENCE_MS	30000		/* after which unacknowledged data ends the connection */
+
+static atomic_t stream_count;
+
+/* NULL if it has none. Otherwise the caller releases qp->lock, with spin_unlock_bh(). */
+struct iwarp_qp *iwarp_stream_lock_qp(struct iwarp_stream *stream)
+{
+	struct iwarp_qp *qp;
+
+	guard(rcu)();
+	qp = rcu_dereference(stream->qp);
+	if (!qp)
+		return NULL;
+	spin_lock_bh(&qp->lock);
+	if (qp->stream == stream)
+		return qp;
+	spin_unlock_bh(&qp->lock);
+	return NULL;
+}
+
+/* Nothing more is sent or placed after this. The first cause is the one that is reported. */
+void iwarp_stream_end(struct iwarp_stream *stream, int err, const char *reason)
+{
+	if (stream->ended)
+		return;
+	stream->ended = true;
+	stream->err = err;
+	stream->reason = reason;
+	iwarp_stream_kick(stream);
+}
+
+/* With the QP's lock too. @culprit is the frame that is at fault, if one is. */
+void iwarp_stream_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
+			    enum iwarp_fault fault, const struct iwarp_bytes *culprit)
+{
+	const struct iwarp_fault_info *info = &iwarp_faults[fault];
+	bool failed = qp->base.attr.state == KEEL_QP_ERROR;
+
+	stream->terminate_length = iwarp_terminate_fill(&stream->terminate, fault,
+							culprit ? culprit->data : NULL,
+							culprit ? culprit->length : 0);
+	iwarp_stream_end(stream, fault == IWARP_LOCAL_FAULT ? -ECONNABORTED : -EPROTO, info->reason);
+	iwarp_count(&qp->base.obj, info->counter);
+	iwarp_qp_fail(qp);
+	/* Unless a completion has said it. */
+	if (!failed)
+		keel_object_event(&qp->base.obj, info->counter == IWARP_DROP_ACCESS ?
+				  KEEL_EVENT_QP_ACCESS_ERROR : KEEL_EVENT_QP_FATAL);
+}
+
+/* A QP that never got to RTS can connect again. */
+static void release_qp(struct iwarp_stream *stream)
+{
+	struct iwarp_qp *qp = iwarp_stream_lock_qp(stream);
+
+	if (!qp)
+		return;
+	if (stream->phase != IWARP_RUNNING) {
+		iwarp_qp_unlink(qp);
+	} else {
+		iwarp_qp_fail(qp);
+		if (stream->err)
+			keel_object_event(&qp->base.obj, KEEL_EVENT_QP_FATAL);
+	}
+	spin_unlock_bh(&qp->lock);
+}
+
+void iwarp_close(struct keel_stream *base, const void *data, u8 length)
+{
+	struct iwarp_stream *stream = to_iwarp_stream(base);
+
+	lock_sock(stream->sock->sk);
+	if (stream->phase == IWARP_HOLDING && !stream->ended)
+		iwarp_send_rejection(stream, data, length);
+	iwarp_stream_end(stream, 0, NULL);
+	release_qp(stream);
+	release_sock(stream->sock->sk);
+}
+
+static bool is_due(struct iwarp_stream *stream, unsigned long time)
+{
+	if (time_after_eq(jiffies, time))
+		return true;
+	timer_reduce(&stream->timer, time);
+	return false;
+}
+
+static bool peer_has_closed(const struct iwarp_stream *stream)
+{
+	return stream->sock->sk->sk_shutdown & RCV_SHUTDOWN;
+}
+
+static void while_connecting(struct iwarp_stream *stream)
+{
+	if (stream->sock->sk->sk_state == TCP_ESTABLISHED)
+		iwarp_send_request(stream);
+}
+
+/* The connection manager has the clock for an active stream. */
+static void while_awaiting(struct iwarp_stream *stream)
+{
+	iwarp_receive(stream);
+	if (stream->framer.greeted && !stream->ended)
+		iwarp_weigh_greeting(stream);
+	else if (stream->passive && is_due(stream, stream->deadline))
+		iwarp_stream_end(stream, -ETIMEDOUT, "it did not finish its MPA request");
+}
+
+static void grow_buffer(struct iwarp_stream *stream)
+{
+	struct iwarp_framer *framer = &stream->framer;
+	u32 capacity = round_up(framer->wanted, SZ_8K);
+	u8 *buffer = kvmalloc(capacity, GFP_KERNEL);
+
+	if (!buffer) {
+		iwarp_stream_end(stream, -ECONNABORTED, "there is no memory for a frame");
+		return;
+	}
+	memcpy(buffer, framer->buffer, framer->held);
+	kvfree(framer->buffer);
+	framer->buffer = buffer;
+	framer->capacity = capacity;
+}
+
+static void while_running(struct iwarp_stream *stream)
+{
+	struct iwarp_qp *qp;
+
+	iwarp_receive(stream);
+	while (stream->framer.wanted > stream->framer.capacity && !stream->ended) {
+		grow_buffer(stream);
+		iwarp_receive(stream);
+	}
+	if (!stream->may_send && !stream->terms.peer_to_peer)
+		stream->may_send = is_due(stream, stream->speak_at);
+
+	if (!stream->framer.held || stream->ended ||
+	    !(peer_has_closed(stream) || is_due(stream, stream->deadline)))
+		return;
+	qp = iwarp_stream_lock_qp(stream);
+	if (qp) {
+		iwarp_stream_terminate(stream, qp, IWARP_STALLED, NULL);
+		spin_unlock_bh(&qp->lock);
+	}
+}
+
+static const char *socket_reason(int err)
+{
+	if (err == -ECONNREFUSED)
+		return "nothing listens there";
+	return err == -ECONNRESET || err == -EPIPE ? "the peer reset the TCP connection" :
+						     "TCP does not get through";
+}
+
+/* After the phase has read what there is. */
+static void look_for_an_end(struct iwarp_stream *stream)
+{
+	bool running = stream->phase == IWARP_RUNNING;
+	int err = sock_error(stream->sock->sk);
+
+	if (READ_ONCE(stream->dismissed) && !stream->offered)
+		iwarp_stream_end(stream, -ECONNABORTED, stream->dismissed);
+	else if ((running || !stream->passive) && !rcu_access_pointer(stream->qp))
+		iwarp_stream_end(stream, running ? 0 : -ECONNABORTED,
+				 running ? NULL : "its QP has been destroyed or stopped");
+	else if (err)
+		iwarp_stream_end(stream, err, socket_reason(err));
+	else if (peer_has_closed(stream))
+		iwarp_stream_end(stream, running ? 0 : -ECONNRESET,
+				 running ? NULL : "the peer hung up during MPA");
+}
+
+static void advance(struct iwarp_stream *stream)
+{
+	static void (*const steps[IWARP_LINGERING])(struct iwarp_stream *stream) = {
+		[IWARP_CONNECTING]	= while_connecting,
+		[IWARP_AWAITING]	= while_awaiting,
+		[IWARP_RUNNING]		= while_running,
+	};
+	enum iwarp_phase phase;
+
+	do {
+		phase = stream->phase;
+		if (steps[phase] && !stream->ended)
+			steps[phase](stream);
+	} while (stream->phase != phase);
+	look_for_an_end(stream);
+}
+
+/* Tries again more slowly the longer that it has waited. */
+static void offer(struct iwarp_stream *stream)
+{
+	const struct keel_cm_offer request = iwarp_peer_offer(stream);
+	unsigned long waited = jiffies - stream->arrived;
+	int err = keel_stream_offer(&stream->base, &request);
+
+	stream->offered = !err;
+	if (err == -EAGAIN && waited < OFFER_PATIENCE) {
+		timer_reduce(&stream->timer, jiffies + clamp(waited / 2, 1, SLOWEST_OFFER));
+		return;
+	}
+	iwarp_listener_forget(stream);
+	if (!err)
+		return;
+	lock_sock(stream->sock->sk);
+	iwarp_send_rejection(stream, NULL, 0);
+	iwarp_stream_end(stream, err, err == -EAGAIN ? "the backlog stayed full" : NULL);
+	release_sock(stream->sock->sk);
+}
+
+/* Closing with unread data would reset the connection, and lose what we have sent last. */
+static void finish(struct iwarp_stream *stream)
+{
+	const struct keel_cm_offer rejection = iwarp_peer_offer(stream);
+	struct sock *sk = stream->sock->sk;
+
+	lock_sock(sk);
+	release_qp(stream);
+	iwarp_send_farewell(stream);
+	stream->deadline = jiffies + (stream->phase == IWARP_RUNNING ? LINGER : 0);
+	stream->phase = IWARP_LINGERING;
+	release_sock(sk);
+
+	kernel_sock_shutdown(stream->sock, SHUT_WR);
+	iwarp_listener_forget(stream);
+	keel_stream_down(&stream->base, stream->err, stream->reason,
+			 stream->heard.rejects ? &rejection : NULL);
+}
+
+static bool has_lingered(struct iwarp_stream *stream)
+{
+	struct sock *sk = stream->sock->sk;
+	bool done;
+
+	lock_sock(sk);
+	iwarp_receive(stream);
+	done = peer_has_closed(stream) || is_due(stream, stream->deadline);
+	if (done) {
+		sk->sk_data_ready = stream->plain_data_ready;
+		sk->sk_user_data = NULL;
+	}
+	release_sock(sk);
+	return done;
+}
+
+static void destroy(struct iwarp_stream *stream)
+{
+	keel_gate_close(&stream->gate);
+	remove_wait_queue(sk_sleep(stream->sock->sk), &stream->wait);
+	timer_shutdown_sync(&stream->timer);
+	disable_work(&stream->work);
+	sock_release(stream->sock);
+	iwarp_stream_free(stream);
+}
+
+static void work(struct work_struct *item)
+{
+	struct iwarp_stream *stream = container_of(item, struct iwarp_stream, work);
+	struct keel_cm_offer reply;
+	enum iwarp_phase phase;
+	bool up, ended;
+
+	lock_sock(stream->sock->sk);
+	if (stream->phase != IWARP_LINGERING)
+		advance(stream);
+	phase = stream->phase;
+	ended = stream->ended;
+	up = stream->up_due;
+	stream->up_due = false;
+	release_sock(stream->sock->sk);
+
+	if (up) {
+		reply = iwarp_peer_offer(stream);
+		keel_stream_up(&stream->base, &reply);
+	}
+	if (ended && phase != IWARP_LINGERING)
+		finish(stream);
+
+	if (ended && has_lingered(stream))
+		destroy(stream);
+	else if (!ended && phase == IWARP_HOLDING && !stream->offered)
+		offer(stream);
+	else if (!ended && phase == IWARP_RUNNING)
+		iwarp_transmit(stream);
+}
+
+/* Frames are placed at once, in the softirq that brought them. */
+static void on_data(struct sock *sk)
+{
+	struct iwarp_stream *stream = sk->sk_user_data;
+
+	if (stream->phase >= IWARP_RUNNING)
+		iwarp_receive(stream);
+	else
+		iwarp_stream_kick(stream);
+}
+
+static int on_socket_event(struct wait_queue_entry *wait, unsigned int mode, int flags, void *key)
+{
+	iwarp_stream_kick(container_of(wait, struct iwarp_stream, wait));
+	return 0;
+}
+
+static void on_timer(struct timer_list *timer)
+{
+	iwarp_stream_kick(container_of(timer, struct iwarp_stream, timer));
+}
+
+/* Its work is held back until it has been started. */
+struct iwarp_stream *iwarp_stream_alloc(const struct keel_stream_ends *ends)
+{
+	struct iwarp_stream *stream = kzalloc(sizeof(*stream), GFP_KERNEL_ACCOUNT);
+	u8 *buffer = kmalloc(FIRST_CAPACITY, GFP_KERNEL_ACCOUNT);
+
+	if (!stream || !buffer) {
+		kfree(buffer);
+		kfree(stream);
+		return NULL;
+	}
+	atomic_inc(&stream_count);
+	stream->base.ends = *ends;
+	stream->framer = (struct iwarp_framer){ buffer, FIRST_CAPACITY };
+	stream->arrived = jiffies;
+	stream->deadline = stream->arrived + IWARP_PATIENCE;
+	INIT_WORK(&stream->work, work);
+	disable_work(&stream->work);
+	timer_setup(&stream->timer, on_timer, 0);
+	init_waitqueue_func_entry(&stream->wait, on_socket_event);
+	keel_gate_open(&stream->gate);
+	return stream;
+}
+
+void iwarp_stream_free(struct iwarp_stream *stream)
+{
+	if (stream->staged.bv_page)
+		put_page(stream->staged.bv_page);
+	kvfree(stream->framer.buffer);
+	kfree(stream);
+	if (atomic_dec_and_test(&stream_count))
+		wake_up_var(&stream_count);
+}
+
+/* Takes over @sock. The stream may be gone when this returns. */
+void iwarp_stream_start(struct iwarp_stream *stream, struct socket *sock)
+{
+	struct sock *sk = sock->sk;
+
+	tcp_sock_set_nodelay(sk);
+	tcp_sock_set_user_timeout(sk, SILENCE_MS);
+	stream->sock = sock;
+
+	lock_sock(sk);
+	stream->plain_data_ready = sk->sk_data_ready;
+	sk->sk_user_data = stream;
+	sk->sk_data_ready = on_data;
+	add_wait_queue(sk_sleep(sk), &stream->wait);
+	release_sock(sk);
+	enable_and_queue_work(iwarp_workqueue, &stream->work);
+}
+
+/* With no device left, every stream is on its way to its end. */
+void iwarp_streams_wait(void)
+{
+	wait_var_event(&stream_count, !atomic_read(&stream_count));
+}

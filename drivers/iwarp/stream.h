@@ -1,0 +1,110 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A TCP connection, from its handshake until its peer has closed too. The socket's
+ * lock guards it. Its work item does all that may wait: it tells the connection
+ * manager, and it alone frees the stream.
+ */
+#ifndef _KEEL_IWARP_STREAM_H
+#define _KEEL_IWARP_STREAM_H
+
+#include <linux/bvec.h>
+#include <net/tcp.h>
+#include <keel/stream.h>
+
+#include "qp.h"
+
+/* How long a peer may take over its greeting, or over the rest of a frame. */
+#define IWARP_PATIENCE (10 * HZ)
+
+enum iwarp_phase {
+	IWARP_CONNECTING,
+	IWARP_AWAITING,			/* the peer's greeting */
+	IWARP_HOLDING,			/* its request, until a program has decided */
+	IWARP_RUNNING,
+	IWARP_LINGERING,
+};
+
+struct iwarp_stream {
+	struct keel_stream base;
+	struct socket *sock;
+	struct wait_queue_entry wait;	/* for all news of the socket but data */
+	void (*plain_data_ready)(struct sock *sk);
+	struct work_struct work;
+	struct timer_list timer;	/* queues the work */
+	struct keel_gate gate;		/* doorbells */
+	struct iwarp_qp __rcu *qp;	/* changes under that QP's lock */
+
+	enum iwarp_phase phase;
+	bool passive;
+	unsigned long deadline;		/* of the phase, or of the frame that has begun */
+	struct iwarp_framer framer;
+	struct bio_vec staged;		/* frames that TCP has not taken yet */
+
+	struct iwarp_greeting terms;	/* ours, and then what was agreed */
+	struct iwarp_greeting heard;
+	u8 data[U8_MAX];		/* the private data of either */
+
+	bool may_send;
+	unsigned long speak_at;		/* if the initiator has not spoken first */
+	bool up_due;
+	bool offered;
+
+	bool ended;
+	int err;
+	const char *reason;
+	char peer_reason[80];
+	u32 terminate_length;		/* if one is to be sent */
+	struct iwarp_terminate terminate;
+
+	/* Under the listeners' lock, until the stream has been offered. */
+	struct iwarp_listener *listener;
+	struct list_head listener_node;
+	unsigned long arrived;
+	const char *dismissed;		/* why it must go */
+};
+
+extern const struct keel_stream_ops iwarp_stream_ops;
+
+static inline struct iwarp_stream *to_iwarp_stream(struct keel_stream *stream)
+{
+	return container_of(stream, struct iwarp_stream, base);
+}
+
+static inline void iwarp_stream_kick(struct iwarp_stream *stream)
+{
+	queue_work(iwarp_workqueue, &stream->work);
+}
+
+/* stream.c */
+struct iwarp_stream *iwarp_stream_alloc(const struct keel_stream_ends *ends);
+void iwarp_stream_free(struct iwarp_stream *stream);
+void iwarp_stream_start(struct iwarp_stream *stream, struct socket *sock);
+void iwarp_close(struct keel_stream *stream, const void *data, u8 length);
+void iwarp_streams_wait(void);
+
+/* With the socket's lock. */
+struct iwarp_qp *iwarp_stream_lock_qp(struct iwarp_stream *stream);
+void iwarp_stream_end(struct iwarp_stream *stream, int err, const char *reason);
+void iwarp_stream_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
+			    enum iwarp_fault fault, const struct iwarp_bytes *culprit);
+
+/* handshake.c */
+struct keel_stream *iwarp_connect(const struct keel_stream_ends *ends, struct keel_qp *qp,
+				  const struct keel_cm_offer *offer);
+int iwarp_accept(struct keel_stream *stream, struct keel_qp *qp, const struct keel_cm_offer *offer);
+void iwarp_send_request(struct iwarp_stream *stream);
+void iwarp_send_rejection(struct iwarp_stream *stream, const void *data, u8 length);
+void iwarp_hear_greeting(struct iwarp_stream *stream, const struct iwarp_bytes *unit);
+void iwarp_weigh_greeting(struct iwarp_stream *stream);
+struct keel_cm_offer iwarp_peer_offer(const struct iwarp_stream *stream);
+
+/* receive.c */
+void iwarp_receive(struct iwarp_stream *stream);
+
+/* transmit.c. The first takes the socket's lock itself. */
+void iwarp_transmit(struct iwarp_stream *stream);
+void iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length);
+void iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame);
+void iwarp_send_farewell(struct iwarp_stream *stream);
+
+#endif

@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * From requests and the peer's reads to frames. Many are built side by side in
+ * pages that TCP then takes by reference, so the data is copied once, and a
+ * request is complete as soon as it has been.
+ */
+
+#include "sq.h"
+#include "stream.h"
+
+#define BUDGET		32		/* batches, before the work item takes over */
+#define SMALLEST_FRAME	256
+#define LARGEST_FRAME	SZ_8K		/* cards expect a frame to fit a segment, too */
+
+struct batch {
+	u8 *next;
+	u32 room;
+	u32 frame_limit;
+	bool crc;
+};
+
+/* False if a key has stopped opening its memory. */
+static bool put_frames(struct batch *batch, struct iwarp_qp *qp, struct soft_cursor *from)
+{
+	struct iwarp_message *message = &qp->message;
+	struct iwarp_frame *frame = &message->next;
+	u32 overhead = iwarp_header_size(frame->opcode) + IWARP_CRC_SIZE, size;
+
+	do {
+		frame->length = min(message->length - message->sent,
+				    round_down(min(batch->room, batch->frame_limit), 4) - overhead);
+		frame->last = message->sent + frame->length == message->length;
+		size = iwarp_frame_start(frame, batch->next);
+		if (!soft_cursor_read(from, batch->next + size, frame->length))
+			break;
+		size = iwarp_frame_finish(batch->next, size + frame->length, batch->crc);
+		batch->next += size;
+		batch->room -= size;
+		frame->offset += frame->length;
+		message->sent += frame->length;
+		message->under_way = !frame->last;
+		iwarp_count(&qp->base.obj, IWARP_SENT);
+	} while (message->under_way && batch->room >= SMALLEST_FRAME);
+
+	soft_cursor_close(from);
+	soft_cursor_explain(from, &qp->base);
+	return !from->problem;
+}
+
+static enum iwarp_fault put_answer(struct batch *batch, struct iwarp_qp *qp)
+{
+	const struct soft_asker asker = iwarp_qp_asker(qp, IB_UVERBS_ACCESS_REMOTE_READ);
+	const struct iwarp_answer *answer = &qp->answers.ring[qp->answers.head & qp->answers.mask];
+	struct soft_cursor from;
+
+	if (!qp->message.under_way)
+		qp->message = (struct iwarp_message){
+			{ IWARP_READ_RESPONSE, .stag = answer->sink_stag,
+			  .offset = answer->sink_offset },
+			answer->source.length, .is_answer = true,
+		};
+	soft_cursor_init(&from, &asker, &answer->source, 1, qp->message.sent);
+	if (!put_frames(batch, qp, &from))
+		return IWARP_BAD_STAG;
+	qp->answers.head += !qp->message.under_way;
+	return IWARP_NO_FAULT;
+}
+
+static void put_read_request(struct batch *batch, struct iwarp_qp *qp, const struct iwarp_wqe *wqe)
+{
+	struct iwarp_read_request request = {
+		.sink_stag	= htonl(IWARP_SINK_STAG),
+		.length		= htonl(wqe->length),
+		.source_stag	= htonl(wqe->sqe.rkey),
+		.source_offset	= cpu_to_be64(wqe->sqe.raddr),
+	};
+	struct soft_cursor from;
+
+	qp->message = (struct iwarp_message){
+		{ IWARP_READ_REQUEST, .msn = ++qp->sq.read_msn }, sizeof(request)
+	};
+	soft_cursor_init_flat(&from, &request, sizeof(request));
+	put_frames(batch, qp, &from);
+	qp->sq.reads++;
+}
+
+static struct iwarp_frame first_frame(struct iwarp_qp *qp, const struct siw_sqe *sqe)
+{
+	bool invalidates = sqe->opcode == SIW_OP_SEND_REMOTE_INV;
+
+	if (sqe->opcode == SIW_OP_WRITE)
+		return (struct iwarp_frame){ IWARP_WRITE, .stag = sqe->rkey, .offset = sqe->raddr };
+	return (struct iwarp_frame){
+		(sqe->flags & SIW_WQE_SOLICITED ? IWARP_SEND_SOLICITED : IWARP_SEND) + invalidates,
+		.stag = invalidates ? sqe->rkey : 0, .msn = ++qp->sq.send_msn,
+	};
+}
+
+static enum iwarp_fault put_request(struct batch *batch, struct iwarp_qp *qp, struct iwarp_wqe *wqe)
+{
+	enum siw_wc_status status = wqe->status;
+	struct soft_cursor from;
+
+	if (!status && wqe->sqe.opcode == SIW_OP_READ) {
+		put_read_request(batch, qp, wqe);
+		return IWARP_NO_FAULT;
+	}
+	if (!status) {
+		if (!qp->message.under_way)
+			qp->message = (struct iwarp_message){ first_frame(qp, &wqe->sqe), wqe->length };
+		iwarp_wqe_cursor(qp, wqe, qp->message.sent, &from);
+		if (!put_frames(batch, qp, &from))
+			status = SIW_WC_LOC_PROT_ERR;
+		else if (qp->message.under_way)
+			return IWARP_NO_FAULT;
+	}
+	/* Half a message has no sequel, so its failure does not wait for earlier reads. */
+	if (!iwarp_sq_finish(qp, wqe, status) || qp->message.under_way)
+		return IWARP_LOCAL_FAULT;
+	return IWARP_NO_FAULT;
+}
+
+/* Answers and requests take turns. Returns whether there may be more than fitted. */
+static bool fill(struct iwarp_stream *stream, struct iwarp_qp *qp, struct batch *batch)
+{
+	const struct iwarp_message *message = &qp->message;
+
+	while (batch->room >= SMALLEST_FRAME) {
+		bool owes = qp->answers.head != qp->answers.tail;
+		struct iwarp_wqe *wqe = NULL;
+		enum iwarp_fault fault;
+
+		if (message->under_way)
+			wqe = message->is_answer ? NULL : iwarp_sq_wqe(&qp->sq, qp->sq.tail - 1);
+		else if (!owes || message->is_answer)
+			wqe = iwarp_sq_take(qp);
+		if (!wqe && !owes)
+			return false;
+
+		fault = wqe ? put_request(batch, qp, wqe) : put_answer(batch, qp);
+		if (fault)
+			iwarp_stream_terminate(stream, qp, fault, NULL);
+		if (!qp->stream)
+			return false;
+	}
+	return true;
+}
+
+/* The pages are the task's, as for TCP's own copies, so an idle stream holds none. */
+static bool stage(struct iwarp_stream *stream, bool *mid_message)
+{
+	struct page_frag *frag = &current->task_frag;
+	struct iwarp_qp *qp;
+	struct batch batch;
+	bool more;
+	u32 used;
+
+	if (!skb_page_frag_refill(SMALLEST_FRAME, frag, GFP_KERNEL)) {
+		iwarp_stream_end(stream, -ECONNABORTED, "there is no memory for a frame");
+		return false;
+	}
+	batch = (struct batch){
+		page_address(frag->page) + frag->offset, frag->size - frag->offset,
+		clamp(tcp_sk(stream->sock->sk)->mss_cache, SMALLEST_FRAME, LARGEST_FRAME),
+		stream->terms.wants_crc,
+	};
+	qp = iwarp_stream_lock_qp(stream);
+	if (!qp)
+		return false;
+	more = fill(stream, qp, &batch);
+	*mid_message = more && qp->message.under_way;
+	spin_unlock_bh(&qp->lock);
+
+	used = frag->size - frag->offset - batch.room;
+	if (used) {
+		get_page(frag->page);
+		bvec_set_page(&stream->staged, frag->page, used, frag->offset);
+		frag->offset += used;
+	}
+	return more;
+}
+
+/* Returns how much TCP has taken. It wakes the stream when there is room again. */
+static u32 send_message(struct iwarp_stream *stream, struct msghdr *msg)
+{
+	int sent;
+
+	msg->msg_flags |= MSG_DONTWAIT | MSG_NOSIGNAL;
+	sent = tcp_sendmsg_locked(stream->sock->sk, msg, msg_data_left(msg));
+	if (sent < 0 && sent != -EAGAIN) {
+		/* The peer may have said why. */
+		iwarp_receive(stream);
+		iwarp_stream_end(stream, sent, "the TCP connection has broken");
+	}
+	return max(sent, 0);
+}
+
+/* Whether nothing is left. */
+static bool send_staged(struct iwarp_stream *stream, bool more)
+{
+	struct msghdr msg = { .msg_flags = MSG_SPLICE_PAGES | (more ? MSG_MORE : 0) };
+	struct bio_vec *staged = &stream->staged;
+	u32 sent;
+
+	if (!staged->bv_page)
+		return true;
+	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, staged, 1, staged->bv_len);
+	sent = send_message(stream, &msg);
+	staged->bv_offset += sent;
+	staged->bv_len -= sent;
+	if (staged->bv_len)
+		return false;
+	put_page(staged->bv_page);
+	staged->bv_page = NULL;
+	return true;
+}
+
+static bool send_batch(struct iwarp_stream *stream)
+{
+	bool more, mid_message = false;
+
+	if (!stream->may_send || stream->ended || !send_staged(stream, false) || stream->ended)
+		return false;
+	more = stage(stream, &mid_message);
+	return send_staged(stream, mid_message) && more;
+}
+
+/* The lock is released between batches, for that is when TCP reads its ACKs. */
+void iwarp_transmit(struct iwarp_stream *stream)
+{
+	bool more = true;
+
+	for (int budget = BUDGET; budget && more; budget--) {
+		lock_sock(stream->sock->sk);
+		more = send_batch(stream);
+		release_sock(stream->sock->sk);
+	}
+	if (more)
+		iwarp_stream_kick(stream);
+}
+
+/* For the first and last words of a stream, for which there is room. */
+void iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length)
+{
+	struct kvec vector = { (void *)bytes, length };
+	struct msghdr msg = {};
+
+	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &vector, 1, length);
+	if (send_message(stream, &msg) != length)
+		iwarp_stream_end(stream, -ECONNABORTED, "TCP has no memory");
+}
+
+/* Likewise, and no longer than a terminate message. */
+void iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame)
+{
+	u8 bytes[IWARP_MAX_HEADER + sizeof(struct iwarp_terminate) + IWARP_CRC_SIZE];
+	u32 size = iwarp_frame_start(frame, bytes);
+
+	if (frame->length)
+		memcpy(bytes + size, frame->payload, frame->length);
+	size = iwarp_frame_finish(bytes, size + frame->length, stream->terms.wants_crc);
+	iwarp_send_bytes(stream, bytes, size);
+}
+
+/* What is staged has been reported as sent, so TCP must take it even if it is full. */
+void iwarp_send_farewell(struct iwarp_stream *stream)
+{
+	struct sock *sk = stream->sock->sk;
+
+	sk->sk_userlocks |= SOCK_SNDBUF_LOCK;
+	WRITE_ONCE(sk->sk_sndbuf, sk->sk_wmem_queued + SZ_256K);
+	WRITE_ONCE(tcp_sk(sk)->notsent_lowat, INT_MAX);
+	if (send_staged(stream, false) && stream->terminate_length)
+		iwarp_send_frame(stream, &(struct iwarp_frame){
+			IWARP_TERMINATE, .last = true, .msn = 1, .length = stream->terminate_length,
+			.payload = (const u8 *)&stream->terminate,
+		});
+}

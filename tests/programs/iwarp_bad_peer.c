@@ -1,0 +1,367 @@
+// SPDX-License-Identifier: GPL-2.0
+/* A plain TCP socket at end a plays a peer that breaks the rules, with a codec of its own. */
+#include <endian.h>
+#include <netinet/tcp.h>
+
+#include "lib/cm.h"
+#include "lib/pair.h"
+
+#define REQUEST	"MPA ID Req Frame"
+#define REPLY	"MPA ID Rep Frame"
+
+enum { MARKERS = 0x80, CRC = 0x40, REJECT = 0x20, ENHANCED = 0x10 };
+enum { TAGGED = 0x8000, LAST = 0x4000, VERSIONS = 0x0140 };
+enum { WRITE, READ, RESPONSE, SEND, SEND_INVALIDATE, TERMINATE = 7 };
+
+struct frame {
+	u16 control;
+	u32 stag, queue, msn;
+	u64 offset;
+	u32 length;
+	const void *payload;
+};
+
+struct victim {
+	int fd;				/* the peer's end */
+	struct side side;
+};
+
+static u32 crc32c(const u8 *bytes, size_t length)
+{
+	u32 crc = ~0U;
+
+	while (length--) {
+		crc ^= *bytes++;
+		for (int bit = 0; bit < 8; bit++)
+			crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
+	}
+	return ~crc;
+}
+
+static u8 *put(u8 *to, u64 value, int size)
+{
+	value = htobe64(value);
+	return mempcpy(to, (u8 *)&value + 8 - size, size);
+}
+
+static size_t encode(const struct frame *f, u8 *out)
+{
+	u8 *p = put(put(out + 2, f->control, 2), f->stag, 4);
+
+	p = f->control & TAGGED ? put(p, f->offset, 8) :
+				  put(put(put(p, f->queue, 4), f->msn, 4), f->offset, 4);
+	p = f->payload ? mempcpy(p, f->payload, f->length) : memset(p, 0, f->length) + f->length;
+	put(out, p - out - 2, 2);
+	while ((p - out) % 4)
+		*p++ = 0;
+	return put(p, be32toh(crc32c(out, p - out)), 4) - out;
+}
+
+static void say(int fd, const void *bytes, size_t length)
+{
+	expect_eq(send(fd, bytes, length, MSG_NOSIGNAL), length);
+}
+
+static void hear(int fd, void *bytes, size_t length)
+{
+	wait_until(readable(fd));
+	expect_eq(recv(fd, bytes, length, MSG_WAITALL), length);
+}
+
+static void expect_closed(int fd)
+{
+	char byte;
+
+	wait_until(readable(fd));
+	expect(recv(fd, &byte, 1, 0) <= 0);
+	close(fd);
+}
+
+static void greet(int fd, const char *key, u8 flags, u8 revision, u32 depths, u16 length)
+{
+	u8 bytes[KIB] = {};
+
+	put(put(put(put(mempcpy(bytes, key, 16), flags, 1), revision, 1), length, 2), depths, 4);
+	say(fd, bytes, 20 + length);
+}
+
+/* Returns its flags. */
+static u8 hear_greeting(int fd, const char *key)
+{
+	u8 bytes[KIB];
+
+	hear(fd, bytes, 20);
+	expect_same(bytes, key, 16);
+	if (bytes[19])
+		hear(fd, bytes + 20, bytes[19]);
+	return bytes[16];
+}
+
+/* Checks its CRC, and returns it. */
+static const u8 *hear_frame(int fd)
+{
+	static u8 bytes[65544];
+	size_t end;
+
+	hear(fd, bytes, 2);
+	end = (bytes[0] * 256 + bytes[1] + 5) / 4 * 4;
+	hear(fd, bytes + 2, end + 2);
+	expect_eq(*(u32 *)(bytes + end), crc32c(bytes, end));
+	return bytes;
+}
+
+static void expect_terminate(int fd, u16 code)
+{
+	const u8 *bytes = hear_frame(fd);
+
+	expect_eq(bytes[3] & 15, TERMINATE);
+	expect_eq(bytes[20] * 256 + bytes[21], code);
+	expect_closed(fd);
+}
+
+static int dial(struct rdma_cm_id *listener)
+{
+	struct sockaddr *addr = address_of(&end_b, port_of(listener));
+	int fd, on = 1;
+
+	enter_netns(&end_a);
+	fd = socket(addr->sa_family, SOCK_STREAM, 0);
+	expect(!setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
+	expect(!connect(fd, addr, sizeof(struct sockaddr_in6)));
+	return fd;
+}
+
+/* Connected with revision 1 and CRCs. It has one receive, and takes one read. */
+static struct victim *new_victim(void)
+{
+	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP, address_of(&end_b, 0), 1);
+	struct victim *v = must(malloc(sizeof(*v)));
+
+	create_side(&v->side, &end_b, &v->side, (struct setup){ .size = 64 * KIB });
+	post_recv(&v->side, .len = 64);
+	v->fd = dial(listener);
+	greet(v->fd, REQUEST, CRC, 1, 0, 0);
+	v->side.id = expect_cm(listener, CONNECT_REQUEST).cm.id;
+	expect(!rdma_accept(at(v->side.id), &(struct rdma_conn_param){
+		.qp_num = v->side.qp->qp_num, .responder_resources = 1, .initiator_depth = 1,
+	}));
+	expect_cm(v->side.id, ESTABLISHED);
+	expect_eq(hear_greeting(v->fd, REPLY), CRC);
+	return v;
+}
+
+static void bad_requests(void)
+{
+	static const struct {
+		const char *key;
+		u8 flags, revision;
+		u16 length;
+		bool is_rejected;
+	} rows[] = {
+		{ "GET / HTTP/1.1\r\n" },
+		{ REPLY, 0, 1 },
+		{ REQUEST, 0, 1, 513 },
+		{ REQUEST, ENHANCED, 2, 3 },
+		{ REQUEST, 0, 1, 256, true },
+		{ REQUEST, MARKERS, 1, 0, true },
+		{ REQUEST, 0, 0, 0, true },
+		{ REQUEST, 0, 3, 0, true },
+	};
+	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP, address_of(&end_b, 0), 1);
+	u64 count = counter(&end_b, "cm_drop_malformed");
+
+	for_each_row(row, rows) {
+		int fd = dial(listener);
+
+		note("row %td", row - rows);
+		greet(fd, row->key, row->flags, row->revision, 0, row->length);
+		expect(!row->is_rejected || hear_greeting(fd, REPLY) & REJECT);
+		expect_closed(fd);
+		count++;
+		wait_until(counter(&end_b, "cm_drop_malformed") == count);
+	}
+	expect_quiet(listener);
+}
+
+static void bad_replies(void)
+{
+	static const struct {
+		const char *key;
+		u8 flags;
+		u32 depths;
+		u16 code;
+	} rows[] = {
+		{ "SSH-2.0-server\r\n" },
+		{ REQUEST },
+		{ REPLY, MARKERS },
+		{ REPLY, ENHANCED | CRC, 129, 0x2006 },
+		{ REPLY, ENHANCED | CRC, 0x80004000, 0x2007 },
+	};
+	struct sockaddr *addr = address_of(&end_b, 7996);
+	int server;
+
+	enter_netns(&end_b);
+	server = socket(addr->sa_family, SOCK_STREAM, 0);
+	expect(!bind(server, addr, sizeof(struct sockaddr_in6)) && !listen(server, 1));
+	for_each_row(row, rows) {
+		struct rdma_cm_id *id = new_client(RDMA_PS_TCP, addr);
+		int fd;
+
+		note("row %td", row - rows);
+		expect(!rdma_connect(id, own_qp(id)));
+		fd = accept(server, NULL, NULL);
+		expect_eq(hear_greeting(fd, REQUEST), ENHANCED);
+		greet(fd, row->key, row->flags, 2, row->depths, 4);
+		expect_cm_status(id, CONNECT_ERROR, -EPROTO);
+		if (row->code)
+			expect_terminate(fd, row->code);
+		expect_quiet(id);
+	}
+}
+
+static void bad_frames(void)
+{
+	enum { GOOD = VERSIONS | LAST };
+	static const struct {
+		struct frame frame;
+		u16 code;
+		const char *counter;
+		int flipped;			/* a byte to spoil once the CRC is taken */
+	} rows[] = {
+		{ { GOOD | SEND, .msn = 1, .length = 8 }, 0x2002, "drop_bad_crc", 21 },
+		{ { LAST | 0x240 | SEND, .msn = 1 }, 0x1206, "drop_malformed" },
+		{ { LAST | 0x180 | SEND, .msn = 1 }, 0x0205, "drop_malformed" },
+		{ { GOOD | 8, .msn = 1 }, 0x0206, "drop_malformed" },
+		{ { GOOD | TAGGED | SEND }, 0x0206, "drop_malformed" },
+		{ { GOOD | WRITE }, 0x0206, "drop_malformed" },
+		{ { GOOD | SEND, .queue = 1, .msn = 1 }, 0x1201, "drop_malformed" },
+		{ { GOOD | READ, .queue = 1, .msn = 1, .length = 27 }, 0x02ff, "drop_malformed" },
+		{ { GOOD | SEND, .msn = 2 }, 0x1203, "drop_sequence" },
+		{ { GOOD | READ, .queue = 1, .length = 28 }, 0x1203, "drop_sequence" },
+		{ { GOOD | SEND, .msn = 1, .offset = 4 }, 0x1204, "drop_sequence" },
+		{ { GOOD | TAGGED | RESPONSE, 1, .length = 8 }, 0x0207, "drop_sequence" },
+		{ { GOOD | SEND, .msn = 1, .length = 65 }, 0x1205, "drop_too_long" },
+		{ { GOOD | TAGGED | WRITE, 77, .length = 8 }, 0x1100, "drop_access" },
+		{ { GOOD | SEND_INVALIDATE, 77, .msn = 1 }, 0x0109, "drop_access" },
+	};
+
+	for_each_row(row, rows) {
+		u64 before = counter(&end_b, row->counter);
+		struct victim *v = new_victim();
+		u8 bytes[128];
+		size_t size = encode(&row->frame, bytes);
+
+		note("row %td", row - rows);
+		bytes[row->flipped] ^= !!row->flipped;
+		say(v->fd, bytes, size);
+		expect_terminate(v->fd, row->code);
+		expect_cm(v->side.id, DISCONNECTED);
+		expect_eq(counter(&end_b, row->counter), before + 1);
+		expect(next_wc(v->side.recv_cq).status != IBV_WC_SUCCESS);
+		expect_untouched(&v->side);
+	}
+}
+
+static void too_many_reads(void)
+{
+	struct frame frame = { VERSIONS | LAST | READ, .queue = 1, .msn = 1, .length = 28 };
+	struct victim *v = new_victim();
+	u8 bytes[128];
+	size_t size = encode(&frame, bytes);
+
+	frame.msn++;
+	say(v->fd, bytes, size + encode(&frame, bytes + size));
+	expect_terminate(v->fd, 0x1202);
+}
+
+static void response_too_long(void)
+{
+	struct victim *v = new_victim();
+	u8 bytes[128];
+
+	post(&v->side, IBV_WR_RDMA_READ, .len = 8);
+	say(v->fd, bytes, encode(&(struct frame){
+		VERSIONS | LAST | TAGGED | RESPONSE, be32toh(*(u32 *)(hear_frame(v->fd) + 20)),
+		.length = 9,
+	}, bytes));
+	expect_terminate(v->fd, 0x0207);
+	expect_send(&v->side, 0, IBV_WC_BAD_RESP_ERR);
+	expect_untouched(&v->side);
+}
+
+/* Neither is against the rules. */
+static void largest_frame_and_single_bytes(void)
+{
+	enum { LENGTH = 65535 - 14 };
+	static u8 data[LENGTH], bytes[LENGTH + 32];
+	struct victim *v = new_victim();
+	size_t size;
+
+	fill_random(data, LENGTH);
+	say(v->fd, bytes, encode(&(struct frame){
+		VERSIONS | LAST | TAGGED | WRITE, v->side.mr->rkey,
+		.offset = (uintptr_t)v->side.mem, .length = LENGTH, .payload = data,
+	}, bytes));
+	size = encode(&(struct frame){
+		VERSIONS | LAST | SEND, .msn = 1, .length = 7, .payload = data
+	}, bytes);
+	for (size_t i = 0; i < size; i++)
+		say(v->fd, bytes + i, 1);
+	expect_eq(received(&v->side, 0).byte_len, 7);
+	expect_same(v->side.mem, data, LENGTH);
+}
+
+/* Others carry on while these wait for their time-out. */
+static void stalls(void)
+{
+	struct link link = new_link();
+	u64 strangers = counter(&end_b, "cm_drop_unexpected");
+	u64 stalled = counter(&end_b, "drop_stalled");
+	int mute = dial(link.listener), slow = dial(link.listener);
+	struct victim *v = new_victim();
+
+	say(slow, REQUEST, 16);
+	say(v->fd, "\0\x40\x41", 3);
+	request(&link);
+	reply(&link);
+	confirm(&link);
+
+	expect_terminate(v->fd, 0x2001);
+	expect_cm(v->side.id, DISCONNECTED);
+	expect_closed(mute);
+	expect_closed(slow);
+	expect_eq(counter(&end_b, "drop_stalled"), stalled + 1);
+	wait_until(counter(&end_b, "cm_drop_unexpected") == strangers + 2);
+	expect_quiet(link.client);
+}
+
+static void noise(void)
+{
+	for (int round = 0; round < 10; round++) {
+		struct victim *v = new_victim();
+		u8 bytes[512];
+
+		fill_random(bytes, sizeof(bytes));
+		bytes[0] = below(2);
+		say(v->fd, bytes, sizeof(bytes));
+		close(v->fd);
+		expect_cm(v->side.id, DISCONNECTED);
+		expect_untouched(&v->side);
+	}
+}
+
+int main(int argc, char **argv)
+{
+	static const struct test_case cases[] = {
+		CASE(bad_requests),
+		CASE(bad_replies),
+		CASE(bad_frames),
+		CASE(too_many_reads),
+		CASE(response_too_long),
+		CASE(largest_frame_and_single_bytes),
+		CASE(noise),
+		CASE(stalls),
+	};
+
+	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));
+}
