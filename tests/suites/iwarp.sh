@@ -34,8 +34,11 @@ test_stock_programs() {
 
 # One listener on the wildcard hears devices that come later, on lo and in a VRF.
 test_topologies() {
-	iwarp_on cm_server rping -s -P -a :: -C 5 -V
-	topo_two_nics
+	topo_single
+	cm_server rping -s -P -a :: -C 5 -V
+	not listening "$SERVER" 7174
+	reset_network
+	iwarp_on topo_two_nics
 	for ADDR_B in "$ADDR_B" 127.0.0.1; do
 		cm_client rping -c -a "$ADDR_B" -C 5 -V
 		reap "$CLIENT"
