@@ -9,11 +9,8 @@
 #include "socket.h"
 #include "stream.h"
 
-/*
- * Without a ready-to-receive message a responder must let the initiator speak
- * first. Programs do not know that, so it waits only until the reply has been read.
- */
-#define COURTESY (HZ / 4)
+#define COURTESY	(HZ / 4)
+#define REMINDERS	4
 
 static bool crc;
 module_param(crc, bool, 0644);
@@ -164,6 +161,33 @@ static void start_initiator(struct iwarp_stream *stream)
 	kfree(answers);
 }
 
+static void say_ready(struct iwarp_stream *stream)
+{
+	iwarp_send_frame(stream, &(struct iwarp_frame){ IWARP_WRITE, .last = true, .stag = 1 });
+}
+
+/*
+ * No frame has come from the peer yet.
+ *
+ * Without a ready-to-receive message a responder must let the initiator speak
+ * first. Programs do not know that, so it waits only until the reply has been read.
+ *
+ * The in-tree siw overlooks what arrives just after its reply until more does, so
+ * an initiator says again that it is ready.
+ */
+void iwarp_break_silence(struct iwarp_stream *stream)
+{
+	stream->may_send = true;
+	stream->speak_at = 0;
+	if (!stream->reminders)
+		return;
+	if (tcp_rtx_and_write_queues_empty(stream->sock->sk) && !stream->staged.bv_page &&
+	    !stream->mid_message)
+		say_ready(stream);
+	if (--stream->reminders)
+		stream->speak_at = jiffies + (COURTESY << (REMINDERS - stream->reminders));
+}
+
 static void weigh_reply(struct iwarp_stream *stream)
 {
 	const struct iwarp_greeting *heard = &stream->heard;
@@ -181,8 +205,11 @@ static void weigh_reply(struct iwarp_stream *stream)
 	agree_on_depths(stream, terms->max_reads, terms->max_peer_reads);
 
 	start_initiator(stream);
-	if (terms->peer_to_peer && !stream->ended)
-		iwarp_send_frame(stream, &(struct iwarp_frame){ IWARP_WRITE, .last = true, .stag = 1 });
+	if (!terms->peer_to_peer || stream->ended)
+		return;
+	say_ready(stream);
+	stream->reminders = REMINDERS;
+	stream->speak_at = jiffies + COURTESY;
 }
 
 void iwarp_weigh_greeting(struct iwarp_stream *stream)
@@ -278,7 +305,7 @@ int iwarp_accept(struct keel_stream *base, struct keel_qp *qp, const struct keel
 	if (!err) {
 		stream->phase = IWARP_RUNNING;
 		stream->up_due = !stream->terms.peer_to_peer;
-		stream->speak_at = jiffies + COURTESY;
+		stream->speak_at = stream->terms.peer_to_peer ? 0 : jiffies + COURTESY;
 		send_greeting(stream, offer->data, offer->data_length);
 		iwarp_stream_kick(stream);
 	}

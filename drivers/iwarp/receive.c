@@ -182,6 +182,7 @@ static void take_frame(struct iwarp_stream *stream, struct iwarp_qp *qp,
 		handlers[frame.opcode](stream, qp, &frame);
 
 	iwarp_count(&qp->base.obj, IWARP_RECEIVED);
+	stream->speak_at = 0;
 	if (unlikely(fault)) {
 		iwarp_stream_terminate(stream, qp, fault, unit);
 	} else if (unlikely(!stream->may_send)) {

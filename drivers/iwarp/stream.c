@@ -140,8 +140,8 @@ static void while_running(struct iwarp_stream *stream)
 		grow_buffer(stream);
 		iwarp_receive(stream);
 	}
-	if (!stream->may_send && !stream->terms.peer_to_peer)
-		stream->may_send = is_due(stream, stream->speak_at);
+	while (stream->speak_at && !stream->ended && is_due(stream, stream->speak_at))
+		iwarp_break_silence(stream);
 
 	if (!stream->framer.held || stream->ended ||
 	    !(peer_has_closed(stream) || is_due(stream, stream->deadline)))

@@ -39,13 +39,15 @@ struct iwarp_stream {
 	unsigned long deadline;		/* of the phase, or of the frame that has begun */
 	struct iwarp_framer framer;
 	struct bio_vec staged;		/* frames that TCP has not taken yet */
+	bool mid_message;		/* at the end of those */
 
 	struct iwarp_greeting terms;	/* ours, and then what was agreed */
 	struct iwarp_greeting heard;
 	u8 data[U8_MAX];		/* the private data of either */
 
 	bool may_send;
-	unsigned long speak_at;		/* if the initiator has not spoken first */
+	u8 reminders;			/* that the initiator may still send */
+	unsigned long speak_at;		/* if the peer has not spoken by then */
 	bool up_due;
 	bool offered;
 
@@ -96,6 +98,7 @@ void iwarp_send_request(struct iwarp_stream *stream);
 void iwarp_send_rejection(struct iwarp_stream *stream, const void *data, u8 length);
 void iwarp_hear_greeting(struct iwarp_stream *stream, const struct iwarp_bytes *unit);
 void iwarp_weigh_greeting(struct iwarp_stream *stream);
+void iwarp_break_silence(struct iwarp_stream *stream);
 struct keel_cm_offer iwarp_peer_offer(const struct iwarp_stream *stream);
 
 /* receive.c */

@@ -147,7 +147,7 @@ static bool fill(struct iwarp_stream *stream, struct iwarp_qp *qp, struct batch 
 }
 
 /* The pages are the task's, as for TCP's own copies, so an idle stream holds none. */
-static bool stage(struct iwarp_stream *stream, bool *mid_message)
+static bool stage(struct iwarp_stream *stream)
 {
 	struct page_frag *frag = &current->task_frag;
 	struct iwarp_qp *qp;
@@ -168,7 +168,7 @@ static bool stage(struct iwarp_stream *stream, bool *mid_message)
 	if (!qp)
 		return false;
 	more = fill(stream, qp, &batch);
-	*mid_message = more && qp->message.under_way;
+	stream->mid_message = more && qp->message.under_way;
 	spin_unlock_bh(&qp->lock);
 
 	used = frag->size - frag->offset - batch.room;
@@ -217,12 +217,12 @@ static bool send_staged(struct iwarp_stream *stream, bool more)
 
 static bool send_batch(struct iwarp_stream *stream)
 {
-	bool more, mid_message = false;
+	bool more;
 
 	if (!stream->may_send || stream->ended || !send_staged(stream, false) || stream->ended)
 		return false;
-	more = stage(stream, &mid_message);
-	return send_staged(stream, mid_message) && more;
+	more = stage(stream);
+	return send_staged(stream, more && stream->mid_message) && more;
 }
 
 /* The lock is released between batches, for that is when TCP reads its ACKs. */

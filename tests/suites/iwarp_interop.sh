@@ -14,7 +14,8 @@ add_siw_on_cable() {
 	add_device a re eth0
 }
 
-# rping sends, reads and writes, and checks every byte. siw takes a CRC if it is asked.
+# rping sends, reads and writes, and checks every byte. siw takes a CRC if it is asked. Over
+# MPA revision 1 it gives rping's server no reads, so that is left to the suite "iwarp".
 test_rping() {
 	add_siw_on_cable
 	peer add_siw_on_cable
@@ -23,7 +24,6 @@ test_rping() {
 	[[ $STACK == keel ]] || return 0
 
 	set_iwarp crc 1
-	set_iwarp mpa_revision 1
 	rping_to_peer 2001:db8:e:: -S 5001
 	rping_from_peer 203.0.113. -S 5001
 	expect_gt rcvd_frames "$(counter re rcvd_frames)" 400
