@@ -143,11 +143,16 @@ static void blame_read(struct iwarp_qp *qp, const struct iwarp_terminate *termin
 	u32 msn = get_unaligned_be32(&terminate->headers[IWARP_MAX_HEADER - 8]);
 	bool denied = IWARP_CODE_KIND(ntohs(terminate->code)) == IWARP_REMOTE_PROTECTION;
 	struct iwarp_sq *sq = &qp->sq;
+	u32 read = sq->read_msn - sq->reads;
 
-	if (sq->reads && (ntohs(terminate->follows) & IWARP_HAS_READ_REQUEST) &&
-	    msn == sq->read_msn - sq->reads + 1)
-		iwarp_sq_finish(qp, iwarp_sq_wqe(sq, sq->head),
-				denied ? SIW_WC_REM_ACCESS_ERR : SIW_WC_REM_INV_REQ_ERR);
+	if (!(ntohs(terminate->follows) & IWARP_HAS_READ_REQUEST))
+		return;
+	for (u32 index = sq->head; index != sq->tail; index++) {
+		struct iwarp_wqe *wqe = iwarp_sq_wqe(sq, index);
+
+		if (wqe->sqe.opcode == SIW_OP_READ && !wqe->done && ++read == msn)
+			wqe->status = denied ? SIW_WC_REM_ACCESS_ERR : SIW_WC_REM_INV_REQ_ERR;
+	}
 }
 
 /* Whatever is wrong with it, a terminate message gets none in return. */
@@ -185,7 +190,7 @@ static void take_frame(struct iwarp_stream *stream, struct iwarp_qp *qp,
 	stream->speak_at = 0;
 	if (unlikely(fault)) {
 		iwarp_stream_terminate(stream, qp, fault, unit);
-	} else if (unlikely(!stream->may_send)) {
+	} else if (unlikely(!stream->may_send) && !stream->ended) {
 		stream->may_send = true;
 		stream->up_due |= stream->terms.peer_to_peer;
 		iwarp_stream_kick(stream);

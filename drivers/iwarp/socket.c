@@ -19,6 +19,7 @@ static struct socket *open_bound(const struct keel_stream_ends *ends, u16 port)
 	if (err)
 		return ERR_PTR(err);
 	sk = sock->sk;
+	sk->sk_uid = ends->uid;
 	sk->sk_bound_dev_if = ends->vrf;
 	sk->sk_reuse = ends->port_reserved ? SK_FORCE_REUSE : SK_CAN_REUSE;
 	ip_sock_set_tos(sk, ends->traffic_class);
@@ -77,6 +78,8 @@ bool iwarp_socket_ends(struct socket *sock, struct keel_stream_ends *ends)
 {
 	union keel_sockaddr local, peer;
 
+	/* Accepting has made it the worker's. */
+	WRITE_ONCE(sock->sk->sk_uid, ends->uid);
 	ends->vrf = l3mdev_master_ifindex_by_index(ends->net, READ_ONCE(sock->sk->sk_bound_dev_if));
 	return kernel_getsockname(sock, &local.any) > 0 && kernel_getpeername(sock, &peer.any) > 0 &&
 	       keel_endpoint_read(&local, &ends->local) && keel_endpoint_read(&peer, &ends->peer);

@@ -163,8 +163,11 @@ u32 iwarp_sq_flush(struct iwarp_qp *qp, u32 budget)
 	struct siw_sqe sqe;
 	u32 count = 0;
 
-	while (sq->head != sq->tail)
-		complete_request(qp, &iwarp_sq_wqe(sq, sq->head++)->sqe, 0, SIW_WC_WR_FLUSH_ERR);
+	while (sq->head != sq->tail) {
+		const struct iwarp_wqe *wqe = iwarp_sq_wqe(sq, sq->head++);
+
+		complete_request(qp, &wqe->sqe, 0, wqe->status ?: SIW_WC_WR_FLUSH_ERR);
+	}
 	for (; count < budget && iwarp_ring_peek(&sq->ring, &sqe, sizeof(sqe)); count++) {
 		iwarp_ring_consume(&sq->ring);
 		complete_request(qp, &sqe, 0, SIW_WC_WR_FLUSH_ERR);

@@ -354,6 +354,7 @@ void iwarp_stream_start(struct iwarp_stream *stream, struct socket *sock)
 {
 	struct sock *sk = sock->sk;
 
+	sock_hold(sk);
 	tcp_sock_set_nodelay(sk);
 	tcp_sock_set_user_timeout(sk, SILENCE_MS);
 	stream->sock = sock;
@@ -363,8 +364,10 @@ void iwarp_stream_start(struct iwarp_stream *stream, struct socket *sock)
 	sk->sk_user_data = stream;
 	sk->sk_data_ready = on_data;
 	add_wait_queue(sk_sleep(sk), &stream->wait);
-	release_sock(sk);
+	/* Under the lock, which keeps a work that a packet has queued from freeing the stream. */
 	enable_and_queue_work(iwarp_workqueue, &stream->work);
+	release_sock(sk);
+	sock_put(sk);
 }
 
 /* With no device left, every stream is on its way to its end. */

@@ -13,6 +13,7 @@
 struct keel_stream_ends {
 	struct net *net;		/* the provider holds it for as long as it needs */
 	int vrf;
+	kuid_t uid;			/* for routing */
 	struct keel_endpoint local;
 	struct keel_endpoint peer;
 	u8 traffic_class;
@@ -64,7 +65,8 @@ void keel_stream_up(struct keel_stream *stream, const struct keel_cm_offer *offe
  * @err: 0 if either side closed it in order, -ECONNREFUSED if nothing listens,
  *	-ECONNRESET if the peer rejected or reset it, -EPROTO or -ECONNABORTED if
  *	the peer or we could not go on, and else why the peer was not reached
- * @reason: ends a sentence for the id's owner; NULL if there is nothing to explain
+ * @reason: ends a sentence for the id's owner; NULL if there is nothing to explain.
+ *	With -ECONNREFUSED and -EPROTO it is a constant.
  * @offer: the private data of a rejection
  */
 void keel_stream_down(struct keel_stream *stream, int err, const char *reason,

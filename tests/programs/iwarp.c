@@ -180,6 +180,17 @@ static void bad_remote_memory(void)
 	}
 }
 
+/* The peer may find the second before it has answered the first. */
+static void bad_read_behind_another(void)
+{
+	struct pair *p = new_pair(.size = 4 * MIB);
+
+	post(&p->a, IBV_WR_RDMA_READ, .len = 4 * MIB);
+	post(&p->a, IBV_WR_RDMA_READ, .id = 1, .len = 8, .rkey = p->b.mr->rkey ^ 1);
+	expect_eq(next_wc(p->a.send_cq).wr_id, 0);
+	expect_send(&p->a, 1, IBV_WC_REM_ACCESS_ERR);
+}
+
 static void bad_receives(void)
 {
 	u64 none = counter(&end_b, "drop_no_receive"), small = counter(&end_b, "drop_too_long");
@@ -446,6 +457,7 @@ int main(int argc, char **argv)
 		CASE(solicited_events),
 		CASE(invalidation),
 		CASE(bad_remote_memory),
+		CASE(bad_read_behind_another),
 		CASE(bad_receives),
 		CASE(bad_local_key),
 		CASE(shared_receive_queue),

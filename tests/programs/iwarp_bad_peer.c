@@ -262,6 +262,21 @@ static void bad_frames(void)
 	}
 }
 
+static void terminate_in_place_of_ready(void)
+{
+	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP, address_of(&end_b, 0), 1), *id;
+	int fd = dial(listener);
+	u8 bytes[128];
+
+	greet(fd, REQUEST, ENHANCED, 2, 0x80008000, 4);
+	id = expect_cm(listener, CONNECT_REQUEST).cm.id;
+	expect(!rdma_accept(id, own_qp(id)));
+	say(fd, bytes, encode(&(struct frame){
+		VERSIONS | LAST | TERMINATE, .queue = 2, .msn = 1, .length = 4
+	}, bytes));
+	expect_cm_status(id, CONNECT_ERROR, -ECONNRESET);
+}
+
 static void too_many_reads(void)
 {
 	struct frame frame = { VERSIONS | LAST | READ, .queue = 1, .msn = 1, .length = 28 };
@@ -356,6 +371,7 @@ int main(int argc, char **argv)
 		CASE(bad_requests),
 		CASE(bad_replies),
 		CASE(bad_frames),
+		CASE(terminate_in_place_of_ready),
 		CASE(too_many_reads),
 		CASE(response_too_long),
 		CASE(largest_frame_and_single_bytes),

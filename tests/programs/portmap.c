@@ -209,23 +209,23 @@ static void late_announcement(void)
 	expect_eq(portmap_counter(&end_b, "misses"), misses + 1);
 }
 
-/* The answer comes only after the connection has gone ahead, and been refused. */
+/* The answer comes only after the connection has gone ahead, to a service that says nothing. */
 static void late_answer(void)
 {
 	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP, address_of(&end_b, MAPPED_PORT), 1);
+	struct sockaddr *unmapped = address_of(&end_b, PORT + 2);
+	int service = socket(unmapped->sa_family, SOCK_STREAM, 0);
 	struct daemon *d = new_daemon(&end_a, 4);
 	struct rdma_cm_id *client;
-	char before[4 * KIB];
 	u32 sequence;
 
 	want_ports(false);
-	strcpy(before, strstr(read_file("/proc/self/net/snmp"), "\nTcp: 1"));
-	*strchr(before + 1, '\n') = '\0';
-	client = call(PORT);
+	expect(!bind(service, unmapped, sizeof(struct sockaddr_in6)) && !listen(service, 1));
+	client = call(PORT + 2);
 	sequence = hear_op(d, QUERY_MAPPING);
-	wait_until(!strstr(read_file("/proc/self/net/snmp"), before));
+	wait_until(readable(service));
 	tell(d, addressed(OP(QUERY_MAPPING), sequence,
-			  ADDRESSES(rdma_get_local_addr(client), address_of(&end_b, PORT),
+			  ADDRESSES(rdma_get_local_addr(client), unmapped,
 				    rdma_get_local_addr(client), address_of(&end_b, MAPPED_PORT))));
 	expect_eq(caller_port(listener), port_of(client));
 }

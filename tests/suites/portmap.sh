@@ -35,12 +35,14 @@ traffic_survives_restarts() {
 # The daemon comes after the listener, and leaves the ports to the provider.
 test_unmapped() {
 	iwarp_pair 0
-	rping_server "$ADDR_B"
+	rping_server "$ADDR_B" -P
 	start_iwpmd a
 	start_iwpmd b
 	expect_match "$(b keelctl portmap)" 'local_port 7174 mapped_local [^ ]+ mapped_local_port 7174'
-	rping_client
-	expect_eq 'peers announced' "$(portmap_counter b stored)" 1
+	cm_client rping -c -a "$ADDR_B" -C 5 -V
+	reap "$CLIENT"
+	wait_for eval "((\$(portmap_counter b stored) == 1))"
+	slay "$SERVER"
 	between_ends iwarp one_port_for_two_connections
 	traffic_survives_restarts
 	expect_eq "the kernel's log" "$(dmesg | grep -ciE 'keel|netlink')" 0

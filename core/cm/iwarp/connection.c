@@ -3,9 +3,11 @@
  * What the state table's outputs are to a stream, and its news as inputs.
  *
  * A host without iwpmd never answers a query for its port. So after a moment a
- * connection goes ahead unmapped, and waits for the answer only if it is refused.
+ * connection goes ahead unmapped, and starts again if the answer then names a port.
  */
 
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
 #include <keel/provider.h>
 
 #include "iwarp.h"
@@ -22,6 +24,8 @@ struct link {
 	struct mapping mapping;		/* the rest is for an active one */
 	u16 port_tried;
 	bool went_ahead;
+	int failure;			/* of that try */
+	const char *reason;
 	struct keel_cm_offer offer;
 	u8 data[];
 };
@@ -34,6 +38,7 @@ struct keel_stream_ends iwarp_ends_of(struct keel_cm_id *id)
 	return (struct keel_stream_ends){
 		.net		= id->domain.net,
 		.vrf		= id->domain.vrf,
+		.uid		= id->owner.uid,
 		.traffic_class	= cm_path(id)->dest.traffic_class,
 		.one_family	= id->one_family,
 		.id		= id->index,
@@ -102,7 +107,7 @@ static int dial(struct link *link)
 		return PTR_ERR(qp);
 	ends.local = mapping->addresses.mapped_local;
 	ends.peer = mapping->addresses.mapped_peer;
-	ends.port_reserved = mapping_moves_port(mapping);
+	ends.port_reserved = mapping->reserved;
 	ends.any_port = id->port_chosen;
 	stream = iwarp_provider->connect(&ends, qp, &link->offer);
 	keel_object_leave(&qp->obj);
@@ -142,26 +147,30 @@ static void finish(struct link *link, int err, const char *reason, const struct 
 	cm_advance(id, input_of(id, detail.status), &detail);
 }
 
-/* For a request that has no stream: the first time, or because it was refused unmapped. */
+/* For a request that has no stream: the first time, or because the unmapped port was wrong. */
 static void proceed(struct link *link)
 {
+	struct mem_cgroup *previous;
 	int err;
 
 	if (link->port_tried == link->mapping.addresses.mapped_peer.port) {
-		finish(link, -ECONNREFUSED, "nothing listens there", NULL);
+		finish(link, link->failure, link->reason, NULL);
 		return;
 	}
+	previous = set_active_memcg(link->id->memcg);
 	err = dial(link);
+	set_active_memcg(previous);
 	if (err)
 		finish(link, err, NULL, NULL);
 }
 
+/* By way of the id's work, so that the socket is not charged to the daemon. */
 static void on_answer(struct mapping *mapping)
 {
-	struct link *link = container_of(mapping, struct link, mapping);
+	struct keel_cm_id *id = container_of(mapping, struct link, mapping)->id;
 
-	if (!link->stream)
-		proceed(link);
+	id->next_try = jiffies;
+	cm_wake_at(id, id->next_try);
 }
 
 static void repeat(struct keel_cm_id *id)
@@ -170,12 +179,20 @@ static void repeat(struct keel_cm_id *id)
 
 	if (!link) {
 		cm_advance(id, CM_STREAM_DOWN, NULL);
-	} else if (!link->stream && !link->port_tried) {
-		proceed(link);
-	} else if (!link->stream && time_after(jiffies, id->entered + ANSWER_PATIENCE)) {
-		mapping_give_up(&link->mapping);
-		proceed(link);
+		return;
 	}
+	if (id->state != CM_REQUEST_SENT)
+		return;
+	if (link->stream && link->port_tried != link->mapping.addresses.mapped_peer.port) {
+		iwarp_provider->close(link->stream, NULL, 0);
+		link->stream = NULL;
+	}
+	if (link->stream)
+		return;
+	if (link->mapping.asking && time_after(jiffies, id->entered + ANSWER_PATIENCE))
+		mapping_give_up(&link->mapping);
+	if (!link->mapping.asking || !link->port_tried)
+		proceed(link);
 }
 
 static int connect(struct keel_cm_id *id, const struct keel_cm_offer *offer)
@@ -195,6 +212,8 @@ static int connect(struct keel_cm_id *id, const struct keel_cm_offer *offer)
 		.wants_port = iwarp_provider->maps_ports(), .answered = on_answer,
 	};
 	mapping_open(&link->mapping, id->domain.net, id->domain.vrf);
+	if (link->mapping.asking && !id->memcg)
+		id->memcg = get_mem_cgroup_from_mm(current->mm);
 	if (!link->mapping.asking || mapping_peer_is_silent(&link->mapping))
 		err = dial(link);
 	if (err)
@@ -272,7 +291,10 @@ void keel_stream_down(struct keel_stream *stream, int err, const char *reason,
 		return;
 	}
 	link->stream = NULL;
-	if (err != -ECONNREFUSED || !link->went_ahead || link->id->state != CM_REQUEST_SENT)
+	link->failure = err;
+	link->reason = reason;
+	if ((err != -ECONNREFUSED && err != -EPROTO) || !link->went_ahead ||
+	    link->id->state != CM_REQUEST_SENT)
 		finish(link, err, reason, offer);
 	else if (!link->mapping.asking)
 		proceed(link);

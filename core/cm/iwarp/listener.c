@@ -10,6 +10,7 @@
 /* How long the daemon may take to assign a port, and to say who is connecting. */
 #define PORT_PATIENCE	(2 * HZ)
 #define PEER_PATIENCE	HZ
+#define RETRY_INTERVAL	(10 * HZ)
 
 struct iwarp_door {
 	struct keel_cm_id *id;
@@ -28,24 +29,26 @@ static void start_listening(struct iwarp_door *door)
 	struct keel_stream_ends ends = iwarp_ends_of(door->id);
 
 	ends.local = door->mapping.addresses.mapped_local;
-	ends.port_reserved = mapping_moves_port(&door->mapping);
+	ends.port_reserved = door->mapping.reserved;
 	door->listener = iwarp_provider->listen(&ends);
 	if (IS_ERR(door->listener)) {
 		cm_refuse(door->id, PTR_ERR(door->listener),
 			  "iWARP cannot listen on TCP port %u of %pISc: %pe", ends.local.port,
 			  keel_printable(&ends.local.addr), door->listener);
 		mapping_close(&door->mapping);
+		door->deadline = jiffies + RETRY_INTERVAL;
 	}
 }
 
+/* The socket is made by whoever waits for it, and so is not the daemon's. */
 static void on_answer(struct mapping *mapping)
 {
-	struct iwarp_door *door = container_of(mapping, struct iwarp_door, mapping);
+	struct keel_cm_id *id = container_of(mapping, struct iwarp_door, mapping)->id;
 
-	if (!is_waiting(door))
-		return;
-	start_listening(door);
-	cm_listen_settled(door->id);
+	if (id->listen_pending)
+		cm_listen_settled(id);
+	else
+		cm_wake_at(id, jiffies);
 }
 
 static int open_door(struct keel_cm_id *id)
@@ -63,8 +66,6 @@ static int open_door(struct keel_cm_id *id)
 		.wants_port = iwarp_provider->maps_ports(), .answered = on_answer,
 	};
 	mapping_open(&door->mapping, id->domain.net, id->domain.vrf);
-	if (!door->mapping.asking || !door->mapping.wants_port)
-		start_listening(door);
 	return 0;
 }
 
@@ -82,27 +83,39 @@ static void close_door(struct keel_cm_id *id)
 	cm_listen_settled(id);
 }
 
+static void finish_opening(struct iwarp_door *door)
+{
+	if (door->mapping.asking && door->mapping.wants_port) {
+		if (time_before(jiffies, door->deadline))
+			return;
+		cm_refuse(door->id, -ETIMEDOUT, "iwpmd does not answer, so port %u is not mapped",
+			  door->id->local.port);
+		mapping_give_up(&door->mapping);
+	}
+	start_listening(door);
+	cm_listen_settled(door->id);
+}
+
+/* A port that was taken when a device came may be free later. */
 int iwarp_listen(struct keel_cm_id *id)
 {
-	int err;
+	bool wanted = cm_listens_on(id, &cm_iwarp_transport);
+	struct iwarp_door *door = id->door;
 
-	if (!cm_listens_on(id, &cm_iwarp_transport)) {
+	if (!wanted || (door && IS_ERR(door->listener) && !is_waiting(door) &&
+			time_after_eq(jiffies, door->deadline)))
 		close_door(id);
+	if (!wanted)
 		return 0;
-	}
-	err = id->door ? 0 : open_door(id);
-	if (err)
-		return err;
+	if (!id->door && open_door(id))
+		return -ENOMEM;
 
-	if (is_waiting(id->door) && time_before(jiffies, id->door->deadline)) {
-		cm_wake_at(id, id->door->deadline);
-	} else if (is_waiting(id->door)) {
-		cm_refuse(id, -ETIMEDOUT, "iwpmd does not answer, so port %u is not mapped",
-			  id->local.port);
-		mapping_give_up(&id->door->mapping);
-		on_answer(&id->door->mapping);
-	}
-	return PTR_ERR_OR_ZERO(id->door->listener);
+	door = id->door;
+	if (is_waiting(door))
+		finish_opening(door);
+	if (IS_ERR(door->listener))
+		cm_wake_at(id, door->deadline);
+	return PTR_ERR_OR_ZERO(door->listener);
 }
 
 static struct iwarp_door *find_door(u32 listener)

@@ -59,6 +59,7 @@ static void make_identity(struct mapping *mapping)
 {
 	mapping->addresses.mapped_local = mapping->addresses.local;
 	mapping->addresses.mapped_peer = mapping->addresses.peer;
+	mapping->reserved = false;
 }
 
 static bool tell_daemon(struct mapping *mapping, u8 op)
@@ -234,7 +235,8 @@ int keel_portmap_answer(struct net *net, u32 sequence, u8 op,
 	else if (!mapping->listens && mapping_peer_is_silent(mapping))
 		silent_slot(mapping)->addr = in6addr_any;
 	if (addresses && !error) {
-		if (mapping->wants_port)
+		mapping->reserved = mapping->wants_port;
+		if (mapping->reserved)
 			mapping->addresses.mapped_local.port = addresses->mapped_local.port;
 		mapping->addresses.mapped_peer.port = addresses->mapped_peer.port;
 	}
@@ -297,10 +299,10 @@ bool mapping_take_peer(struct mapping *listener, const struct keel_endpoint *map
 	return true;
 }
 
-/* Only the daemon knows a port that it has moved, so it has a word to say of each who comes. */
+/* Only the daemon knows a port that it has chosen, so it has a word to say of each who comes. */
 bool mapping_expects_peers(const struct mapping *listener)
 {
-	return listener->registered && mapping_moves_port(listener);
+	return listener->registered && listener->reserved;
 }
 
 void mapping_count_miss(struct mapping *listener)

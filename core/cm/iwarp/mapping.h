@@ -16,6 +16,7 @@ struct mapping {
 	u32 sequence;
 	bool asking;
 	bool registered;		/* the daemon has it, or will when it reads on */
+	bool reserved;			/* it has bound mapped_local.port for us */
 	struct list_head listener_node;
 	struct list_head announced;	/* a listener's entries in the remote-info table */
 };
@@ -29,10 +30,5 @@ bool mapping_take_peer(struct mapping *listener, const struct keel_endpoint *map
 		       struct keel_endpoint *actual);
 bool mapping_expects_peers(const struct mapping *listener);
 void mapping_count_miss(struct mapping *listener);
-
-static inline bool mapping_moves_port(const struct mapping *mapping)
-{
-	return mapping->addresses.mapped_local.port != mapping->addresses.local.port;
-}
 
 #endif
