@@ -58,7 +58,8 @@ static bool has_its_share(const struct keel_port *port, const struct net *net)
 	if (net_eq(net, dev_net(port->netdev)))
 		return false;
 	for (unsigned int i = 0; i < port->gids_touched; i++)
-		count += rcu_access_pointer(port->gids[i].netdev) && port->gids[i].net == net;
+		count += (rcu_access_pointer(port->gids[i].netdev) || port->gids[i].users) &&
+			 port->gids[i].net_cookie == net->net_cookie;
 	return count >= KEEL_MAX_GUEST_GIDS;
 }
 
@@ -68,9 +69,6 @@ static struct keel_gid *best_slot(struct keel_port *port, const struct in6_addr 
 {
 	enum fit best_fit = FIT_NONE;
 	struct keel_gid *best = NULL;
-
-	if (has_its_share(port, dev_net(netdev)))
-		return NULL;
 
 	for (unsigned int i = 0; i < port->dev->attr.gid_count; i++) {
 		struct keel_gid *gid = &port->gids[i];
@@ -82,7 +80,8 @@ static struct keel_gid *best_slot(struct keel_port *port, const struct in6_addr 
 			best_fit = this;
 		}
 	}
-	return best;
+	/* One that is still held has been counted. */
+	return best && (best->users || !has_its_share(port, dev_net(netdev))) ? best : NULL;
 }
 
 bool keel_gid_has_room(struct keel_port *port, const struct in6_addr *addr,

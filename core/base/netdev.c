@@ -1,13 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Keeps each port's GIDs equal to the addresses of its netdev and of the
- * interfaces stacked on it.
+ * VLANs and macvlans on it.
  *
  * A notification is only a cue to compare the two again, so none can be missed
  * or misread. The comparison needs RTNL and no other sleeping lock.
  */
 
 #include <linux/if_arp.h>
+#include <linux/if_vlan.h>
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
@@ -73,6 +74,19 @@ static bool can_have_gids(const struct net_device *netdev)
 	       (netdev->type == ARPHRD_ETHER || netdev->type == ARPHRD_LOOPBACK);
 }
 
+/* Under RCU. Not by way of a bond or a bridge, whose addresses belong to none of its members. */
+static bool is_stacked_on(struct net_device *netdev, const struct net_device *lower)
+{
+	while (netdev && netdev != lower) {
+		struct list_head *position = &netdev->adj_list.lower;
+
+		if (!is_vlan_dev(netdev) && !netif_is_macvlan(netdev))
+			return false;
+		netdev = netdev_next_lower_dev_rcu(netdev, &position);
+	}
+	return netdev;
+}
+
 static bool still_valid(struct keel_gid *gid, struct net_device *netdev)
 {
 	struct keel_port *port = gid->port;
@@ -86,7 +100,7 @@ static bool still_valid(struct keel_gid *gid, struct net_device *netdev)
 			return true;
 	} else {
 		guard(rcu)();
-		if (!netdev_has_upper_dev_all_rcu(port->netdev, netdev))
+		if (!is_stacked_on(netdev, port->netdev))
 			return false;
 	}
 	return keel_netdev_has_address(netdev, &gid->addr);
@@ -134,7 +148,8 @@ static int search_netdev(struct net_device *netdev, struct netdev_nested_priv *p
 	struct search *search = priv->data;
 
 	search->netdev = netdev;
-	return can_have_gids(netdev) && any_address(netdev, lacks_gid, search);
+	return can_have_gids(netdev) && is_stacked_on(netdev, search->port->netdev) &&
+	       any_address(netdev, lacks_gid, search);
 }
 
 /* One at a time, because the lists are walked under RCU and adding may sleep. */

@@ -58,9 +58,13 @@ static int index_object(struct keel_object *obj, u32 id)
 	u32 max = obj->dev->attr.max_objects[obj->type];
 	int err;
 
-	if (!atomic_add_unless(&table->count, 1, max))
+	/* Processes must not be able to take the address handles that the CM's messages need. */
+	if (atomic_inc_return(&table->count) > max &&
+	    (obj->owner.pid || obj->type != KEEL_OBJECT_AH)) {
+		atomic_dec(&table->count);
 		return keel_refuse(-ENOMEM, "no new %s: %s has its limit of %u",
 				   keel_object_names[obj->type], obj->dev->name, max);
+	}
 	if (id)
 		err = xa_insert(&table->by_id, id, obj, GFP_KERNEL_ACCOUNT);
 	else if (obj->type == KEEL_OBJECT_QP)

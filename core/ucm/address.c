@@ -177,6 +177,7 @@ int ucm_query(struct ucm_call *call)
 	return 0;
 }
 
+/* It enters the id itself, as fetching the value may wait for any other process. */
 int ucm_set_option(struct ucm_call *call)
 {
 	static const struct {
@@ -190,7 +191,9 @@ int ucm_set_option(struct ucm_call *call)
 	};
 	const struct rdma_ucm_set_option *in = &call->in.option;
 	void __user *from = u64_to_user_ptr(in->optval);
+	struct ucm_id *id;
 	u32 value;
+	int err;
 
 	if (in->level != RDMA_OPTION_ID || in->optname >= ARRAY_SIZE(options))
 		return keel_refuse(-EOPNOTSUPP, "option %u of level %u is not supported",
@@ -201,5 +204,11 @@ int ucm_set_option(struct ucm_call *call)
 	if (in->optlen == sizeof(u8) ? get_user(value, (u8 __user *)from) :
 				       get_user(value, (u32 __user *)from))
 		return -EFAULT;
-	return keel_cm_set_option(call->id->cm, options[in->optname].option, value);
+
+	id = ucm_id_enter(call->file, in->id);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	err = keel_cm_set_option(id->cm, options[in->optname].option, value);
+	keel_gate_leave(&id->gate);
+	return err;
 }

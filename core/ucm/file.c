@@ -60,8 +60,7 @@ static const struct command commands[] = {
 	[RDMA_USER_CM_CMD_LEAVE_MCAST] = {
 		ucm_leave, IN(destroy_id, id), OUT(destroy_id, sizeof(u32))
 	},
-	[RDMA_USER_CM_CMD_SET_OPTION]	= { ucm_set_option, IN(set_option, optlen),
-					    ID(set_option) },
+	[RDMA_USER_CM_CMD_SET_OPTION]	= { ucm_set_option, IN(set_option, optlen) },
 	[RDMA_USER_CM_CMD_BIND]		= { ucm_bind, IN(bind, addr), ID(bind) },
 	[RDMA_USER_CM_CMD_LISTEN]	= { ucm_listen, IN(listen, backlog), ID(listen) },
 	[RDMA_USER_CM_CMD_RESOLVE_ADDR] = {

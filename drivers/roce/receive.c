@@ -41,7 +41,7 @@ static unsigned int gid_count_id;	/* each namespace's number of GIDs; RTNL */
 
 /*
  * For multicast, any GID of the interface will do. Where a VLAN and its parent
- * both have a device, the VLAN's own gets the packet.
+ * both have a device, the VLAN's own gets the packet, and else the older, as in rdma_cm.
  */
 static struct roce_device *find_device(const struct net_device *netdev, const struct in6_addr *addr,
 				       bool multicast)
@@ -53,9 +53,10 @@ static struct roce_device *find_device(const struct net_device *netdev, const st
 		if (address->netdev != netdev ||
 		    !(multicast || ipv6_addr_equal(&address->addr, addr)))
 			continue;
-		found = address->dev;
-		if (found->soft.base.port.netdev == netdev)
-			break;
+		if (address->dev->soft.base.port.netdev == netdev)
+			return address->dev;
+		if (!found || address->dev->soft.base.index < found->soft.base.index)
+			found = address->dev;
 	}
 	return found;
 }

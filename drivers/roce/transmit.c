@@ -106,9 +106,9 @@ static enum roce_outcome lose(struct roce_qp *qp, enum roce_counter cause)
 	return ROCE_LOST;
 }
 
-static enum roce_outcome stall(struct roce_qp *qp, const struct net_device *netdev, u8 *stalls)
+static enum roce_outcome stall(struct roce_qp *qp, u8 *stalls)
 {
-	if (!stalls || *stalls == MAX_STALLS || !netif_running(netdev) || !netif_carrier_ok(netdev))
+	if (!stalls || *stalls == MAX_STALLS)
 		return lose(qp, ROCE_SEND_ERRORS);
 	++*stalls;
 	return ROCE_STALLED;
@@ -136,13 +136,16 @@ enum roce_outcome roce_transmit(struct roce_qp *qp, const struct keel_path *path
 
 	if (unlikely(!netdev))
 		return lose(qp, ROCE_DROP_NO_GID);
+	/* Its queue would take the packet, and drop it without an error. */
+	if (unlikely(!netif_running(netdev) || !netif_carrier_ok(netdev)))
+		return lose(qp, ROCE_SEND_ERRORS);
 	if (unlikely(size > READ_ONCE(netdev->mtu)))
 		return lose(qp, ROCE_DROP_TOO_LONG);
 
 	skb = __netdev_alloc_skb(netdev, LL_RESERVED_SPACE(netdev) + size + netdev->needed_tailroom,
 				 GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC);
 	if (unlikely(!skb))
-		return stall(qp, netdev, stalls);
+		return stall(qp, stalls);
 	skb_reserve(skb, LL_RESERVED_SPACE(netdev));
 	skb_put(skb, size);
 	if (unlikely(!fill(skb, qp, path, packet, payload))) {
@@ -153,7 +156,7 @@ enum roce_outcome roce_transmit(struct roce_qp *qp, const struct keel_path *path
 	dev_hard_header(skb, netdev, ntohs(skb->protocol), path->dmac, NULL, size);
 	result = dev_queue_xmit(skb);
 	if (unlikely(net_xmit_eval(result)))
-		return stall(qp, netdev, stalls);
+		return stall(qp, stalls);
 	if (stalls)
 		*stalls = 0;
 	roce_count(qp->dev, ROCE_SENT);

@@ -81,6 +81,30 @@ static void the_default_takes_the_first_slot(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, add(port, 1, true), 0);
 }
 
+/* The port's netdev is taken to be in another namespace than the addresses. */
+static void a_guest_cannot_hoard_slots(struct kunit *test)
+{
+	struct net_device *host = kunit_kzalloc(test, sizeof(*host), GFP_KERNEL);
+	struct keel_port *port = test->priv;
+	struct net_device *guest = port->netdev;
+	struct in6_addr addr;
+
+	kvfree(port->gids);
+	port->dev->attr.gid_count = 2 * KEEL_MAX_GUEST_GIDS;
+	KUNIT_ASSERT_TRUE(test, !keel_gid_table_init(port) && host);
+	port->netdev = host;
+	for (int number = 0; number < KEEL_MAX_GUEST_GIDS; number++) {
+		addr = address(number);
+		KUNIT_ASSERT_EQ(test, keel_gid_add(port, &addr, guest, false), 0);
+		keel_gid_retire(keel_gid_get(port, number));
+	}
+	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &addr, guest, false), 0);
+	addr = address(KEEL_MAX_GUEST_GIDS);
+	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &addr, guest, false), -ENOSPC);
+	keel_gid_put(&port->gids[0]);
+	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &addr, guest, false), 0);
+}
+
 struct model_slot {
 	int number;			/* -1 until it is first used */
 	bool live;
@@ -138,6 +162,7 @@ static void churn_matches_model(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(newcomers_leave_a_retired_slot_alone),
 	KUNIT_CASE(the_default_takes_the_first_slot),
+	KUNIT_CASE(a_guest_cannot_hoard_slots),
 	KUNIT_CASE(churn_matches_model),
 	{}
 };

@@ -96,6 +96,9 @@ test_gids_follow_addresses() {
 	wait_until_not gid_index r0 198.51.100.1
 	wait_until_not gid_index r0 2001:db8::7
 	gid_index r0 192.0.2.1
+
+	ip_at a 'link add br0 type bridge' 'addr add 198.51.100.9/24 dev br0' 'link set d0 master br0'
+	not gid_index r0 198.51.100.9
 }
 
 # The runner repeats the last check after every test.
@@ -103,7 +106,7 @@ test_no_intree_module_loads() {
 	keel_only "this is the in-tree stack"
 	topo_single
 	pingpong rc
-	not rdma link add s0 type siw netdev d0
+	not rdma link add s0 type mlx4 netdev d0
 	check_no_intree_modules
 }
 

@@ -53,6 +53,7 @@ test_lo_and_dummy() {
 	set_ends rl rl 127.0.0.1 127.0.0.1 ::1 ::1
 	connects_unbound loopback 00:00:00:00:00:00 netdev=lo
 	over_ipv6 connects_unbound loopback 00:00:00:00:00:00 netdev=lo
+	ADDR_B=127.0.1.1 DEV_A=r0 DEV_B=r0 rping_ends
 }
 
 test_vrfs() {
