@@ -110,7 +110,8 @@ struct net_device *keel_domain_find_owner(const struct keel_domain *domain,
 			return netdev;
 	}
 	/* All of 127/8 is local, although lo lists one address. */
-	if (!domain->vrf && ipv6_addr_v4mapped_loopback(addr) && netif_running(domain->net->loopback_dev))
+	if (!domain->vrf && ipv6_addr_v4mapped_loopback(addr) &&
+	    netif_running(domain->net->loopback_dev))
 		return domain->net->loopback_dev;
 	return NULL;
 }

@@ -116,7 +116,8 @@ bool cm_listens_on(const struct keel_cm_id *id, const struct cm_transport *trans
 	if (id->device)
 		return id->device->transport == transport;
 	list_for_each_entry(device, &devices, node) {
-		if (suits(device, id, transport) && has_address_in(&device->dev->port, id->domain.net))
+		if (suits(device, id, transport) &&
+		    has_address_in(&device->dev->port, id->domain.net))
 			return true;
 	}
 	return false;

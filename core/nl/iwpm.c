@@ -113,7 +113,8 @@ static int take_hello(struct message *message)
 		return err;
 	skb = start_op(RDMA_NL_IWPM_HELLO, 0);
 	return finish_message(&message->sender, skb, !skb ? -ENOMEM :
-			      nla_put_u16(skb, IWPM_NLA_HELLO_ABI_VERSION, message->sender.version));
+			      nla_put_u16(skb, IWPM_NLA_HELLO_ABI_VERSION,
+					  message->sender.version));
 }
 
 /* Every daemon asks for the mappings when it starts. It reads in order, so nothing waits. */
@@ -157,14 +158,14 @@ static const struct form {
 	int (*take)(struct message *message);
 	u8 fields[MAX_ATTRS];
 } forms[] = {
-	[RDMA_NL_IWPM_HELLO]		= { take_hello,		{ SHORT } },
-	[RDMA_NL_IWPM_MAPINFO]		= { take_daemon,	{ TEXT, SHORT } },
-	[RDMA_NL_IWPM_REG_PID]		= { take_receipt,	{ NUMBER, TEXT, TEXT, SHORT, SHORT } },
-	[RDMA_NL_IWPM_MAPINFO_NUM]	= { take_receipt,	{ NUMBER, NUMBER, NUMBER } },
-	[RDMA_NL_IWPM_ADD_MAPPING]	= { take_answer,	{ NUMBER, LOCAL, MAPPED_LOCAL, SHORT } },
-	[RDMA_NL_IWPM_QUERY_MAPPING]	= { take_answer,	CONNECTION },
-	[RDMA_NL_IWPM_HANDLE_ERR]	= { take_answer,	{ NUMBER, SHORT } },
-	[RDMA_NL_IWPM_REMOTE_INFO]	= { take_remote_info,	CONNECTION },
+	[RDMA_NL_IWPM_HELLO]		= { take_hello, { SHORT } },
+	[RDMA_NL_IWPM_MAPINFO]		= { take_daemon, { TEXT, SHORT } },
+	[RDMA_NL_IWPM_REG_PID]		= { take_receipt, { NUMBER, TEXT, TEXT, SHORT, SHORT } },
+	[RDMA_NL_IWPM_MAPINFO_NUM]	= { take_receipt, { NUMBER, NUMBER, NUMBER } },
+	[RDMA_NL_IWPM_ADD_MAPPING]	= { take_answer, { NUMBER, LOCAL, MAPPED_LOCAL, SHORT } },
+	[RDMA_NL_IWPM_QUERY_MAPPING]	= { take_answer, CONNECTION },
+	[RDMA_NL_IWPM_HANDLE_ERR]	= { take_answer, { NUMBER, SHORT } },
+	[RDMA_NL_IWPM_REMOTE_INFO]	= { take_remote_info, CONNECTION },
 };
 
 static bool read_endpoint(const struct nlattr *attr, struct keel_endpoint *endpoint)
@@ -216,12 +217,14 @@ static int decode(const struct form *form, const struct nlmsghdr *header, struct
 	struct nlattr *attrs[MAX_ATTRS + 1];
 
 	if (nlmsg_parse_deprecated(header, 0, attrs, MAX_ATTRS, NULL, NULL))
-		return keel_refuse(-EINVAL, "the port mapper's message %u is malformed", message->op);
+		return keel_refuse(-EINVAL, "the port mapper's message %u is malformed",
+				   message->op);
 	for (int i = 0; i < MAX_ATTRS && form->fields[i]; i++) {
 		if (!attrs[i + 1] || !read_field(message, form->fields[i], attrs[i + 1]))
 			return keel_refuse(-EINVAL,
-					   "attribute %d of the port mapper's message %u is %s", i + 1,
-					   message->op, attrs[i + 1] ? "short or invalid" : "missing");
+					   "attribute %d of the port mapper's message %u is %s",
+					   i + 1, message->op,
+					   attrs[i + 1] ? "short or invalid" : "missing");
 	}
 	if (!families_agree(&message->addresses))
 		return keel_refuse(-EINVAL, "the port mapper's addresses are not of one family");

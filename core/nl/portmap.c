@@ -66,8 +66,10 @@ static int put_entry(const struct keel_portmap_entry *entry, void *data)
 	return finish_record(dump, message, !message ? -EMSGSIZE :
 			     put_endpoint(dump->skb, KEEL_ATTR_LOCAL, &addresses->local) ?:
 			     put_endpoint(dump->skb, KEEL_ATTR_PEER, &addresses->peer) ?:
-			     put_endpoint(dump->skb, KEEL_ATTR_MAPPED_LOCAL, &addresses->mapped_local) ?:
-			     put_endpoint(dump->skb, KEEL_ATTR_MAPPED_PEER, &addresses->mapped_peer));
+			     put_endpoint(dump->skb, KEEL_ATTR_MAPPED_LOCAL,
+					  &addresses->mapped_local) ?:
+			     put_endpoint(dump->skb, KEEL_ATTR_MAPPED_PEER,
+					  &addresses->mapped_peer));
 }
 
 int keel_genl_dump_portmap(struct sk_buff *skb, struct netlink_callback *callback)

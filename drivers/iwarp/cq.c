@@ -28,7 +28,8 @@ int iwarp_create_cq(struct keel_cq *base, struct keel_udata *udata)
 		return err;
 	spin_lock_init(&cq->lock);
 	base->entries = cq->ring.size;
-	*reply = (struct siw_uresp_create_cq){ base->obj.id, base->entries, cq->ring.shared->offset };
+	*reply = (struct siw_uresp_create_cq){ base->obj.id, base->entries,
+					       cq->ring.shared->offset };
 	return 0;
 }
 

@@ -147,7 +147,8 @@ static void start_initiator(struct iwarp_stream *stream)
 
 	if (!qp) {
 		iwarp_stream_end(stream, -ECONNABORTED,
-				 answers ? "its QP has been destroyed or stopped" : "memory is short");
+				 answers ? "its QP has been destroyed or stopped" :
+					   "memory is short");
 	} else if (fault) {
 		iwarp_stream_terminate(stream, qp, fault, NULL);
 	} else {
@@ -297,7 +298,8 @@ int iwarp_accept(struct keel_stream *base, struct keel_qp *qp, const struct keel
 
 	lock_sock(stream->sock->sk);
 	agree_on_depths(stream, offer->max_reads,
-			max(offer->max_peer_reads, stream->terms.ready == IWARP_READY_BY_READ ? 1 : 0));
+			max(offer->max_peer_reads,
+			    stream->terms.ready == IWARP_READY_BY_READ ? 1 : 0));
 	if (stream->ended)
 		err = keel_refuse(-ECONNRESET, "the peer has given up waiting");
 	else

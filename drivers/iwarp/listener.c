@@ -104,7 +104,9 @@ static void work(struct work_struct *item)
 
 static int on_socket_event(struct wait_queue_entry *wait, unsigned int mode, int flags, void *key)
 {
-	queue_delayed_work(iwarp_workqueue, &container_of(wait, struct iwarp_listener, wait)->work, 0);
+	struct iwarp_listener *listener = container_of(wait, struct iwarp_listener, wait);
+
+	queue_delayed_work(iwarp_workqueue, &listener->work, 0);
 	return 0;
 }
 

@@ -89,7 +89,8 @@ static inline struct iwarp_qp *to_iwarp_qp(struct keel_qp *qp)
 
 static inline struct soft_asker iwarp_qp_asker(const struct iwarp_qp *qp, u32 access)
 {
-	return (struct soft_asker){ soft_keys_of(&qp->base.obj), qp->base.obj.pd, .access = access };
+	return (struct soft_asker){ soft_keys_of(&qp->base.obj), qp->base.obj.pd,
+				    .access = access };
 }
 
 /* With the lock held. */
@@ -97,7 +98,8 @@ void iwarp_qp_unlink(struct iwarp_qp *qp);
 void iwarp_qp_start(struct iwarp_qp *qp, u32 max_reads, u32 max_peer_reads,
 		    struct iwarp_answer **answers);
 void iwarp_qp_fail(struct iwarp_qp *qp);
-void iwarp_qp_complete(struct iwarp_qp *qp, struct keel_cq *cq, struct siw_cqe *cqe, bool solicited);
+void iwarp_qp_complete(struct iwarp_qp *qp, struct keel_cq *cq, struct siw_cqe *cqe,
+		       bool solicited);
 
 struct iwarp_answer *iwarp_answers_alloc(u32 max_peer_reads);
 

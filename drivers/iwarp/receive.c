@@ -98,7 +98,7 @@ static enum iwarp_fault take_read_response(struct iwarp_stream *stream, struct i
 	return IWARP_NO_FAULT;
 }
 
-static bool invalidate(struct iwarp_qp *qp, u32 key)
+static bool invalidate_key(struct iwarp_qp *qp, u32 key)
 {
 	const struct soft_asker asker = iwarp_qp_asker(qp, 0);
 	const char *problem = soft_mr_invalidate(&asker, key);
@@ -131,7 +131,7 @@ static enum iwarp_fault take_send(struct iwarp_stream *stream, struct iwarp_qp *
 		return IWARP_NO_FAULT;
 
 	if ((frame->opcode == IWARP_SEND_INVALIDATE ||
-	     frame->opcode == IWARP_SEND_SOLICITED_INVALIDATE) && !invalidate(qp, frame->stag))
+	     frame->opcode == IWARP_SEND_SOLICITED_INVALIDATE) && !invalidate_key(qp, frame->stag))
 		return IWARP_BAD_INVALIDATION;
 	iwarp_rq_complete(qp, SIW_WC_SUCCESS, frame->opcode >= IWARP_SEND_SOLICITED);
 	return IWARP_NO_FAULT;
@@ -246,7 +246,8 @@ stopped:
 }
 
 /* Returns how many bytes it has used. A stream that has ended uses them all, and drops them. */
-static int take_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset, size_t length)
+static int take_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
+		    size_t length)
 {
 	struct iwarp_stream *stream = desc->arg.data;
 	struct iwarp_qp *qp;
@@ -255,7 +256,8 @@ static int take_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int o
 	if (stream->ended)
 		return length;
 	if (stream->phase != IWARP_RUNNING)
-		return stream->framer.greeted ? 0 : take_fragments(stream, NULL, skb, offset, length);
+		return stream->framer.greeted ? 0 :
+		       take_fragments(stream, NULL, skb, offset, length);
 
 	qp = iwarp_stream_lock_qp(stream);
 	if (!qp)

@@ -81,6 +81,7 @@ bool iwarp_socket_ends(struct socket *sock, struct keel_stream_ends *ends)
 	/* Accepting has made it the worker's. */
 	WRITE_ONCE(sock->sk->sk_uid, ends->uid);
 	ends->vrf = l3mdev_master_ifindex_by_index(ends->net, READ_ONCE(sock->sk->sk_bound_dev_if));
-	return kernel_getsockname(sock, &local.any) > 0 && kernel_getpeername(sock, &peer.any) > 0 &&
+	return kernel_getsockname(sock, &local.any) > 0 &&
+	       kernel_getpeername(sock, &peer.any) > 0 &&
 	       keel_endpoint_read(&local, &ends->local) && keel_endpoint_read(&peer, &ends->peer);
 }

@@ -59,8 +59,8 @@ static enum siw_wc_status check_list(struct iwarp_qp *qp, struct iwarp_wqe *wqe)
 	for (u32 i = 0; i < wqe->sqe.num_sge; i++)
 		length += wqe->sqe.sge[i].length;
 	if (length > limit) {
-		soft_qp_explain(&qp->base, -EMSGSIZE, "a request has %llu bytes, and the limit is %u",
-				length, limit);
+		soft_qp_explain(&qp->base, -EMSGSIZE,
+				"a request has %llu bytes, and the limit is %u", length, limit);
 		return SIW_WC_LOC_LEN_ERR;
 	}
 	wqe->length = length;

@@ -48,7 +48,8 @@ void iwarp_stream_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
 	stream->terminate_length = iwarp_terminate_fill(&stream->terminate, fault,
 							culprit ? culprit->data : NULL,
 							culprit ? culprit->length : 0);
-	iwarp_stream_end(stream, fault == IWARP_LOCAL_FAULT ? -ECONNABORTED : -EPROTO, info->reason);
+	iwarp_stream_end(stream, fault == IWARP_LOCAL_FAULT ? -ECONNABORTED : -EPROTO,
+			 info->reason);
 	iwarp_count(&qp->base.obj, info->counter);
 	iwarp_qp_fail(qp);
 	/* Unless a completion has said it. */

@@ -107,7 +107,8 @@ static enum iwarp_fault put_request(struct batch *batch, struct iwarp_qp *qp, st
 	}
 	if (!status) {
 		if (!qp->message.under_way)
-			qp->message = (struct iwarp_message){ first_frame(qp, &wqe->sqe), wqe->length };
+			qp->message = (struct iwarp_message){ first_frame(qp, &wqe->sqe),
+							      wqe->length };
 		iwarp_wqe_cursor(qp, wqe, qp->message.sent, &from);
 		if (!put_frames(batch, qp, &from))
 			status = SIW_WC_LOC_PROT_ERR;

@@ -197,7 +197,7 @@ enum iwarp_fault iwarp_frame_decode(struct iwarp_frame *frame, const u8 *in, u32
 		return IWARP_BAD_OPCODE;
 	frame->opcode = array_index_nospec(frame->opcode, IWARP_OPCODES);
 	header_size = iwarp_header_size(frame->opcode);
-	if ((header_size == TAGGED_HEADER) != !!(control & TAGGED))
+	if (control & TAGGED ? header_size != TAGGED_HEADER : header_size == TAGGED_HEADER)
 		return IWARP_BAD_OPCODE;
 	if (frame_size(ntohs(header.length)) != size ||
 	    LENGTH_SIZE + ntohs(header.length) < header_size)

@@ -54,7 +54,7 @@ enum iwarp_opcode {
 struct iwarp_frame {
 	u8 opcode;
 	bool last;
-	u32 stag;			/* where it goes if it is tagged, else what it invalidates */
+	u32 stag;			/* where it goes if tagged, else what it invalidates */
 	u32 msn;			/* untagged only */
 	u64 offset;			/* within the STag, or the message */
 	u32 length;

@@ -134,7 +134,8 @@ void roce_rq_complete(struct roce_qp *qp, const struct roce_arrival *arrival, u3
 		wc.sl = ipv6_addr_v4mapped(arrival->source) ? SL_IPV4 : SL_IPV6;
 	if (qp->base.config.type == KEEL_QP_GSI) {
 		const struct keel_gid *gid =
-			keel_gid_find(&qp->dev->soft.base.port, arrival->destination, arrival->netdev);
+			keel_gid_find(&qp->dev->soft.base.port, arrival->destination,
+				      arrival->netdev);
 
 		wc.slid = gid ? gid->index : U16_MAX;
 	}

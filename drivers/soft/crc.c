@@ -15,7 +15,7 @@ noinline_for_stack u32 soft_crc_accelerate(struct crypto_shash *accelerator, u32
 }
 
 /* A driver is used only if its state is the bare CRC, which is what it will be handed. */
-struct crypto_shash *__init soft_crc_open(const char *name, soft_crc_fn *plain)
+struct crypto_shash * __init soft_crc_open(const char *name, soft_crc_fn *plain)
 {
 	static const u8 text[] __initconst = "keel";
 	struct crypto_shash *accelerator = crypto_alloc_shash(name, 0, 0);

@@ -11,9 +11,9 @@
 #define REMOTE_ACCESS	(REMOTE_CHANGE | IB_UVERBS_ACCESS_REMOTE_READ)
 
 static const char no_such_key[] = "there is no such key";
-const char soft_other_domain[] = "the key is of another protection domain";
-const char soft_no_access[] = "the key does not grant that access";
-const char soft_out_of_range[] = "the range is outside the key's";
+const char *const soft_other_domain = "the key is of another protection domain";
+const char *const soft_no_access = "the key does not grant that access";
+const char *const soft_out_of_range = "the range is outside the key's";
 
 /* Indexes go round, so a stale key is not soon a valid one again. */
 static int add_key(struct soft_keys *keys, struct soft_key *key)

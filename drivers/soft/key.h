@@ -63,7 +63,9 @@ int soft_mw_create(struct keel_mw *mw, struct keel_udata *udata);
 void soft_mw_destroy(struct keel_mw *mw);
 
 /* The problems that a wire protocol may have to tell apart. */
-extern const char soft_other_domain[], soft_no_access[], soft_out_of_range[];
+extern const char *const soft_other_domain;
+extern const char *const soft_no_access;
+extern const char *const soft_out_of_range;
 
 /* With bottom halves off. These return NULL, or what is wrong, to end a sentence with. */
 const char *soft_span_open(const struct soft_asker *asker, u32 key, u64 address, u64 length,

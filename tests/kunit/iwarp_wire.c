@@ -49,7 +49,8 @@ static void known_greeting(struct kunit *test)
 	KUNIT_ASSERT_TRUE(test, iwarp_greeting_decode(&greeting, bytes, sizeof(again)));
 	KUNIT_EXPECT_TRUE(test, !greeting.is_reply && greeting.wants_crc && greeting.peer_to_peer);
 	KUNIT_EXPECT_TRUE(test, greeting.max_peer_reads == 16 && greeting.max_reads == 3);
-	KUNIT_EXPECT_TRUE(test, greeting.ready == IWARP_READY_BY_WRITE && greeting.data_length == 2);
+	KUNIT_EXPECT_TRUE(test, greeting.ready == IWARP_READY_BY_WRITE &&
+			  greeting.data_length == 2);
 	KUNIT_ASSERT_EQ(test, iwarp_greeting_encode(&greeting, again), sizeof(again));
 	KUNIT_EXPECT_MEMEQ(test, again, bytes, sizeof(again));
 }
@@ -71,7 +72,8 @@ static struct sample *make_sample(struct kunit *test)
 	for (u8 op = 0; op < IWARP_OPCODES; op++) {
 		const struct iwarp_frame frame = { op, .length = op, .payload = "payload" };
 
-		sample->ends[op + 1] = sample->ends[op] + encode(&frame, sample->bytes + sample->ends[op]);
+		sample->ends[op + 1] = sample->ends[op] +
+				       encode(&frame, sample->bytes + sample->ends[op]);
 	}
 	return sample;
 }
@@ -105,7 +107,7 @@ static void every_split(struct kunit *test)
 
 	for (u32 first = 0; first <= size; first++) {
 		for (u32 second = first; second <= min(first + 24, size); second++) {
-			if (!survives(sample, (u32[]){ first, second, size }, 3))
+			if (!survives(sample, (const u32[]){ first, second, size }, 3))
 				KUNIT_FAIL(test, "cut at %u and %u", first, second);
 		}
 	}
@@ -143,7 +145,8 @@ static void noise_stays_within_its_frame(struct kunit *test)
 		bytes[2] = below(&random, 4) << 6 | 1;
 		bytes[3] = 0x40 | below(&random, 16);
 		if (!iwarp_frame_decode(&frame, bytes, size, false)) {
-			KUNIT_EXPECT_LE(test, frame.payload - bytes + frame.length, size - IWARP_CRC_SIZE);
+			KUNIT_EXPECT_LE(test, frame.payload - bytes + frame.length,
+					size - IWARP_CRC_SIZE);
 			good++;
 		}
 		kfree(bytes);

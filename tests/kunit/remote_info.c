@@ -61,7 +61,8 @@ static struct remote_info_key random_key(struct rnd_state *random)
 		.local_port = below(random, LISTENERS), .peer_port = below(random, 8),
 	};
 
-	ipv6_addr_set(&key.peer, 0, 0, below(random, 2) ? htonl(0xffff) : 0, htonl(below(random, 3)));
+	ipv6_addr_set(&key.peer, 0, 0, below(random, 2) ? htonl(0xffff) : 0,
+		      htonl(below(random, 3)));
 	return key;
 }
 
@@ -84,10 +85,13 @@ static void agrees_with_a_model(struct kunit *test)
 		u32 choice = below(&random, 200);
 
 		if (choice < 130) {
-			KUNIT_EXPECT_EQ(test, remote_info_store(table, listener, &key, &actual, now), 0);
+			KUNIT_EXPECT_EQ(test,
+					remote_info_store(table, listener, &key, &actual, now), 0);
 			model_store(model, &(struct row){ key, step, now });
 		} else if (choice < 195) {
-			KUNIT_EXPECT_EQ(test, remote_info_take(table, &key, &actual, now) ? actual.port : 0,
+			bool found = remote_info_take(table, &key, &actual, now);
+
+			KUNIT_EXPECT_EQ(test, found ? actual.port : 0,
 					model_take(model, &key, now));
 		} else if (choice < 199) {
 			now += REMOTE_INFO_LIFETIME / (1 + below(&random, 3));
@@ -103,7 +107,8 @@ static void agrees_with_a_model(struct kunit *test)
 
 	for (int i = 0; i < LISTENERS; i++)
 		remote_info_purge(table, &listeners[i]);
-	KUNIT_EXPECT_TRUE(test, table->replaced && table->consumed && table->expired && table->evicted);
+	KUNIT_EXPECT_TRUE(test, table->replaced && table->consumed && table->expired &&
+			  table->evicted);
 	KUNIT_EXPECT_EQ(test, table->stored, table->replaced + table->consumed + table->expired +
 					     table->evicted + table->purged);
 	remote_info_destroy(table);

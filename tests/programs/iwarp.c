@@ -47,7 +47,8 @@ static void lists(void)
 	struct ibv_sge a[3], b[3];
 
 	for (int i = 0; i < 3; i++) {
-		a[i] = (struct ibv_sge){ (uintptr_t)p->a.mem + (2 - i) * 2000, 2000, p->a.mr->lkey };
+		a[i] = (struct ibv_sge){ (uintptr_t)p->a.mem + (2 - i) * 2000, 2000,
+					 p->a.mr->lkey };
 		b[i] = (struct ibv_sge){ (uintptr_t)p->b.mem + i * 3000, 3000, p->b.mr->lkey };
 	}
 	fill_random(p->a.mem, 6000);
@@ -302,7 +303,8 @@ static void private_data_and_rejection(void)
 		link.server = event.cm.id;
 		if (rejects) {
 			expect(!rdma_reject(link.server, data + 1, 9));
-			expect_data(expect_cm_status(link.client, REJECTED, -ECONNRESET), data + 1, 9);
+			expect_data(expect_cm_status(link.client, REJECTED, -ECONNRESET), data + 1,
+				    9);
 			continue;
 		}
 		expect(!rdma_accept(link.server, with_data(link.server, data + 1, 255)));
@@ -429,7 +431,8 @@ static void scribble(void)
 
 static void scribbled_rings(void)
 {
-	static const enum ibv_wr_opcode ops[] = { IBV_WR_SEND, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ };
+	static const enum ibv_wr_opcode ops[] = { IBV_WR_SEND, IBV_WR_RDMA_WRITE,
+						  IBV_WR_RDMA_READ };
 
 	for (int round = 0; round < 12; round++) {
 		struct pair *p = new_pair(.depth = 4);

@@ -80,25 +80,30 @@ static struct daemon *new_daemon(const struct end *end, u16 version)
 }
 
 /* An answer to ADD_MAPPING has two addresses, and the others four. */
-static struct nlmsghdr *addressed(int op, u32 sequence, struct sockaddr *const addresses[4])
+struct addresses {
+	struct sockaddr *at[4];
+};
+
+static struct nlmsghdr *addressed(int op, u32 sequence, struct addresses addresses)
 {
 	struct nlmsghdr *nlh = message(op);
 	int type = 1;
 
 	mnl_attr_put_u32(nlh, type++, sequence);
-	for (int i = 0; i < 4 && addresses[i]; i++)
-		mnl_attr_put(nlh, type++, sizeof(struct sockaddr_storage), addresses[i]);
+	for (int i = 0; i < 4 && addresses.at[i]; i++)
+		mnl_attr_put(nlh, type++, sizeof(struct sockaddr_storage), addresses.at[i]);
 	mnl_attr_put_u16(nlh, type, 0);
 	return nlh;
 }
 
-#define ADDRESSES(...) ((struct sockaddr *[4]){ __VA_ARGS__ })
+#define ADDRESSES(...) ((struct addresses){ { __VA_ARGS__ } })
 
 static struct nlmsghdr *announcement(u16 listener_port, u16 actual_port, u16 wire_port)
 {
 	return addressed(OP(REMOTE_INFO), 0,
 			 ADDRESSES(address_of(&end_b, PORT), address_of(&end_a, actual_port),
-				   address_of(&end_b, listener_port), address_of(&end_a, wire_port)));
+				   address_of(&end_b, listener_port),
+				   address_of(&end_a, wire_port)));
 }
 
 static const char *portmap_at(const struct end *end)
@@ -136,7 +141,8 @@ static struct rdma_cm_id *mapped_listener(struct daemon *d, u16 version)
 
 		expect_eq(!!heard(d, IWPM_NLA_MANAGE_FLAGS), version > 3);
 		tell(d, addressed(OP(ADD_MAPPING), sequence,
-				  ADDRESSES(address_of(&end_b, PORT), address_of(&end_b, MAPPED_PORT))));
+				  ADDRESSES(address_of(&end_b, PORT),
+					    address_of(&end_b, MAPPED_PORT))));
 		_exit(0);
 	}
 	id = new_listener(RDMA_PS_TCP, address_of(&end_b, PORT), 4);
@@ -162,14 +168,16 @@ static void both_versions(void)
 	for (u16 version = 3; version <= 5; version += 2) {
 		struct daemon *d = new_daemon(&end_b, version);
 		struct rdma_cm_id *listener = mapped_listener(d, version);
-		struct rdma_cm_id *client = new_client(RDMA_PS_TCP, address_of(&end_b, MAPPED_PORT));
+		struct rdma_cm_id *client = new_client(RDMA_PS_TCP,
+						       address_of(&end_b, MAPPED_PORT));
 
 		tell(d, announcement(MAPPED_PORT, 1111, port_of(client)));
 		tell(d, announcement(MAPPED_PORT, 2222, port_of(client)));
 		tell(d, announcement(MAPPED_PORT, 3333, 1));
 		expect(!rdma_connect(at(client), own_qp(client)));
 		expect_eq(caller_port(listener), 2222);
-		expect(!strstr(portmap_at(&end_b), " 2222 ") && strstr(portmap_at(&end_b), " 3333 "));
+		expect(!strstr(portmap_at(&end_b), " 2222 ") &&
+		       strstr(portmap_at(&end_b), " 3333 "));
 
 		expect(!rdma_destroy_id(listener));
 		hear_op(d, REMOVE_MAPPING);

@@ -131,7 +131,8 @@ static enum cm_input input_of(const struct keel_cm_id *id, int err)
 }
 
 /* The link has no stream, and is freed. */
-static void finish(struct link *link, int err, const char *reason, const struct keel_cm_offer *offer)
+static void finish(struct link *link, int err, const char *reason,
+		   const struct keel_cm_offer *offer)
 {
 	struct keel_cm_id *id = link->id;
 	bool connected = id->state >= CM_ESTABLISHED;

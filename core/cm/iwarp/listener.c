@@ -131,7 +131,8 @@ bool iwarp_take_peer(u32 listener, struct keel_stream *stream)
 	struct iwarp_door *door = find_door(listener);
 
 	return stream->actual_peer.port ||
-	       (door && mapping_take_peer(&door->mapping, &stream->ends.peer, &stream->actual_peer));
+	       (door &&
+		mapping_take_peer(&door->mapping, &stream->ends.peer, &stream->actual_peer));
 }
 
 /* NULL unless an iWARP device has the address that the stream came to. */

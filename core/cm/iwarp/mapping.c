@@ -220,7 +220,8 @@ int keel_portmap_answer(struct net *net, u32 sequence, u8 op,
 	guard(mutex)(&cm_lock);
 	mapping = xa_load(&map->mappings, sequence);
 	if (mapping && addresses &&
-	    (op != question_of(mapping) || !same_place(&addresses->local, &mapping->addresses.local)))
+	    (op != question_of(mapping) ||
+	     !same_place(&addresses->local, &mapping->addresses.local)))
 		return keel_refuse(-EINVAL, "the port mapper's answer does not fit request %u",
 				   sequence);
 

@@ -12,7 +12,7 @@ struct mapping {
 	bool wants_port;
 	void (*answered)(struct mapping *mapping);	/* also if it failed, or never will be */
 
-	struct portmap *map;		/* holds its namespace; NULL while the mapping is not open */
+	struct portmap *map;		/* holds its namespace; NULL unless the mapping is open */
 	u32 sequence;
 	bool asking;
 	bool registered;		/* the daemon has it, or will when it reads on */

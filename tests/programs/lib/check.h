@@ -15,6 +15,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "rows.h"
+
 typedef __u8 u8;
 typedef __u16 u16;
 typedef __u32 u32;
@@ -28,9 +30,6 @@ typedef __u64 u64;
 
 #define __printf(a, b)	__attribute((format(printf, a, b)))
 #define __noreturn	__attribute((noreturn))
-
-#define for_each_row(row, table) \
-	for (typeof(&(table)[0]) row = (table); row < (table) + ARRAY_SIZE(table); row++)
 
 /* A member of a structure, for tables whose rows each spoil one. */
 struct field {
