@@ -69,6 +69,7 @@ clean_up() {
 	local status=0 deferred
 
 	kill_strays
+	[[ -z $CARD ]] || card_clean_up || status=1
 	wait_for no_user_resources || { status=1; resources; }
 	reset_network
 	stack_loaded || load_stack

@@ -17,6 +17,7 @@
 . "$KEEL"/tests/lib/flap.sh
 . "$KEEL"/tests/lib/peer.sh
 . "$KEEL"/tests/lib/cleanup.sh
+. "$KEEL"/tests/lib/card.sh
 
 guest_init() {
 	# Addresses are to be usable as soon as they are added.
@@ -26,5 +27,6 @@ guest_init() {
 	mkdir "$TEST_CGROUP"
 	ip link set lo up
 	[[ -z $PEER ]] || peer_link_up
+	[[ -z $CARD ]] || card_init || return
 	load_stack
 }

@@ -46,6 +46,11 @@ needs_peer() {
 	[[ $PEER ]] || add_test peer fail "this suite needs tests/vm/run --peer"
 }
 
+# needs_card NAME: the suite runs in a guest of its own, with that card. tests/run looks for this.
+needs_card() {
+	[[ $CARD == "$1" ]] || add_test card fail "this suite needs tests/vm/run --card $1"
+}
+
 # End the shell at the first command that fails, and say where that was.
 strict() {
 	set -Eeuo pipefail

@@ -1,0 +1,145 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# The emulated card of "tests/vm/run --card". Its ports and a virtio NIC are on one hub:
+#
+#   p0  52:54:00:00:01:01     p1  52:54:00:00:01:02     nic  52:54:00:00:01:03
+#
+# tests/lib/CARD.sh supplies card_load, card_unbind and card_idle, and use_driver, which
+# leaves the RDMA devices of the ports in CARD_DEVICES.
+
+CARD_LOG=/host/card.log
+CARD_LINKS=(p0 p1 nic)
+
+# shellcheck source=tests/lib/connectx.sh
+[[ -z $CARD ]] || . "$KEEL/tests/lib/$CARD.sh"
+
+# ask_card REQUEST...: leave the card's answer in ANSWER. This starts no process.
+ask_card() {
+	{ echo "$*" >&3 && read -rt "$PATIENCE" ANSWER <&3; } 3<>/dev/ttyS2 ||
+		fail "the card does not answer" || return
+	[[ $ANSWER != error:* ]] || fail "$ANSWER"
+}
+
+# card REQUEST...: print the card's answer.
+card() {
+	ask_card "$@" && echo "$ANSWER"
+}
+
+# card_counter PORT NAME
+card_counter() {
+	ask_card counters "$1" && [[ " $ANSWER" =~ \ $2=([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+# Fail if a driver has broken the card's rules since the log was last cleared.
+check_card() {
+	ask_card violations || return
+	((ANSWER == 0)) || fail "the card complained: $(grep -m20 ^violation $CARD_LOG)"
+}
+
+clear_card_log() {
+	local status=0
+
+	check_card || status=1
+	ask_card clear && return $status
+}
+
+name_card_links() {
+	local path mac name
+
+	for path in /sys/class/net/eth*; do
+		[[ -e $path ]] || continue
+		mac=$(<"$path/address")
+		name=${CARD_LINKS[${mac: -1} - 1]}
+		ip link set "${path##*/}" name "$name" || return
+	done
+}
+
+card_init() {
+	stty -F /dev/ttyS2 raw -echo clocal && modprobe virtio_net && card_load && name_card_links
+}
+
+# A port that has been reloaded has a new interface.
+links_are_home() {
+	name_card_links && [[ -e /sys/class/net/p0 && -e /sys/class/net/p1 && -e /sys/class/net/nic ]]
+}
+
+# Unload the RDMA driver, and see that the card is as it was before the test.
+card_clean_up() {
+	local status=0 name lines=()
+
+	ask_card relent
+	ask_card lose 0
+	card_unbind || status=1
+	for name in a b; do
+		[[ ! -e /run/netns/$name ]] || printf 'link set %s netns 1\n' "${CARD_LINKS[@]}" |
+			ip -n $name -force -batch - 2>/dev/null || true
+	done
+	wait_for links_are_home || status=1
+	for name in "${CARD_LINKS[@]}"; do
+		lines+=("link set $name down nomaster mtu 1500" "address flush dev $name")
+	done
+	printf '%s\n' "${lines[@]}" | ip -batch - || status=1
+	card_idle || status=1
+	clear_card_log && return $status
+}
+
+card_ends() {
+	set_ends "$1" "$2" 192.0.2.1 192.0.2.2 2001:db8::1 2001:db8::2
+}
+
+# link_to a|b NETDEV: give that end a namespace, with this interface.
+link_to() {
+	printf '%s\n' "netns add $1" "link set $2 netns $1" | ip -batch -
+	hasten_orphans "$1"
+	printf -v "NS_${1^}" %s "$1"
+}
+
+# A card learns of its addresses a little after the kernel does.
+wait_for_gids() {
+	local end dev addr
+
+	for end in A B; do
+		dev=DEV_$end
+		for addr in ADDR_$end ADDR6_$end; do
+			wait_for gid_index "${!dev}" "${!addr}" >/dev/null
+		done
+	done
+}
+
+# topo_port [VRF]: both ends on p0, with 192.0.2.1 and 2001:db8::1.
+topo_port() {
+	VRF_A=${1-} VRF_B=${1-}
+	set_ends "${CARD_DEVICES[0]}" "${CARD_DEVICES[0]}" 192.0.2.1 192.0.2.1 2001:db8::1 2001:db8::1
+	[[ -z $VRF_A ]] || ip_at a "link add $1 up type vrf table 110" "link set p0 master $1"
+	ip_at a "addr add $ADDR_A/24 dev p0" "addr add $ADDR6_A/64 dev p0" 'link set p0 up'
+	wait_for link_running a p0
+	wait_for_gids
+}
+
+# topo_ports [flat]: end a on p0 and end b on p1, in a namespace each or else in the initial one.
+topo_ports() {
+	card_ends "${CARD_DEVICES[@]}"
+	if [[ ${1-} != flat ]]; then
+		link_to a p0
+		link_to b p1
+	fi
+	link_up p0 p1
+	wait_for_gids
+}
+
+# End a on p0, and end b on a software device over nic, which is in the initial namespace.
+topo_port_and_nic() {
+	card_ends "${CARD_DEVICES[0]}" soft
+	link_to a p0
+	link_up p0 nic
+	add_device b soft nic
+	wait_for_gids
+}
+
+# How many pages are pinned for DMA. Reading stat_refresh brings the counters up to date.
+pinned_pages() {
+	: "$(</proc/sys/vm/stat_refresh)"
+	[[ $(</proc/vmstat) =~ nr_foll_pin_acquired\ ([0-9]+).nr_foll_pin_released\ ([0-9]+) ]]
+	echo $((BASH_REMATCH[1] - BASH_REMATCH[2]))
+}
