@@ -9,6 +9,7 @@ obj-m += keel_core.o
 keel_core-y := core/main.o
 keel_core-y += $(call objects,core/base,client counter device event gid link netdev netns object port \
 					refusal shared umem)
+keel_core-y += core/base/card.o core/base/dma.o core/uverbs/registers.o
 keel_core-y += $(call objects,core/addr,fib group path resolution route source)
 keel_core-y += $(call objects,core/verbs,ah context cq mcast mr pd qp qp_attr srq)
 keel_core-y += $(call objects,core/cm,address connection device id port state)

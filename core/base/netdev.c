@@ -11,6 +11,7 @@
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
+#include "card.h"
 #include "device.h"
 #include "gid.h"
 #include "netdev.h"
@@ -133,6 +134,8 @@ static int search_netdev(struct net_device *netdev, struct netdev_nested_priv *p
 {
 	struct search *search = priv->data;
 
+	if (search->port->dev->parent && keel_card_vlan(search->port, netdev) < 0)
+		return false;
 	search->netdev = netdev;
 	return can_have_gids(netdev) && any_address(netdev, lacks_gid, search);
 }
@@ -225,6 +228,16 @@ void keel_netdev_detach(struct keel_port *port)
 	port->netdev = NULL;
 }
 
+static void update_gids(struct keel_port *port, struct net_device *netdev)
+{
+	const struct keel_device_ops *ops = port->dev->ops;
+
+	for (unsigned int i = 0; ops->update_gid && i < port->gids_touched; i++) {
+		if (rtnl_dereference(port->gids[i].netdev) == netdev)
+			ops->update_gid(&port->gids[i], netdev);
+	}
+}
+
 static int on_netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct net_device *netdev = netdev_notifier_info_to_dev(info);
@@ -235,6 +248,8 @@ static int on_netdev_event(struct notifier_block *block, unsigned long event, vo
 		sync_all_gids();
 
 	list_for_each_entry(port, &ports, node) {
+		if (event == NETDEV_CHANGEADDR)
+			update_gids(port, netdev);
 		if (port->netdev != netdev)
 			continue;
 		if (moved)

@@ -52,7 +52,7 @@ static void uncharge(struct keel_object *obj) { }
 #endif
 
 /* Ids go round, so that a late packet or a resumed dump does not meet a reused one. */
-static int index_object(struct keel_object *obj, u32 id)
+int keel_object_index(struct keel_object *obj, u32 id)
 {
 	struct keel_object_table *table = &obj->dev->objects[obj->type];
 	u32 max = obj->dev->attr.max_objects[obj->type];
@@ -78,15 +78,26 @@ static int index_object(struct keel_object *obj, u32 id)
 	return 0;
 }
 
-/* Undoes as much of keel_object_alloc() as was done. */
-static void free_object(struct keel_object *obj)
+static void drop_id(struct keel_object *obj)
 {
 	struct keel_object_table *table = &obj->dev->objects[obj->type];
 
-	if (obj->id) {
-		xa_erase(&table->by_id, obj->id);
-		atomic_dec(&table->count);
-	}
+	xa_erase(&table->by_id, obj->id);
+	atomic_dec(&table->count);
+}
+
+/* For an id that a card may hand out again before the object is freed. */
+void keel_object_unindex(struct keel_object *obj)
+{
+	drop_id(obj);
+	obj->id = 0;
+}
+
+/* Undoes as much of keel_object_alloc() as was done. */
+static void free_object(struct keel_object *obj)
+{
+	if (obj->id)
+		drop_id(obj);
 	uncharge(obj);
 	if (obj->pd)
 		keel_object_unuse(&obj->pd->obj);
@@ -126,7 +137,7 @@ static int adopt(struct keel_object *obj, const struct keel_object_request *requ
 	/* Not listed: a kernel context is only a name, and a kernel region only a DMA mapping. */
 	if (for_kernel && (obj->type == KEEL_OBJECT_CONTEXT || obj->type == KEEL_OBJECT_MR))
 		return 0;
-	return index_object(obj, request->id);
+	return request->unnumbered ? 0 : keel_object_index(obj, request->id);
 }
 
 void *keel_object_alloc(const struct keel_object_request *request)

@@ -13,6 +13,7 @@ struct keel_object_request {
 	struct keel_pd *pd;		/* implies ctx, which implies dev */
 	bool for_kernel;		/* said of a context; the rest inherit it */
 	u32 id;				/* 0 for any */
+	bool unnumbered;		/* has no id before keel_object_index() */
 	const struct keel_callbacks *callbacks;
 	void (*destroy)(struct keel_object *obj);
 };
@@ -24,6 +25,8 @@ struct keel_object_request {
 void *keel_object_alloc(const struct keel_object_request *request);
 void *keel_object_publish(struct keel_object *obj, int err);
 int keel_object_depend(struct keel_object *parent);
+int keel_object_index(struct keel_object *obj, u32 id);
+void keel_object_unindex(struct keel_object *obj);
 
 /* keel_destroy() in two steps, for a caller that must leave the gate in between. */
 int keel_object_claim(struct keel_object *obj);

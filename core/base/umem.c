@@ -24,6 +24,7 @@ static struct keel_umem *alloc_umem(unsigned long address, size_t length)
 	umem = kvzalloc(struct_size(umem, pages, count), GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 	if (!umem)
 		return ERR_PTR(keel_refuse(-ENOMEM, "no memory for a list of %zu pages", count));
+	refcount_set(&umem->holders, 1);
 	umem->page_count = count;
 	umem->address = address;
 	umem->length = length;
@@ -114,7 +115,15 @@ uncharge:
 }
 EXPORT_SYMBOL_GPL(keel_umem_pin);
 
-/* Lists the pages of a kmalloc() or vmalloc() buffer, which must outlive the list. */
+static bool is_vmalloc(const struct keel_umem *umem)
+{
+	return is_vmalloc_addr((const void *)umem->address);
+}
+
+/*
+ * Lists the pages of a kernel buffer. One from kmalloc() must outlive the list. One
+ * from vmalloc() need not, and so is the kind for a card, which may be slow to let go.
+ */
 struct keel_umem *keel_umem_wrap(void *buffer, size_t length)
 {
 	struct keel_umem *umem = alloc_umem((unsigned long)buffer, length);
@@ -125,20 +134,32 @@ struct keel_umem *keel_umem_wrap(void *buffer, size_t length)
 	for (size_t i = 0; i < umem->page_count; i++) {
 		void *page = PTR_ALIGN_DOWN(buffer, PAGE_SIZE) + i * PAGE_SIZE;
 
-		umem->pages[i] = is_vmalloc_addr(page) ? vmalloc_to_page(page) : virt_to_page(page);
+		umem->pages[i] = is_vmalloc(umem) ? vmalloc_to_page(page) : virt_to_page(page);
+		if (is_vmalloc(umem))
+			get_page(umem->pages[i]);
 	}
 	return umem;
 }
 EXPORT_SYMBOL_GPL(keel_umem_wrap);
 
+/* The pages stay put until one more keel_umem_release(). */
+struct keel_umem *keel_umem_hold(struct keel_umem *umem)
+{
+	refcount_inc(&umem->holders);
+	return umem;
+}
+EXPORT_SYMBOL_GPL(keel_umem_hold);
+
 void keel_umem_release(struct keel_umem *umem)
 {
-	if (!umem)
+	if (!umem || !refcount_dec_and_test(&umem->holders))
 		return;
 	if (umem->mm) {
 		unpin(umem->pages, umem->page_count, umem->writable);
 		atomic64_sub(umem->page_count, &umem->mm->pinned_vm);
 		mmdrop(umem->mm);
+	} else if (is_vmalloc(umem)) {
+		release_pages(umem->pages, umem->page_count);
 	}
 	kvfree(umem);
 }

@@ -8,6 +8,7 @@
 
 #include <linux/uaccess.h>
 
+#include "base/card.h"
 #include "command.h"
 
 static int refuse_fault(const struct uverbs_buffer *buffer)
@@ -151,6 +152,25 @@ static void take_back(struct uverbs_call *call)
 	}
 }
 
+static int run_in_gate(struct uverbs_call *call, const struct uverbs_command *command)
+{
+	int err = uverbs_enter(call->file);
+
+	if (err)
+		return err;
+	err = run(call, command);
+	uverbs_leave(call->file);
+	return err;
+}
+
+/* The provider has asked for memory with keel_udata_pin(). */
+static int pin_and_run_again(struct uverbs_call *call, const struct uverbs_command *command)
+{
+	uverbs_unsubscribe(&call->callbacks);
+	call->callbacks.data = NULL;
+	return keel_udata_pin_ranges(&call->udata) ?: run_in_gate(call, command);
+}
+
 static int dispatch(struct uverbs_call *call, const struct uverbs_command *command,
 		    const struct uverbs_buffers *buffers)
 {
@@ -159,11 +179,9 @@ static int dispatch(struct uverbs_call *call, const struct uverbs_command *comma
 	if (!err && command->prepare)
 		err = command->prepare(call);
 	if (!err)
-		err = uverbs_enter(call->file);
-	if (err)
-		return err;
-	err = run(call, command);
-	uverbs_leave(call->file);
+		err = run_in_gate(call, command);
+	if (err == -ERESTART)
+		err = pin_and_run_again(call, command);
 	if (err)
 		return err;
 
@@ -199,6 +217,7 @@ int uverbs_dispatch(struct uverbs_file *file, const struct uverbs_command *comma
 	uverbs_fd_finish(&call->fd, err);
 	uverbs_unsubscribe(&call->callbacks);
 	keel_umem_release(call->umem);
+	keel_udata_release(&call->udata);
 	kfree(call);
 	return err;
 }

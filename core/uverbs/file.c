@@ -38,6 +38,7 @@ struct keel_context *uverbs_context(struct uverbs_file *file)
 /* No command can run on @file, although its doorbell can. */
 static void empty_file(struct uverbs_file *file)
 {
+	uverbs_registers_revoke(&file->registers, !keel_gate_is_open(&file->udev->gate));
 	uverbs_handles_destroy(file);
 	if (file->ctx)
 		WARN_ON(keel_destroy(&file->ctx->obj));
@@ -85,6 +86,7 @@ static int uverbs_open(struct inode *inode, struct file *filp)
 	mutex_init(&file->lock);
 	xa_init_flags(&file->handles, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&file->queues);
+	uverbs_registers_init(&file->registers);
 	scoped_guard(mutex, &udev->files_lock)
 		list_add_tail(&file->node, &udev->files);
 	filp->private_data = file;
@@ -109,6 +111,7 @@ static int uverbs_release(struct inode *inode, struct file *filp)
 		wait_var_event(file, smp_load_acquire(&file->emptied));
 	}
 
+	uverbs_registers_destroy(&file->registers);
 	mutex_destroy(&file->lock);
 	kfree(file);
 	put_device(&udev->node);
@@ -124,7 +127,9 @@ static int uverbs_mmap(struct file *filp, struct vm_area_struct *vma)
 	if (err)
 		return err;
 	ctx = uverbs_context(file);
-	err = PTR_ERR_OR_ZERO(ctx) ?: keel_shared_mmap(ctx, vma);
+	err = PTR_ERR_OR_ZERO(ctx) ?: uverbs_registers_mmap(ctx, vma);
+	if (err == -ENOENT)
+		err = keel_shared_mmap(ctx, vma);
 	uverbs_leave(file);
 	return err;
 }

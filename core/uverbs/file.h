@@ -4,6 +4,7 @@
 
 #include <linux/cdev.h>
 
+#include "registers.h"
 #include "verbs/verbs.h"
 
 /* One /dev/infiniband/uverbsN. Open files keep its memory, and so the device's. */
@@ -31,6 +32,8 @@ struct uverbs_file {
 
 	struct xarray handles;
 	u32 next_handle;
+
+	struct uverbs_registers registers;
 };
 
 extern const struct file_operations uverbs_fops;

@@ -37,6 +37,13 @@ static void release_queues(struct keel_qp *qp)
 		keel_object_unuse(&config->send_cq->obj);
 }
 
+static int list_in_srq(struct keel_qp *qp)
+{
+	struct keel_srq *srq = qp->config.srq;
+
+	return srq ? xa_insert(&srq->qps, qp->obj.id, qp, GFP_KERNEL_ACCOUNT) : 0;
+}
+
 static int use_queues(struct keel_qp *qp, const struct keel_qp_config *config)
 {
 	int err = keel_object_depend(&config->send_cq->obj);
@@ -56,14 +63,41 @@ static int use_queues(struct keel_qp *qp, const struct keel_qp_config *config)
 	if (err)
 		return err;
 	qp->config.srq = config->srq;
-	return xa_insert(&config->srq->qps, qp->obj.id, qp, GFP_KERNEL_ACCOUNT);
+	return qp->obj.id ? list_in_srq(qp) : 0;
+}
+
+/* The card can give the number to another QP as soon as it has destroyed this one. */
+static void destroy_on_card(struct keel_qp *qp)
+{
+	if (qp->config.srq)
+		xa_erase(&qp->config.srq->qps, qp->obj.id);
+	if (qp->obj.id)
+		keel_object_unindex(&qp->obj);
+	qp->obj.dev->ops->destroy_qp(qp);
+}
+
+static int create_on_card(struct keel_qp *qp, struct keel_udata *udata)
+{
+	int err = qp->obj.dev->ops->create_qp(qp, udata);
+	u32 number = qp->obj.id;
+
+	qp->obj.id = 0;
+	if (err)
+		return err;
+	err = keel_object_index(&qp->obj, number) ?: list_in_srq(qp);
+	if (err)
+		destroy_on_card(qp);
+	return err;
 }
 
 static void destroy_qp(struct keel_object *obj)
 {
 	struct keel_qp *qp = container_of(obj, struct keel_qp, obj);
 
-	obj->dev->ops->destroy_qp(qp);
+	if (obj->dev->ops->numbers_qps)
+		destroy_on_card(qp);
+	else
+		obj->dev->ops->destroy_qp(qp);
 	keel_path_release(&qp->attr.path);
 	release_queues(qp);
 }
@@ -71,6 +105,8 @@ static void destroy_qp(struct keel_object *obj)
 struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *config,
 			       const struct keel_callbacks *callbacks, struct keel_udata *udata)
 {
+	const struct keel_device_ops *ops = pd->obj.dev->ops;
+	bool unnumbered = ops->numbers_qps && config->type != KEEL_QP_GSI;
 	struct keel_qp_config wanted = *config;
 	struct keel_qp *qp;
 	int err;
@@ -87,6 +123,7 @@ struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *
 		.type		= KEEL_OBJECT_QP,
 		.pd		= pd,
 		.id		= wanted.type == KEEL_QP_GSI ? KEEL_GSI_QPN : 0,
+		.unnumbered	= unnumbered,
 		.callbacks	= callbacks,
 		.destroy	= destroy_qp,
 	});
@@ -97,7 +134,7 @@ struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *
 	err = use_queues(qp, &wanted);
 	if (!err) {
 		qp->config = wanted;
-		err = pd->obj.dev->ops->create_qp(qp, udata);
+		err = unnumbered ? create_on_card(qp, udata) : ops->create_qp(qp, udata);
 	}
 	if (err)
 		release_queues(qp);
@@ -136,6 +173,9 @@ static int apply(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 	int err;
 
 	guard(mutex)(&qp->obj.lock);
+	/* A card fails a QP without telling, and the caller may have seen that first. */
+	if ((mask & KEEL_QP_CURRENT_STATE) && attr->current_state != qp->attr.state)
+		keel_qp_query_locked(qp, &new);
 	new = qp->attr;
 	old = new.path;
 	from = new.state;

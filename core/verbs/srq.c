@@ -4,10 +4,13 @@
 
 static int check_attr(const struct keel_device *dev, const struct keel_srq_attr *attr)
 {
+	u32 max_sge = dev->attr.max_srq_sge ?: dev->attr.max_sge;
+	u32 max_wr = dev->attr.max_srq_wr ?: dev->attr.max_wr;
+
 	if (!attr->max_wr)
 		return keel_refuse(-EINVAL, "an SRQ needs room for at least one request");
-	return keel_check_limit("the SRQ's max_wr", attr->max_wr, dev->attr.max_wr) ?:
-	       keel_check_limit("the SRQ's max_sge", attr->max_sge, dev->attr.max_sge) ?:
+	return keel_check_limit("the SRQ's max_wr", attr->max_wr, max_wr) ?:
+	       keel_check_limit("the SRQ's max_sge", attr->max_sge, max_sge) ?:
 	       keel_check_limit("srq_limit", attr->limit, attr->max_wr);
 }
 

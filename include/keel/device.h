@@ -42,6 +42,7 @@ enum keel_event {
 	KEEL_EVENT_DEVICE_FATAL		= 8,
 	KEEL_EVENT_PORT_ACTIVE		= 9,
 	KEEL_EVENT_PORT_DOWN		= 10,
+	KEEL_EVENT_SRQ_ERROR		= 14,
 	KEEL_EVENT_SRQ_LIMIT		= 15,
 	KEEL_EVENT_QP_LAST_WQE		= 16,
 	KEEL_EVENT_GID_CHANGE		= 18,
@@ -130,6 +131,8 @@ struct keel_device_attr {
 	u32 max_message_size;
 	u32 max_wr;
 	u32 max_sge;
+	u32 max_srq_wr;			/* these two are 0 if they are the same as a QP's */
+	u32 max_srq_sge;
 	u32 max_inline;
 	u32 max_cqe;
 	u32 max_reads;			/* reads and atomics in flight, per QP and direction */

@@ -7,9 +7,23 @@
 #include <keel/verbs.h>
 
 #define KEEL_UDATA_SIZE		256
+#define KEEL_UDATA_RANGES	2
 #define KEEL_MAX_COUNTERS	48
 
 struct keel_description;
+
+/* Memory of the calling process. */
+struct keel_range {
+	u64 address;
+	size_t length;
+	struct keel_umem *umem;
+};
+
+/* A page of a card's registers. */
+struct keel_registers {
+	phys_addr_t address;
+	bool write_combining;
+};
 
 /*
  * The provider's own part of a command and of its reply. Both are kernel
@@ -21,6 +35,7 @@ struct keel_udata {
 	size_t in_length;
 	size_t out_length;
 	void __user *out_address;	/* where the core will copy the reply to */
+	struct keel_range ranges[KEEL_UDATA_RANGES];	/* for keel_udata_pin() alone */
 };
 
 /**
@@ -31,6 +46,7 @@ struct keel_udata {
  *	or 0 for a type that the provider does not have
  * @counter_names: the port's counters, at most KEEL_MAX_COUNTERS
  * @counter_count: how many
+ * @numbers_qps: whether create_qp stores a card's own number in the id, of all but QP 1
  *
  * The core has checked every argument against the device's attributes and the
  * object's state. Destroy operations cannot fail. All may sleep, except those
@@ -42,6 +58,7 @@ struct keel_device_ops {
 	size_t object_size[KEEL_OBJECT_TYPES];
 	const char *const *counter_names;
 	unsigned int counter_count;
+	bool numbers_qps;
 
 	/* private: documented in place */
 	void (*release)(struct keel_device *dev);	/* the last call for a device */
@@ -51,12 +68,17 @@ struct keel_device_ops {
 	/* Under RTNL. */
 	int (*add_gid)(struct keel_gid *gid, struct net_device *netdev);
 	void (*del_gid)(struct keel_gid *gid);
+	void (*update_gid)(struct keel_gid *gid, struct net_device *netdev); /* new MAC; optional */
 
 	/* Optional, all four. */
 	int (*create_context)(struct keel_context *ctx, struct keel_udata *udata);
 	void (*destroy_context)(struct keel_context *ctx);
 	int (*create_pd)(struct keel_pd *pd, struct keel_udata *udata);
 	void (*destroy_pd)(struct keel_pd *pd);
+
+	/* Optional. What the context maps at @page of its file; -ENOENT leaves it to the core. */
+	int (*find_registers)(struct keel_context *ctx, unsigned long page,
+			      struct keel_registers *registers);
 
 	int (*create_mr)(struct keel_mr *mr, struct keel_udata *udata);
 	int (*modify_mr)(struct keel_mr *mr, struct keel_pd *pd,

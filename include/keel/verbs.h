@@ -85,12 +85,14 @@ struct keel_umem {
 	size_t length;
 	bool writable;
 	struct mm_struct *mm;		/* NULL for kernel memory */
+	refcount_t holders;
 	size_t page_count;
 	struct page *pages[] __counted_by(page_count);
 };
 
 struct keel_umem *keel_umem_pin(unsigned long address, size_t length, bool writable);
 struct keel_umem *keel_umem_wrap(void *buffer, size_t length);
+struct keel_umem *keel_umem_hold(struct keel_umem *umem);
 void keel_umem_release(struct keel_umem *umem);
 
 struct keel_mr_attr {

@@ -8,6 +8,7 @@
 #include <linux/ip.h>
 #include <linux/vmalloc.h>
 
+#include "base/card.h"
 #include "base/counter.h"
 #include "base/gid.h"
 #include "gsi.h"
@@ -201,10 +202,26 @@ static void read_address(const u8 *grh, struct gsi_address *from)
 	}
 }
 
+static struct keel_gid *get_arrival_gid(struct gsi *gsi, const struct ib_uverbs_wc *wc)
+{
+	const u8 *grh = gsi->buffers->receive[wc->wr_id].grh;
+	const struct iphdr *ip4 = (const void *)grh + KEEL_GRH_SIZE - sizeof(*ip4);
+	struct keel_port *port = &gsi->device.dev->port;
+	struct in6_addr to = ((const struct ipv6hdr *)grh)->daddr;
+
+	if (!(wc->wc_flags & KEEL_WC_BY_VLAN))
+		return keel_gid_get(port, wc->slid);
+	if (wc->sl == KEEL_WC_SL_IPV4)
+		ipv6_addr_set_v4mapped(ip4->daddr, &to);
+	else if (wc->sl != KEEL_WC_SL_IPV6 || ipv6_addr_v4mapped(&to))
+		return NULL;
+	return keel_card_gid_get(port, &to, wc->slid);
+}
+
 static void take_receive(struct gsi *gsi, const struct ib_uverbs_wc *wc)
 {
 	struct keel_device *dev = gsi->device.dev;
-	struct gsi_address from = { wc->status ? NULL : keel_gid_get(&dev->port, wc->slid) };
+	struct gsi_address from = { wc->status ? NULL : get_arrival_gid(gsi, wc) };
 
 	if (from.gid && wc->byte_len == sizeof(*gsi->buffers->receive)) {
 		read_address(gsi->buffers->receive[wc->wr_id].grh, &from);
@@ -221,6 +238,14 @@ static void take_receive(struct gsi *gsi, const struct ib_uverbs_wc *wc)
 static void take_send(struct gsi *gsi)
 {
 	keel_destroy(&gsi->sending[gsi->completed++ % SENDS]->obj);
+}
+
+/* A send that fails, as one from a GID that has just gone may, stops those after it. */
+static void resume_sending(struct gsi *gsi)
+{
+	const struct keel_qp_attr attr = { .state = KEEL_QP_RTS };
+
+	keel_qp_modify(gsi->qp, &attr, KEEL_QP_STATE, NULL);
 }
 
 static void poll_neighbours(struct gsi *gsi)
@@ -251,6 +276,11 @@ static void work(struct work_struct *item)
 			take_receive(gsi, &wc);
 		else
 			take_send(gsi);
+		if (wc.wr_id == RECEIVES && wc.status) {
+			keel_count(gsi->device.dev, KEEL_COUNT_CM_UNSENT);
+			if (!in_flight(gsi) || wc.status != KEEL_WC_FLUSHED)
+				resume_sending(gsi);
+		}
 	}
 	if (!budget)
 		queue_work(cm_workqueue, item);

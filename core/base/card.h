@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KEEL_BASE_CARD_H
+#define _KEEL_BASE_CARD_H
+
+#include <keel/card.h>
+
+struct keel_gid *keel_card_gid_get(struct keel_port *port, const struct in6_addr *addr, int vlan);
+
+/* For the caller of a verb that answered -ERESTART, outside every gate. */
+int keel_udata_pin_ranges(struct keel_udata *udata);
+void keel_udata_release(struct keel_udata *udata);
+
+#endif
