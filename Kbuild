@@ -26,6 +26,12 @@ keel_roce-y := $(call objects,drivers/soft,cursor key)
 keel_roce-y += $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
 					   receive requester responder ring rq sq srq transmit wire)
 
+ifdef CONFIG_MLX5_CORE
+obj-m += keel_connectx.o
+keel_connectx-y := $(call objects,drivers/connectx,context counter cq datagram device event gid \
+						   main mr qp resource srq transition)
+endif
+
 ifeq ($(KEEL_KUNIT),y)
 obj-m += keel_kunit.o
 keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid main qp_attr wire)

@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _CX_COUNTER_H
+#define _CX_COUNTER_H
+
+#include "resource.h"
+
+#define CX_QUEUE_COUNTERS	26
+#define CX_PORT_COUNTERS	8
+#define CX_COUNTERS		(CX_QUEUE_COUNTERS + CX_PORT_COUNTERS)
+
+struct cx_counters {
+	struct cx_resource *set;	/* every QP counts in this one */
+	struct mutex lock;		/* values, and the order of readings */
+	u64 values[CX_COUNTERS];
+};
+
+extern const char *cx_counter_names[CX_COUNTERS];
+
+void cx_counter_names_init(void);
+int cx_counters_init(struct cx_counters *counters, struct cx_function *function);
+void cx_counters_exit(struct cx_counters *counters);
+void cx_read_counters(struct keel_device *base, u64 *values);
+
+#endif

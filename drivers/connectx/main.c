@@ -1,0 +1,167 @@
+// SPDX-License-Identifier: GPL-2.0
+/* ConnectX Ethernet ports, over mlx5_core and for the stock libmlx5: Documentation/connectx.md. */
+
+#include <linux/auxiliary_bus.h>
+#include <linux/module.h>
+
+#include "device.h"
+
+static const char *objection(struct mlx5_core_dev *mdev)
+{
+	if (MLX5_CAP_GEN(mdev, port_type) != MLX5_CAP_PORT_TYPE_ETH)
+		return "its port is InfiniBand, and Keel is for Ethernet";
+	if (!mlx5_get_roce_state(mdev))
+		return "RoCE is off: see the devlink parameter enable_roce";
+	if (!(MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_2_CAP))
+		return "its firmware has no RoCEv2";
+	if (mlx5_lag_is_active(mdev))
+		return "its ports are bonded";
+	if (!mdev->issi)
+		return "its firmware has only the oldest command interface";
+	return NULL;
+}
+
+static void unplug(struct cx_function *function)
+{
+	lockdep_assert_held(&function->lock);
+	if (function->dev)
+		keel_card_unregister(&function->dev->base);
+	function->dev = NULL;
+}
+
+/* A netdev is announced after its registration, perhaps again, and withdrawn before it goes. */
+static int on_netdev(struct notifier_block *block, unsigned long event, void *netdev)
+{
+	struct cx_function *function = container_of(block, struct cx_function, netdev_notifier);
+	struct cx_device *dev;
+
+	if (event != MLX5_DRIVER_EVENT_UPLINK_NETDEV)
+		return NOTIFY_DONE;
+
+	guard(mutex)(&function->lock);
+	if (!netdev) {
+		unplug(function);
+	} else if (!function->dev && !function->closed) {
+		dev = cx_device_plug(function, netdev);
+		function->plug_error = PTR_ERR_OR_ZERO(dev);
+		if (IS_ERR(dev))
+			dev_err(function->mdev->device, "no RDMA device: %pe; keelctl why says more\n",
+				dev);
+		else
+			function->dev = dev;
+	}
+	return NOTIFY_OK;
+}
+
+/*
+ * A dead card flushes no queue, and its recovery can be far off or turned off.
+ * Removing the device now tells every process and kernel client at once.
+ */
+static void bury(struct work_struct *work)
+{
+	struct cx_function *function = container_of(work, struct cx_function, death_work);
+
+	guard(mutex)(&function->lock);
+	if (function->dev)
+		dev_err(function->mdev->device, "the firmware has failed: removing %s\n",
+			function->dev->base.name);
+	function->closed = true;
+	unplug(function);
+}
+
+static int on_health(struct notifier_block *block, unsigned long event, void *data)
+{
+	struct cx_function *function = container_of(block, struct cx_function, health_notifier);
+
+	if (event != MLX5_DEV_EVENT_SYS_ERROR)
+		return NOTIFY_DONE;
+	queue_work(system_long_wq, &function->death_work);
+	return NOTIFY_OK;
+}
+
+static void give_back(struct auxiliary_device *adev)
+{
+	struct cx_function *function = auxiliary_get_drvdata(adev);
+
+	/* First, so that a netdev that is being withdrawn waits for the device to go. */
+	scoped_guard(mutex, &function->lock) {
+		function->closed = true;
+		unplug(function);
+	}
+	mlx5_blocking_notifier_unregister(function->mdev, &function->netdev_notifier);
+	mlx5_notifier_unregister(function->mdev, &function->health_notifier);
+	cancel_work_sync(&function->death_work);
+	cx_resources_exit(function);
+	mutex_destroy(&function->lock);
+	kfree(function);
+}
+
+static int borrow(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
+{
+	struct mlx5_core_dev *mdev = container_of(adev, struct mlx5_adev, adev)->mdev;
+	const char *reason = (const char *)id->driver_data ?: objection(mdev);
+	struct cx_function *function;
+	int err;
+
+	if (reason) {
+		dev_notice(mdev->device, "not a Keel device: %s\n", reason);
+		return keel_refuse(-ENODEV, "%s is not a Keel device: %s", dev_name(mdev->device),
+				   reason);
+	}
+	function = kzalloc(sizeof(*function), GFP_KERNEL);
+	if (!function)
+		return -ENOMEM;
+	function->mdev = mdev;
+	mutex_init(&function->lock);
+	INIT_WORK(&function->death_work, bury);
+	cx_resources_init(function);
+	auxiliary_set_drvdata(adev, function);
+
+	/* These fail only for a block that is already registered. */
+	function->health_notifier.notifier_call = on_health;
+	mlx5_notifier_register(mdev, &function->health_notifier);
+	function->netdev_notifier.notifier_call = on_netdev;
+	mlx5_blocking_notifier_register(mdev, &function->netdev_notifier);
+	mlx5_core_uplink_netdev_event_replay(mdev);
+
+	scoped_guard(mutex, &function->lock) {
+		err = function->plug_error;
+		if (!err && !function->dev)
+			dev_notice(mdev->device, "no RDMA device until the function has a netdev\n");
+	}
+	if (err)
+		give_back(adev);
+	return err;
+}
+
+/* The last two are matched only to say why they are of no use. */
+static const struct auxiliary_device_id ids[] = {
+	{ MLX5_ADEV_NAME ".rdma" },
+	{ MLX5_ADEV_NAME ".rdma-rep", (kernel_ulong_t)"its e-switch is in switchdev mode" },
+	{ MLX5_ADEV_NAME ".multiport", (kernel_ulong_t)"it is another function's second port" },
+	{}
+};
+MODULE_DEVICE_TABLE(auxiliary, ids);
+
+static struct auxiliary_driver driver = {
+	.name		= "rdma",
+	.id_table	= ids,
+	.probe		= borrow,
+	.remove		= give_back,
+};
+
+static int __init cx_init(void)
+{
+	cx_counter_names_init();
+	return auxiliary_driver_register(&driver);
+}
+
+static void __exit cx_exit(void)
+{
+	auxiliary_driver_unregister(&driver);
+}
+
+module_init(cx_init);
+module_exit(cx_exit);
+MODULE_DESCRIPTION("Keel provider for ConnectX Ethernet ports");
+MODULE_LICENSE("GPL");
