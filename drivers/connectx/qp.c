@@ -94,6 +94,9 @@ static int create(struct cx_qp *qp, const struct options *options)
 	set_queues(qp, qpc);
 	MLX5_SET(qpc, qpc, ts_format, mlx5_get_qp_default_ts(function->mdev));
 	MLX5_SET(qpc, qpc, wq_signature, !!(options->flags & MLX5_QP_FLAG_SIGNATURE));
+	/* Unused, but firmware has only ever been known to get QP 1 with these privileges. */
+	MLX5_SET(qpc, qpc, rlky, cx_qp_is_kernels(qp));
+	MLX5_SET(qpc, qpc, fre, cx_qp_is_kernels(qp));
 	if (cx_cap(function, cqe_version))
 		MLX5_SET(qpc, qpc, user_index, options->user_index);
 	/* libmlx5 asks for this unprompted, and copes with not getting it. */
