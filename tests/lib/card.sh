@@ -28,7 +28,7 @@ card() {
 
 # card_counter PORT NAME
 card_counter() {
-	ask_card counters "$1" && [[ " $ANSWER" =~ \ $2=([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+	ask_card counters "$1" && [[ " $ANSWER" =~ \ $2=([0-9a-f]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 # Fail if a driver has broken the card's rules since the log was last cleared.
@@ -81,6 +81,7 @@ card_clean_up() {
 	done
 	printf '%s\n' "${lines[@]}" | ip -batch - || status=1
 	card_idle || status=1
+	ask_card reap
 	clear_card_log && return $status
 }
 

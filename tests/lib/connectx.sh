@@ -7,6 +7,9 @@ CARD_FUNCTIONS=(0000:00:10.0 0000:00:11.0)
 INTREE_MODULES=(mlx5_ib rdma_rxe rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_core)
 
 card_load() {
+	# Every verbs program would load the libraries of all cards, which is slow under emulation.
+	mkdir /run/keel/providers && cp /etc/libibverbs.d/{mlx5,rxe}.driver /run/keel/providers &&
+		mount --bind /run/keel/providers /etc/libibverbs.d || return
 	modprobe mlx5_core && card objects 0 >/run/keel/card-idle
 }
 
@@ -21,7 +24,7 @@ card_idle() {
 
 	read -r idle </run/keel/card-idle
 	for port in 0 1; do
-		wait_for objects_are $port "$idle" || fail "port $port has $ANSWER, not $idle" || return
+		ask_card objects $port && expect_eq "what port $port holds" "$ANSWER" "$idle" || return
 	done
 	expect_eq 'pinned pages' "$(pinned_pages)" 0
 }

@@ -188,6 +188,7 @@ struct function {
 	u32 count[KINDS], issued[KINDS];
 	struct traffic sent[2], received[2];	/* Ethernet, then RoCE */
 	u64 looped, foreign;
+	u64 last_mac;				/* to which it last sent RoCE */
 };
 
 struct command {

@@ -131,6 +131,7 @@ static bool list_counters(char **arguments, FILE *answer)
 		return false;
 	fprintf(answer, "sent=%llu received=%llu looped=%llu foreign=%llu ", fn->sent[1].packets,
 		fn->received[1].packets, fn->looped, fn->foreign);
+	fprintf(answer, "last_mac=%012llx ", fn->last_mac);
 	fprintf(answer, "malformed=%llu bad_icrc=%llu no_gid=%llu no_qp=%llu bad_qkey=%llu",
 		fn->roce.drops[ROCE_DROP_MALFORMED], fn->roce.drops[ROCE_DROP_ICRC],
 		fn->roce.drops[ROCE_DROP_NO_GID], fn->roce.drops[ROCE_DROP_NO_QP],

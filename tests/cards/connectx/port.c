@@ -79,6 +79,7 @@ void port_send_roce(struct roce_port *roce, const u8 *frame, size_t length)
 	if (!fn->fw.roce || !passes(fn, length))
 		return;
 	count(&fn->sent[RDMA], length);
+	fn->last_mac = load_be(frame, ETH_ALEN);
 	if (loops) {
 		fn->looped++;
 		wire_loop_back(&fn->wire, frame, length);

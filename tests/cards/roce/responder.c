@@ -96,8 +96,7 @@ static u8 take_send(struct roce_qp *qp, const struct packet *packet)
 static bool use_target(struct roce_qp *qp, struct roce_sge range, enum roce_access access,
 		       const void *data, bool store)
 {
-	return qp->access & access &&
-	       (!range.length || qp->port->ops->use_key(qp, range, access, (void *)data, store));
+	return !range.length || qp->port->ops->use_key(qp, range, access, (void *)data, store);
 }
 
 static struct roce_sge range_of(const struct packet *packet)
@@ -195,21 +194,25 @@ static u8 take_atomic(struct roce_qp *qp, const struct packet *packet)
 
 static u8 execute(struct roce_qp *qp, const struct packet *packet)
 {
-	static u8 (*const steps[])(struct roce_qp *qp, const struct packet *packet) = {
-		[ROCE_SEND] = take_send,
-		[ROCE_WRITE] = take_write,
-		[ROCE_READ] = take_read,
-		[ROCE_COMPARE_SWAP] = take_atomic,
-		[ROCE_FETCH_ADD] = take_atomic,
+	static const struct {
+		u8 (*run)(struct roce_qp *qp, const struct packet *packet);
+		enum roce_access access;
+	} steps[] = {
+		[ROCE_SEND] = { take_send },
+		[ROCE_WRITE] = { take_write, ROCE_MAY_WRITE },
+		[ROCE_READ] = { take_read, ROCE_MAY_READ },
+		[ROCE_COMPARE_SWAP] = { take_atomic, ROCE_MAY_ATOMIC },
+		[ROCE_FETCH_ADD] = { take_atomic, ROCE_MAY_ATOMIC },
 	};
 
-	if (!steps[packet->op] || (packet->op > ROCE_WRITE && qp->transport != ROCE_RC) ||
+	if (!steps[packet->op].run || steps[packet->op].access & ~qp->access ||
+	    (packet->op > ROCE_WRITE && qp->transport != ROCE_RC) ||
 	    qp->responder.op != (packet->first ? ROCE_NOP : packet->op) ||
 	    (packet->last ? packet->size > qp->mtu : packet->size != qp->mtu))
 		return NAK_INVALID;
 	if (packet->first)
 		qp->responder.offset = 0;
-	return steps[packet->op](qp, packet);
+	return steps[packet->op].run(qp, packet);
 }
 
 /* The IP header goes before the payload; that of IPv4 takes the last 20 of the 40 bytes. */
@@ -236,7 +239,7 @@ static void take_datagram(struct roce_qp *qp, const struct packet *packet)
 static void take_duplicate(struct roce_qp *qp, const struct packet *packet)
 {
 	qp_event(qp, ROCE_GOT_DUPLICATE);
-	if (packet->op == ROCE_READ)
+	if (packet->op == ROCE_READ && qp->access & ROCE_MAY_READ)
 		take_read(qp, packet);
 	else if (packet->op > ROCE_READ)
 		answer_atomic(qp, packet->psn);

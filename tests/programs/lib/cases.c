@@ -50,7 +50,7 @@ int run_cases(int argc, char **argv, const struct test_case *cases, size_t count
 	for (const struct test_case *c = cases; c < cases + count; c++) {
 		if (fnmatch(argv[1], c->name, FNM_EXTMATCH))
 			continue;
-		if (*c->keel_only && !on_keel()) {
+		if (*c->keel_only && !on_keel() && access("/sys/module/mlx5_ib", F_OK)) {
 			printf("skip   %s: %s\n", c->name, c->keel_only);
 			skipped++;
 			continue;

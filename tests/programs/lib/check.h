@@ -49,7 +49,7 @@ static inline void set_field(void *object, const struct field *field, u64 value)
 struct test_case {
 	const char *name;
 	void (*run)(void);
-	/* Why the in-tree stack cannot pass, if it cannot. */
+	/* Why the in-tree stack with rxe cannot pass, if it cannot. */
 	const char *keel_only;
 };
 

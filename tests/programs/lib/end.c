@@ -78,6 +78,9 @@ bool over_ipv4(void)
 
 u64 counter(const struct end *end, const char *name)
 {
+	if (!strncmp(end->name, "mlx5_", 5) && !strcmp(name, "rcvd_rnr_err"))
+		name = "rnr_nak_retry_err";
+
 	/* The in-tree core would serve a value up to 10 ms old. */
 	if (!on_keel())
 		write_file("0", "/sys/class/infiniband/%s/ports/1/hw_counters/lifespan", end->name);

@@ -52,7 +52,13 @@ void create_side(struct side *s, struct end *end, struct side *peer, struct setu
 	if (init.qp_type == IBV_QPT_RC)
 		init.send_ops_flags = IBV_QP_EX_WITH_ATOMIC_WRITE |
 				      IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
-	s->qp = must(ibv_create_qp_ex(end->ctx, &init));
+	s->qp = ibv_create_qp_ex(end->ctx, &init);
+
+	/* Cards have no atomic write. */
+	init.send_ops_flags &= ~IBV_QP_EX_WITH_ATOMIC_WRITE;
+	if (!s->qp && errno == EOPNOTSUPP)
+		s->qp = ibv_create_qp_ex(end->ctx, &init);
+	expect(s->qp);
 }
 
 void destroy_side(struct side *s)

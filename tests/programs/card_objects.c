@@ -1,0 +1,136 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Objects of a card, with attributes that are the same in every run and differ from each other. */
+#include <sys/mman.h>
+
+#include "lib/pair.h"
+
+#define HUGE_PAGE	(2 * MIB)
+
+static void step(struct side *s, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attr;
+	int mask = step_attr(s, state, &attr);
+
+	attr.ah_attr.sl = 3;
+	attr.ah_attr.grh.traffic_class = 0x68;
+	attr.ah_attr.grh.flow_label = 0x12345;
+	attr.sq_psn = 0x345678;
+	attr.max_rd_atomic = 3;
+	attr.max_dest_rd_atomic = 8;
+	expect_ok(ibv_modify_qp(s->qp, &attr, mask));
+}
+
+/* Go round every state, changing on the way what can be changed in INIT and RTS. */
+static void tour(struct side *s)
+{
+	struct ibv_qp_attr attr = {
+		.qp_access_flags = IBV_ACCESS_REMOTE_WRITE,
+		.qkey = QKEY + 1,
+		.min_rnr_timer = 9,
+	};
+	int mask = s->qp->qp_type == IBV_QPT_UD ? IBV_QP_QKEY : IBV_QP_ACCESS_FLAGS;
+
+	step(s, IBV_QPS_INIT);
+	attr.qp_state = IBV_QPS_INIT;
+	if (s->qp->qp_type == IBV_QPT_RC)
+		attr.qp_access_flags = ACCESS_REMOTE;
+	expect_ok(ibv_modify_qp(s->qp, &attr, IBV_QP_STATE | mask));
+	step(s, IBV_QPS_RTR);
+	step(s, IBV_QPS_RTS);
+
+	attr.qp_state = IBV_QPS_RTS;
+	attr.qp_access_flags = s->qp->qp_type == IBV_QPT_RC ? IBV_ACCESS_REMOTE_READ : 0;
+	if (s->qp->qp_type == IBV_QPT_RC)
+		mask |= IBV_QP_MIN_RNR_TIMER;
+	expect_ok(ibv_modify_qp(s->qp, &attr, IBV_QP_STATE | mask));
+	expect_eq(state_of(s), IBV_QPS_RTS);
+	expect_ok(set_state(s, IBV_QPS_ERR));
+	expect_ok(set_state(s, IBV_QPS_RESET));
+}
+
+/* Make a QP that is its own peer, with its CQs and region, and take it on the tour. */
+static struct side *toured(struct setup setup)
+{
+	struct side *s = must(malloc(sizeof(*s)));
+
+	create_side(s, &end_a, s, setup);
+	tour(s);
+	return s;
+}
+
+static void every_kind(void)
+{
+	union ibv_gid group = parse_gid("ff0e::1:2");
+	struct ibv_srq *srq = create_srq(&end_a, 100);
+	struct side *sides[] = {
+		toured((struct setup){ .psn = 0xabcdef, .retries = 5, .rnr_retries = 6 }),
+		toured((struct setup){ .srq = srq, .depth = 200, .sges = 1, .signal_all = true }),
+		toured((struct setup){ .type = IBV_QPT_UC, .mtu = IBV_MTU_512, .sges = 9 }),
+		toured((struct setup){ .type = IBV_QPT_UD, .size = 1, .channel = true }),
+	};
+	struct ibv_mr *mr = must(ibv_reg_mr(end_a.pd, sides[0]->mem, 100, IBV_ACCESS_REMOTE_READ));
+	struct ibv_cq *cq = must(ibv_create_cq(end_a.ctx, 1000, NULL, NULL, 1));
+
+	expect_ok(ibv_modify_srq(srq, &(struct ibv_srq_attr){ .srq_limit = 7 }, IBV_SRQ_LIMIT));
+	expect_ok(ibv_attach_mcast(sides[3]->qp, &group, 0));
+	expect_ok(ibv_detach_mcast(sides[3]->qp, &group, 0));
+
+	expect_ok(ibv_destroy_cq(cq));
+	expect_ok(ibv_dereg_mr(mr));
+	for_each_row(s, sides)
+		destroy_side(*s);
+	expect_ok(ibv_destroy_srq(srq));
+}
+
+/* The region starts inside a huge page, and the write crosses into the next. */
+static void huge_pages(void)
+{
+	u8 *memory = must(aligned_alloc(HUGE_PAGE, 2 * HUGE_PAGE)), *target;
+	struct pair *p = new_pair();
+	struct ibv_mr *mr;
+
+	memset(memory, 0, 2 * HUGE_PAGE);
+	expect_ok(madvise(memory, 2 * HUGE_PAGE, 25 /* MADV_COLLAPSE */));
+	mr = must(ibv_reg_mr(end_b.pd, memory + 5000, 2 * HUGE_PAGE - 9000,
+			     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE));
+	target = memory + HUGE_PAGE - 3000;
+	fill_random(p->a.mem, 10000);
+	post(&p->a, IBV_WR_RDMA_WRITE, .len = 10000, .to = target - p->b.mem, .rkey = mr->rkey);
+	sent(&p->a, 0);
+	expect_same(target, p->a.mem, 10000);
+	expect(!target[-1] && !target[10000]);
+}
+
+/* The list has as many entries as the card takes, and runs backwards through memory. */
+static void lists(void)
+{
+	struct ibv_sge from[64], to[64];
+	struct ibv_device_attr attr;
+	struct pair *p;
+
+	expect_ok(ibv_query_device(end_a.ctx, &attr));
+	expect(attr.max_sge > 1 && attr.max_sge <= ARRAY_SIZE(from));
+	p = new_pair(.sges = attr.max_sge);
+	for (int i = 0; i < attr.max_sge; i++) {
+		u32 at = (attr.max_sge - i) * 200;
+
+		from[i] = (struct ibv_sge){ (uintptr_t)p->a.mem + at, 100 + i, p->a.mr->lkey };
+		to[i] = (struct ibv_sge){ (uintptr_t)p->b.mem + at, 100 + i, p->b.mr->lkey };
+		fill_random(p->a.mem + at, from[i].length);
+	}
+	post_recv(&p->b, .sge = to, .sges = attr.max_sge);
+	post(&p->a, IBV_WR_SEND, .sge = from, .sges = attr.max_sge);
+	received(&p->b, 0);
+	expect_same(p->b.mem, p->a.mem, p->a.setup.size);
+}
+
+static const struct test_case cases[] = {
+	CASE(every_kind),
+	CASE(huge_pages),
+	CASE(lists),
+};
+
+int main(int argc, char **argv)
+{
+	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));
+}
