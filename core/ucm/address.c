@@ -44,17 +44,9 @@ int ucm_read_address(const void *sockaddr, size_t size, struct keel_endpoint *en
 {
 	const union keel_sockaddr *sa = sockaddr;
 
-	if (sa->any.sa_family == AF_INET && size == sizeof(sa->in)) {
-		*endpoint = (struct keel_endpoint){ .port = ntohs(sa->in.sin_port) };
-		ipv6_addr_set_v4mapped(sa->in.sin_addr.s_addr, &endpoint->addr);
+	if (size == (sa->any.sa_family == AF_INET ? sizeof(sa->in) : sizeof(sa->in6)) &&
+	    keel_endpoint_read(sa, endpoint))
 		return 0;
-	}
-	if (sa->any.sa_family == AF_INET6 && size == sizeof(sa->in6)) {
-		*endpoint = (struct keel_endpoint){
-			sa->in6.sin6_addr, ntohs(sa->in6.sin6_port), sa->in6.sin6_scope_id
-		};
-		return 0;
-	}
 	return keel_refuse(sa->any.sa_family == AF_IB ? -EAFNOSUPPORT : -EINVAL,
 			   "an address of family %u and %zu bytes is neither IPv4 nor IPv6",
 			   sa->any.sa_family, size);
@@ -185,6 +177,7 @@ int ucm_query(struct ucm_call *call)
 	return 0;
 }
 
+/* It enters the id itself, as fetching the value may wait for any other process. */
 int ucm_set_option(struct ucm_call *call)
 {
 	static const struct {
@@ -198,7 +191,9 @@ int ucm_set_option(struct ucm_call *call)
 	};
 	const struct rdma_ucm_set_option *in = &call->in.option;
 	void __user *from = u64_to_user_ptr(in->optval);
+	struct ucm_id *id;
 	u32 value;
+	int err;
 
 	if (in->level != RDMA_OPTION_ID || in->optname >= ARRAY_SIZE(options))
 		return keel_refuse(-EOPNOTSUPP, "option %u of level %u is not supported",
@@ -209,5 +204,11 @@ int ucm_set_option(struct ucm_call *call)
 	if (in->optlen == sizeof(u8) ? get_user(value, (u8 __user *)from) :
 				       get_user(value, (u32 __user *)from))
 		return -EFAULT;
-	return keel_cm_set_option(call->id->cm, options[in->optname].option, value);
+
+	id = ucm_id_enter(call->file, in->id);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	err = keel_cm_set_option(id->cm, options[in->optname].option, value);
+	keel_gate_leave(&id->gate);
+	return err;
 }

@@ -7,7 +7,7 @@
 # The library sets and reads the variables that describe the ends.
 # shellcheck disable=SC2034,SC2153
 
-in_brief errors
+in_brief
 
 # connects KIND MAC [KEY=VALUE...]: from ADDR_A to ADDR_B.
 connects() {
@@ -53,6 +53,7 @@ test_lo_and_dummy() {
 	set_ends rl rl 127.0.0.1 127.0.0.1 ::1 ::1
 	connects_unbound loopback 00:00:00:00:00:00 netdev=lo
 	over_ipv6 connects_unbound loopback 00:00:00:00:00:00 netdev=lo
+	ADDR_B=127.0.1.1 DEV_A=r0 DEV_B=r0 rping_ends
 }
 
 test_vrfs() {

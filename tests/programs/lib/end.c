@@ -76,6 +76,11 @@ bool over_ipv4(void)
 	return !end_a.gid.global.subnet_prefix;
 }
 
+bool over_iwarp(void)
+{
+	return end_b.ctx->device->transport_type == IBV_TRANSPORT_IWARP;
+}
+
 u64 counter(const struct end *end, const char *name)
 {
 	if (!strncmp(end->name, "mlx5_", 5) && !strcmp(name, "rcvd_rnr_err"))
