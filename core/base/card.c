@@ -57,18 +57,20 @@ EXPORT_SYMBOL_GPL(keel_card_unregister);
 
 struct tagging {
 	struct net_device *port;
-	int vlan;
+	struct net_device *tagger;
 };
 
+/* The walk can come by an interface more than once. */
 static int note_tag(struct net_device *netdev, struct netdev_nested_priv *priv)
 {
 	struct tagging *tagging = priv->data;
 
-	if (!is_vlan_dev(netdev) || !netdev_has_upper_dev_all_rcu(tagging->port, netdev))
+	if (!is_vlan_dev(netdev) || netdev == tagging->tagger ||
+	    !netdev_has_upper_dev_all_rcu(tagging->port, netdev))
 		return 0;
-	if (tagging->vlan || vlan_dev_vlan_proto(netdev) != htons(ETH_P_8021Q))
+	if (tagging->tagger || vlan_dev_vlan_proto(netdev) != htons(ETH_P_8021Q))
 		return -EOPNOTSUPP;
-	tagging->vlan = vlan_dev_vlan_id(netdev);
+	tagging->tagger = netdev;
 	return 0;
 }
 
@@ -80,7 +82,7 @@ int keel_card_vlan(const struct keel_port *port, struct net_device *netdev)
 
 	guard(rcu)();
 	return note_tag(netdev, &priv) ?: netdev_walk_all_lower_dev_rcu(netdev, note_tag, &priv) ?:
-	       tagging.vlan;
+	       (tagging.tagger ? vlan_dev_vlan_id(tagging.tagger) : 0);
 }
 EXPORT_SYMBOL_GPL(keel_card_vlan);
 

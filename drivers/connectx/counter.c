@@ -63,6 +63,8 @@ static noinline_for_stack int read_queue_counters(struct cx_device *dev, u64 *va
 	__be32 out[MLX5_ST_SZ_DW(query_q_counter_out)] = {};
 	int err;
 
+	if (!dev->counters.set)
+		return 0;
 	MLX5_SET(query_q_counter_in, in, opcode, MLX5_CMD_OP_QUERY_Q_COUNTER);
 	MLX5_SET(query_q_counter_in, in, counter_set_id, dev->counters.set->number);
 	err = mlx5_cmd_exec_inout(dev->mdev, query_q_counter, in, out);
@@ -102,6 +104,8 @@ void cx_read_counters(struct keel_device *base, u64 *values)
 int cx_counters_init(struct cx_counters *counters, struct cx_function *function)
 {
 	mutex_init(&counters->lock);
+	if (!cx_cap(function, max_qp_cnt))
+		return 0;
 	return cx_resource_get(function, CX_COUNTER_SET, CX_KERNEL, &counters->set);
 }
 

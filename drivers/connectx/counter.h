@@ -9,7 +9,7 @@
 #define CX_COUNTERS		(CX_QUEUE_COUNTERS + CX_PORT_COUNTERS)
 
 struct cx_counters {
-	struct cx_resource *set;	/* every QP counts in this one */
+	struct cx_resource *set;	/* every QP counts in this one, if the function has any */
 	struct mutex lock;		/* values, and the order of readings */
 	u64 values[CX_COUNTERS];
 };

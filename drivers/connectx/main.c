@@ -79,15 +79,22 @@ static int on_health(struct notifier_block *block, unsigned long event, void *da
 	return NOTIFY_OK;
 }
 
+/* Also at reboot, where mlx5_core would otherwise stop the firmware as if it had died. */
+static void shut_down(struct auxiliary_device *adev)
+{
+	struct cx_function *function = auxiliary_get_drvdata(adev);
+
+	guard(mutex)(&function->lock);
+	function->closed = true;
+	unplug(function);
+}
+
 static void give_back(struct auxiliary_device *adev)
 {
 	struct cx_function *function = auxiliary_get_drvdata(adev);
 
 	/* First, so that a netdev that is being withdrawn waits for the device to go. */
-	scoped_guard(mutex, &function->lock) {
-		function->closed = true;
-		unplug(function);
-	}
+	shut_down(adev);
 	mlx5_blocking_notifier_unregister(function->mdev, &function->netdev_notifier);
 	mlx5_notifier_unregister(function->mdev, &function->health_notifier);
 	cancel_work_sync(&function->death_work);
@@ -148,6 +155,7 @@ static struct auxiliary_driver driver = {
 	.id_table	= ids,
 	.probe		= borrow,
 	.remove		= give_back,
+	.shutdown	= shut_down,
 };
 
 static int __init cx_init(void)

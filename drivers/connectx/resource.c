@@ -65,7 +65,7 @@ int cx_resource_pin_queue(struct cx_resource *resource, struct keel_udata *udata
 
 	if (offset_in_page(ranges[0].address) || !IS_ALIGNED(record, RECORD_SIZE))
 		return keel_refuse(-EINVAL,
-				   "the queue at %#llx must start a page, and its record at %#llx a word",
+				   "a queue (%#llx) is aligned to a page, and its record (%#llx) to 8 bytes",
 				   buffer, record);
 	err = keel_udata_pin(udata, ranges);
 	if (err)

@@ -161,7 +161,8 @@ static int move(struct cx_qp *qp, const struct transition *transition,
 	cx_qp_set_constants(qp, qpc);
 	set_attributes(qp, qpc, attr, mask);
 	if (transition->from == KEEL_QP_RESET) {
-		MLX5_SET(qpc, qpc, counter_set_id, dev->counters.set->number);
+		if (dev->counters.set)
+			MLX5_SET(qpc, qpc, counter_set_id, dev->counters.set->number);
 		MLX5_SET(qpc, qpc, rlky, cx_qp_is_kernels(qp));
 		if (qp->receive_count)
 			MLX5_SET64(qpc, qpc, dbr_addr, qp->resource->record_address);
