@@ -9,6 +9,7 @@ obj-m += keel_core.o
 keel_core-y := core/main.o
 keel_core-y += $(call objects,core/base,client counter device event gid link netdev netns object port \
 					protocol refusal shared umem)
+keel_core-y += core/base/card.o core/base/dma.o core/uverbs/registers.o
 keel_core-y += $(call objects,core/addr,fib group path resolution route source)
 keel_core-y += $(call objects,core/verbs,ah context cq mcast mr pd qp qp_attr srq)
 keel_core-y += $(call objects,core/cm,address connection device id port state)
@@ -29,6 +30,12 @@ keel_roce-y += $(call objects,drivers/roce,answer completer cq device execute ic
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake listener main qp receive ring \
 					     rq socket soft sq stream transmit wire)
+
+ifdef CONFIG_MLX5_CORE
+obj-m += keel_connectx.o
+keel_connectx-y := $(call objects,drivers/connectx,context counter cq datagram device event gid \
+						   main mr qp resource srq transition)
+endif
 
 ifeq ($(KEEL_KUNIT),y)
 obj-m += keel_kunit.o
