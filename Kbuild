@@ -19,11 +19,14 @@ keel_core-y += $(call objects,core/uverbs,context cq device dispatch event file 
 keel_core-y += $(call objects,core/nl,cm_id counter device genl monitor nldev object resolve \
 				      resource socket)
 keel_core-y += $(call objects,core/sysfs,device port)
+keel_core-y += $(call objects,core/verbs,jkey job job_table ru) core/nl/job.o
+keel_core-y += $(call objects,core/uverbs,export job request ru)
 
 obj-m += keel_roce.o
 keel_roce-y := $(call objects,drivers/soft,cursor key)
 keel_roce-y += $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
 					   receive requester responder ring rq sq srq transmit wire)
+keel_roce-y += $(call objects,drivers/roce/ru,flow job link qp rq sq target wire)
 
 ifeq ($(KEEL_KUNIT),y)
 obj-m += keel_kunit.o

@@ -26,6 +26,8 @@ struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops 
 	INIT_LIST_HEAD(&dev->listeners);
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
 		xa_init_flags(&dev->objects[type].by_id, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&dev->jobs, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
+	xa_init_flags(&dev->job_ids, XA_FLAGS_ACCOUNT);
 	return dev;
 }
 EXPORT_SYMBOL_GPL(keel_device_alloc);
@@ -136,6 +138,7 @@ void keel_device_remove(struct keel_device *dev)
 	keel_netns_unplug(dev);
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
 		WARN_ON(!xa_empty(&dev->objects[type].by_id));
+	WARN_ON(!xa_empty(&dev->jobs));
 	cgroup_remove(dev);
 	keel_netdev_detach(&dev->port);
 	dev->ops->release(dev);

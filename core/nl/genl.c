@@ -64,6 +64,15 @@ static const struct genl_split_ops operations[] = {
 	{ .cmd = KEEL_CMD_GID_GET, .dumpit = keel_genl_dump_gids, .flags = GENL_CMD_CAP_DUMP },
 	{ .cmd = KEEL_CMD_RESOLVE, .doit = keel_genl_resolve, .flags = GENL_CMD_CAP_DO,
 	  .policy = resolve_policy, .maxattr = ARRAY_SIZE(resolve_policy) - 1 },
+	{ .cmd = KEEL_CMD_JOB_GET, .dumpit = keel_genl_dump_jobs, .flags = GENL_CMD_CAP_DUMP },
+	{ .cmd = KEEL_CMD_JOB_ADDRESS_GET, .dumpit = keel_genl_dump_job_addresses,
+	  .flags = GENL_CMD_CAP_DUMP, .policy = keel_genl_job_policy,
+	  .maxattr = ARRAY_SIZE(keel_genl_job_policy) - 1 },
+	{ .cmd = KEEL_CMD_JOB_KEY_GET, .dumpit = keel_genl_dump_job_keys,
+	  .flags = GENL_CMD_CAP_DUMP, .policy = keel_genl_job_policy,
+	  .maxattr = ARRAY_SIZE(keel_genl_job_policy) - 1 },
+	{ .cmd = KEEL_CMD_JOB_REVOKE, .doit = keel_genl_revoke_job, .flags = GENL_CMD_CAP_DO,
+	  .policy = keel_genl_job_policy, .maxattr = ARRAY_SIZE(keel_genl_job_policy) - 1 },
 };
 
 static struct genl_family family __ro_after_init = {

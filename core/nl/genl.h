@@ -8,4 +8,11 @@
 int keel_genl_dump_gids(struct sk_buff *skb, struct netlink_callback *callback);
 int keel_genl_resolve(struct sk_buff *skb, struct genl_info *request);
 
+extern const struct nla_policy keel_genl_job_policy[KEEL_ATTR_JOB_SERIAL + 1];
+
+int keel_genl_dump_jobs(struct sk_buff *skb, struct netlink_callback *callback);
+int keel_genl_dump_job_addresses(struct sk_buff *skb, struct netlink_callback *callback);
+int keel_genl_dump_job_keys(struct sk_buff *skb, struct netlink_callback *callback);
+int keel_genl_revoke_job(struct sk_buff *skb, struct genl_info *request);
+
 #endif

@@ -35,7 +35,7 @@ static int fill_qp(struct nldev_request *request, struct keel_object *obj)
 		return NLDEV_NOTHING;
 	if (attr.port && nla_put_u32(skb, RDMA_NLDEV_ATTR_PORT_INDEX, attr.port))
 		return -EMSGSIZE;
-	if (!keel_qp_is_datagram(qp) &&
+	if (!keel_qp_is_datagram(qp) && qp->config.type != KEEL_QP_RU &&
 	    (nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQPN, attr.peer_qpn) ||
 	     nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQ_PSN, attr.rq_psn) ||
 	     nla_put_u8(skb, RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE, attr.migration_state)))
@@ -194,4 +194,5 @@ const struct nldev_resource
 	nldev_qps	= { "qp",  NLDEV_ATTRS(QP, LQPN),  OBJECTS(QP),  .fill = fill_qp },
 	nldev_mrs	= { "mr",  NLDEV_ATTRS(MR, MRN),   OBJECTS(MR),  .fill = fill_mr },
 	nldev_srqs	= { "srq", NLDEV_ATTRS(SRQ, SRQN), OBJECTS(SRQ), .fill = fill_srq },
+	nldev_jkeys	= { "jkey", OBJECTS(JKEY) },
 	nldev_contexts	= { "ctx", NLDEV_ATTRS(CTX, CTXN), OBJECTS(CONTEXT) };

@@ -68,7 +68,7 @@ int nldev_get_summary(struct nldev_request *request)
 {
 	static const struct nldev_resource *const all[] = {
 		&nldev_pds, &nldev_cqs, &nldev_qps, &nldev_cm_ids, &nldev_mrs, &nldev_contexts,
-		&nldev_srqs,
+		&nldev_srqs, &nldev_jobs, &nldev_jkeys,
 	};
 	struct sk_buff *skb = request->reply;
 	struct nlattr *table = nla_nest_start_noflag(skb, RDMA_NLDEV_ATTR_RES_SUMMARY), *entry;
@@ -76,6 +76,9 @@ int nldev_get_summary(struct nldev_request *request)
 	if (!table)
 		return -EMSGSIZE;
 	for (size_t i = 0; i < ARRAY_SIZE(all); i++) {
+		if ((all[i] == &nldev_jobs || all[i] == &nldev_jkeys) &&
+		    !request->dev->ops->create_job)
+			continue;
 		entry = nla_nest_start_noflag(skb, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY);
 		if (!entry ||
 		    nla_put_string(skb, RDMA_NLDEV_ATTR_RES_SUMMARY_ENTRY_NAME, all[i]->name) ||

@@ -24,6 +24,9 @@ struct nldev_resource {
 	.entry_attr	= RDMA_NLDEV_ATTR_RES_##table##_ENTRY,		\
 	.id_attr	= RDMA_NLDEV_ATTR_RES_##id
 
+/* These are only counted here. keelctl lists them. */
+extern const struct nldev_resource nldev_jobs, nldev_jkeys;
+
 int nldev_put_identity(struct nldev_request *request, u32 id, pid_t pid, const char *kernel_name);
 
 #endif

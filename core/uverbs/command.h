@@ -6,6 +6,14 @@
 
 #define UVERBS_MAX_HANDLES 4
 
+/* The extended device query's reply is longer than the kernel's headers have it. */
+struct uverbs_device_reply {
+	struct ib_uverbs_ex_query_device_resp known;
+	struct keel_uverbs_job_limits jobs;
+};
+
+static_assert(offsetof(struct uverbs_device_reply, jobs) == KEEL_UVERBS_JOB_LIMITS_OFFSET);
+
 /* Where a command's four parts are in the process, whichever system call brought it. */
 struct uverbs_buffers {
 	struct uverbs_buffer {
@@ -43,7 +51,7 @@ struct uverbs_call {
 	} in;
 	union {
 		struct ib_uverbs_get_context_resp get_context;
-		struct ib_uverbs_ex_query_device_resp query_device;
+		struct uverbs_device_reply query_device;
 		struct ib_uverbs_query_port_resp query_port;
 		struct ib_uverbs_reg_mr_resp reg_mr;
 		struct ib_uverbs_rereg_mr_resp rereg_mr;
@@ -131,6 +139,7 @@ int uverbs_udata_fetch(struct keel_udata *udata, const struct uverbs_buffer *in,
 int uverbs_udata_deliver(const struct keel_udata *udata);
 int uverbs_copy_out(const struct uverbs_buffer *to, const void *from, size_t size);
 int uverbs_check_port(u64 port);
+int uverbs_decode_ah_attr(const struct ib_uverbs_ah_attr *attr, struct keel_destination *dest);
 
 /* Each returns its new object, or ERR_PTR(). */
 void *uverbs_alloc_pd(struct uverbs_call *call);

@@ -40,7 +40,7 @@ int uverbs_get_context(struct uverbs_call *call)
 
 int uverbs_query_device(struct uverbs_call *call)
 {
-	struct ib_uverbs_ex_query_device_resp *out = &call->out.query_device;
+	struct ib_uverbs_ex_query_device_resp *out = &call->out.query_device.known;
 	const struct keel_device_attr *attr = &call->dev->attr;
 	const u32 *max = attr->max_objects;
 
@@ -81,6 +81,10 @@ int uverbs_query_device(struct uverbs_call *call)
 		.max_total_mcast_qp_attach = attr->max_groups * attr->max_group_qps,
 	};
 	out->device_cap_flags_ex = attr->capabilities;
+	if (call->dev->ops->create_job)
+		call->out.query_device.jobs = (struct keel_uverbs_job_limits){
+			attr->max_jobs, max[KEEL_OBJECT_JKEY], attr->max_job_addresses
+		};
 	out->response_length = call->out_length;
 	return 0;
 }

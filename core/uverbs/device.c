@@ -48,6 +48,7 @@ static void free_udev(struct device *node)
 
 	keel_device_put(udev->dev);
 	mutex_destroy(&udev->files_lock);
+	mutex_destroy(&udev->exports_lock);
 	kfree(udev);
 }
 
@@ -77,6 +78,8 @@ static int add_device(struct keel_device *dev)
 	udev->abi_version = dev->ops->abi_version;
 	mutex_init(&udev->files_lock);
 	INIT_LIST_HEAD(&udev->files);
+	mutex_init(&udev->exports_lock);
+	INIT_LIST_HEAD(&udev->exports);
 	keel_gate_open(&udev->gate);
 
 	device_initialize(&udev->node);

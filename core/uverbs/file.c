@@ -11,6 +11,7 @@
 #include "base/netns.h"
 #include "base/shared.h"
 #include "event.h"
+#include "export.h"
 #include "file.h"
 #include "handle.h"
 
@@ -39,6 +40,7 @@ struct keel_context *uverbs_context(struct uverbs_file *file)
 static void empty_file(struct uverbs_file *file)
 {
 	uverbs_handles_destroy(file);
+	uverbs_exports_end(file->udev, &file->exports);
 	if (file->ctx)
 		WARN_ON(keel_destroy(&file->ctx->obj));
 	uverbs_queues_disconnect(file);
@@ -57,6 +59,7 @@ void uverbs_evict_files(struct uverbs_device *udev)
 		smp_mb();	/* the store, before the test for a waiter */
 		wake_up_var(file);
 	}
+	uverbs_exports_end(udev, &udev->exports);
 }
 
 static int uverbs_open(struct inode *inode, struct file *filp)
@@ -85,6 +88,7 @@ static int uverbs_open(struct inode *inode, struct file *filp)
 	mutex_init(&file->lock);
 	xa_init_flags(&file->handles, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&file->queues);
+	INIT_LIST_HEAD(&file->exports);
 	scoped_guard(mutex, &udev->files_lock)
 		list_add_tail(&file->node, &udev->files);
 	filp->private_data = file;

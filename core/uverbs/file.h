@@ -16,6 +16,8 @@ struct uverbs_device {
 	struct keel_gate gate;		/* around every use of dev; closed by removal */
 	struct mutex files_lock;	/* files, while the gate is open */
 	struct list_head files;
+	struct mutex exports_lock;	/* both lists of exports, and their jobs */
+	struct list_head exports;	/* of jobs, detached from their files */
 };
 
 struct uverbs_file {
@@ -31,6 +33,7 @@ struct uverbs_file {
 
 	struct xarray handles;
 	u32 next_handle;
+	struct list_head exports;	/* of jobs, which end with this file */
 };
 
 extern const struct file_operations uverbs_fops;

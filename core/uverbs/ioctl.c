@@ -18,6 +18,8 @@ static int slot_of(const struct uverbs_method *method, u16 id)
 
 	if (id < UVERBS_OWN_ATTRS)
 		slot = array_index_nospec(id, UVERBS_OWN_ATTRS);
+	else if (id == KEEL_UVERBS_OWN)
+		slot = UVERBS_ADDITION;
 	else if (id == UVERBS_ATTR_UHW_IN)
 		slot = UVERBS_PROVIDER_IN;
 	else if (id == UVERBS_ATTR_UHW_OUT)
@@ -44,13 +46,17 @@ static int decode(const struct uverbs_method *method, struct uverbs_request *req
 		return keel_refuse(-EINVAL, "attribute %#x is given twice", raw.attr_id);
 	if (raw.attr_data.reserved ||
 	    (kind == UVERBS_NUMBER && raw.len != sizeof(u32) && raw.len != sizeof(u64)) ||
-	    (kind == UVERBS_NEW_FD && raw.len))
+	    (kind == UVERBS_U32 && raw.len != sizeof(u32)) ||
+	    (kind == UVERBS_U8 && raw.len != sizeof(u8)) || (kind >= UVERBS_NEW_FD && raw.len))
 		return keel_refuse(-EINVAL, "attribute %#x of %u bytes is malformed", raw.attr_id,
 				   raw.len);
 
 	attr->origin = origin;
 	attr->flags = raw.flags;
-	attr->number = raw.len == sizeof(u32) ? *(u32 *)&raw.data : raw.data;
+	attr->number = raw.len == sizeof(u32) ? *(u32 *)&raw.data :
+		       raw.len == sizeof(u8) ? *(u8 *)&raw.data : raw.data;
+	if (kind >= UVERBS_NEW_FD)
+		return 0;
 	attr->buffer.length = raw.len;
 	/* A short input travels in the place of its address. */
 	attr->buffer.address = kind == UVERBS_INPUT && raw.len <= sizeof(raw.data) ?
@@ -98,7 +104,9 @@ long uverbs_ioctl(struct file *filp, unsigned int command, unsigned long argumen
 	method = uverbs_method_find(header.object_id, header.method_id);
 	if (!method)
 		return -EPROTONOSUPPORT;
+	request.method = method;
 	for (unsigned int i = 0; i < header.num_attrs && !err; i++)
 		err = decode(method, &request, &origin->attrs[i]);
-	return err ?: check_and_mark(method, &request) ?: method->run(&request);
+	return err ?: check_and_mark(method, &request) ?:
+	       uverbs_request_finish(&request, method->run(&request));
 }

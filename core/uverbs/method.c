@@ -22,14 +22,6 @@ static int invoke_write(struct uverbs_request *request)
 	return PTR_ERR_OR_ZERO(command) ?: uverbs_dispatch(request->file, command, &buffers);
 }
 
-static int deliver(const struct uverbs_attr *attr, const void *value, size_t size)
-{
-	if (attr->origin && attr->buffer.length < size)
-		return keel_refuse(-EINVAL, "an output needs %zu bytes, not %zu", size,
-				   attr->buffer.length);
-	return uverbs_copy_out(&attr->buffer, value, size);
-}
-
 static int get_context(struct uverbs_request *request)
 {
 	const u64 support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
@@ -38,9 +30,10 @@ static int get_context(struct uverbs_request *request)
 	struct keel_udata udata = {};
 	int err;
 
-	err = deliver(&attr[UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS],
-		      &file->udev->dev->attr.vector_count, sizeof(u32)) ?:
-	      deliver(&attr[UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT], &support, sizeof(support)) ?:
+	err = uverbs_attr_deliver(&attr[UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS],
+				  &file->udev->dev->attr.vector_count, sizeof(u32)) ?:
+	      uverbs_attr_deliver(&attr[UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT], &support,
+				  sizeof(support)) ?:
 	      uverbs_udata_fetch(&udata, &attr[UVERBS_PROVIDER_IN].buffer,
 				 &attr[UVERBS_PROVIDER_OUT].buffer) ?:
 	      uverbs_enter(file);
@@ -107,7 +100,8 @@ static int query_gid_entry(struct uverbs_request *request)
 	       begin_gid_query(attr[UVERBS_ATTR_QUERY_GID_ENTRY_FLAGS].number) ?:
 	       read_gid(request->file, attr[UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX].number,
 			&entry) ?:
-	       deliver(&attr[UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY], &entry, sizeof(entry));
+	       uverbs_attr_deliver(&attr[UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY], &entry,
+				   sizeof(entry));
 }
 
 static int query_gid_table(struct uverbs_request *request)
@@ -138,7 +132,8 @@ static int query_gid_table(struct uverbs_request *request)
 		}
 	}
 	return err ?:
-	       deliver(&attr[UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES], &count, sizeof(count));
+	       uverbs_attr_deliver(&attr[UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES], &count,
+				   sizeof(count));
 }
 
 static const struct uverbs_method methods[] = {
@@ -183,13 +178,20 @@ static const struct uverbs_method methods[] = {
 			[UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES]	= UVERBS_OUTPUT,
 		},
 	},
+	{}
 };
 
 const struct uverbs_method *uverbs_method_find(u16 object, u16 id)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(methods); i++) {
-		if (methods[i].object == object && methods[i].id == id)
-			return &methods[i];
+	static const struct uverbs_method *const tables[] = {
+		methods, uverbs_ru_methods, uverbs_job_methods,
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
+		for (const struct uverbs_method *row = tables[i]; row->run; row++) {
+			if (row->object == object && row->id == id)
+				return row;
+		}
 	}
 	return NULL;
 }

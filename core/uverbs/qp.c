@@ -31,9 +31,8 @@ static void encode_destination(const struct keel_destination *dest, struct ib_uv
 	out->port_num = KEEL_PORT_NUMBER;
 }
 
-void *uverbs_create_ah(struct uverbs_call *call)
+int uverbs_decode_ah_attr(const struct ib_uverbs_ah_attr *attr, struct keel_destination *dest)
 {
-	const struct ib_uverbs_ah_attr *attr = &call->in.create_ah.attr;
 	struct ib_uverbs_qp_dest in = {
 		.flow_label	= attr->grh.flow_label,
 		.sgid_index	= attr->grh.sgid_index,
@@ -43,11 +42,16 @@ void *uverbs_create_ah(struct uverbs_call *call)
 		.is_global	= attr->is_global,
 		.port_num	= attr->port_num,
 	};
-	struct keel_destination dest;
-	int err;
 
 	memcpy(in.dgid, attr->grh.dgid, sizeof(in.dgid));
-	err = decode_destination(&in, &dest);
+	return decode_destination(&in, dest);
+}
+
+void *uverbs_create_ah(struct uverbs_call *call)
+{
+	struct keel_destination dest;
+	int err = uverbs_decode_ah_attr(&call->in.create_ah.attr, &dest);
+
 	return err ? ERR_PTR(err) : keel_ah_create(call->arg[0].pd, &dest, &call->udata);
 }
 

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Memory regions and the windows onto them. */
 
-#include "verbs.h"
+#include "job.h"
 
 #define ACCESS_REMOTE_CHANGE	(IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
 #define ACCESS_HINTS		(IB_UVERBS_ACCESS_HUGETLB | IB_UVERBS_ACCESS_OPTIONAL_RANGE)
@@ -49,6 +49,7 @@ static void destroy_mr(struct keel_object *obj)
 
 	obj->dev->ops->destroy_mr(mr);
 	keel_umem_release(mr->attr.umem);
+	keel_jkey_unuse(mr->attr.jkey);
 }
 
 struct keel_mr *keel_mr_create(struct keel_pd *pd, const struct keel_mr_attr *attr,
@@ -66,7 +67,13 @@ struct keel_mr *keel_mr_create(struct keel_pd *pd, const struct keel_mr_attr *at
 	if (IS_ERR(mr))
 		return mr;
 	mr->attr = *attr;
-	return keel_object_publish(&mr->obj, dev->ops->create_mr(mr, udata));
+	err = keel_jkey_use(attr->jkey, pd);
+	if (!err) {
+		err = dev->ops->create_mr(mr, udata);
+		if (err)
+			keel_jkey_unuse(attr->jkey);
+	}
+	return keel_object_publish(&mr->obj, err);
 }
 EXPORT_SYMBOL_GPL(keel_mr_create);
 
@@ -90,6 +97,8 @@ int keel_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_
 		return keel_refuse(-EOPNOTSUPP, "%s cannot register a region again", dev->name);
 
 	guard(mutex)(&mr->obj.lock);
+	if (mr->attr.jkey || attr->jkey)
+		return keel_refuse(-EOPNOTSUPP, "a region of a job cannot be registered again");
 	pd = pd ?: mr->obj.pd;
 	new = attr->umem ? *attr : mr->attr;
 	new.access = set_access ? attr->access : mr->attr.access;

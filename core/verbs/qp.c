@@ -2,7 +2,7 @@
 
 #include <linux/capability.h>
 
-#include "verbs.h"
+#include "job.h"
 
 bool keel_privileged_qkey;
 
@@ -11,9 +11,15 @@ static int check_config(const struct keel_context *ctx, const struct keel_qp_con
 	const struct keel_device_attr *limits = &ctx->obj.dev->attr;
 	const struct ib_uverbs_qp_cap *cap = &config->cap;
 
-	if (config->type < KEEL_QP_GSI || config->type > KEEL_QP_UD ||
-	    (config->type == KEEL_QP_GSI && !ctx->kernel_name))
-		return keel_refuse(-EOPNOTSUPP, "QP type %u is not RC, UC or UD", config->type);
+	if (config->type == KEEL_QP_RU) {
+		int err = keel_ru_check_config(ctx->obj.dev, config);
+
+		if (err)
+			return err;
+	} else if (config->type < KEEL_QP_GSI || config->type > KEEL_QP_UD ||
+		   (config->type == KEEL_QP_GSI && !ctx->kernel_name)) {
+		return keel_refuse(-EOPNOTSUPP, "QP type %u is not RC, UC, UD or RU", config->type);
+	}
 
 	return keel_check_limit("max_send_wr", cap->max_send_wr, limits->max_wr) ?:
 	       keel_check_limit("max_recv_wr", cap->max_recv_wr, limits->max_wr) ?:
@@ -27,6 +33,7 @@ static void release_queues(struct keel_qp *qp)
 {
 	struct keel_qp_config *config = &qp->config;
 
+	keel_jkey_unuse(config->ru.jkey);
 	if (config->srq) {
 		xa_erase(&config->srq->qps, qp->obj.id);
 		keel_object_unuse(&config->srq->obj);
@@ -49,6 +56,11 @@ static int use_queues(struct keel_qp *qp, const struct keel_qp_config *config)
 	if (err)
 		return err;
 	qp->config.recv_cq = config->recv_cq;
+
+	err = keel_jkey_use(config->ru.jkey, qp->obj.pd);
+	if (err)
+		return err;
+	qp->config.ru.jkey = config->ru.jkey;
 
 	if (!config->srq)
 		return 0;
@@ -97,6 +109,8 @@ struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *
 	err = use_queues(qp, &wanted);
 	if (!err) {
 		qp->config = wanted;
+		if (wanted.type == KEEL_QP_RU)
+			keel_ru_first_attr(&wanted.ru, &qp->attr);
 		err = pd->obj.dev->ops->create_qp(qp, udata);
 	}
 	if (err)
@@ -148,8 +162,10 @@ static int apply(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 	if (from != KEEL_QP_SQD)
 		new.notify_drained = false;
 
-	err = keel_qp_check_transition(qp->config.type, from, new.state, mask) ?:
-	      keel_qp_merge_attr(dev, &new, attr, mask);
+	err = qp->config.type == KEEL_QP_RU ? keel_ru_check_transition(from, new.state, mask) :
+	      keel_qp_check_transition(qp->config.type, from, new.state, mask);
+	if (!err)
+		err = keel_qp_merge_attr(dev, &new, attr, mask);
 	if (!err && (mask & KEEL_QP_PATH)) {
 		new.path = *path;
 		err = check_path(&new);

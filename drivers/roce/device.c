@@ -9,6 +9,7 @@
 #include "mcast.h"
 #include "qp.h"
 #include "receive.h"
+#include "ru/qp.h"
 #include "srq.h"
 
 /*
@@ -22,7 +23,9 @@ static const struct keel_device_attr attributes = {
 	.capabilities	= IB_UVERBS_DEVICE_UD_AV_PORT_ENFORCE | IB_UVERBS_DEVICE_PORT_ACTIVE_EVENT |
 			  IB_UVERBS_DEVICE_SYS_IMAGE_GUID | IB_UVERBS_DEVICE_RC_RNR_NAK_GEN |
 			  IB_UVERBS_DEVICE_SRQ_RESIZE | IB_UVERBS_DEVICE_MEM_WINDOW |
-			  IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_ATOMIC_WRITE,
+			  IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_ATOMIC_WRITE |
+			  KEEL_UVERBS_DEVICE_RU | KEEL_UVERBS_DEVICE_MR_UNRESTRICTED |
+			  KEEL_UVERBS_DEVICE_MR_JOB_RESTRICTED,
 	.vendor_id	= VENDOR_ID,
 	.max_objects	= { [0 ... KEEL_OBJECT_TYPES - 1] = MANY },
 	.max_mr_size	= 512ULL * SZ_1G,
@@ -34,6 +37,8 @@ static const struct keel_device_attr attributes = {
 	.max_reads	= 128,
 	.max_groups	= 1024,
 	.max_group_qps	= 64,
+	.max_jobs	= SZ_64K,
+	.max_job_addresses = SZ_1M,
 	.gid_count	= KEEL_MAX_GIDS,
 	.ack_delay	= 15,
 	.atomics	= true,
@@ -75,6 +80,11 @@ static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_DROP_NO_GID]		= "drop_no_gid",
 	[ROCE_DROP_WRONG_INTERFACE]	= "drop_wrong_interface",
 	[ROCE_DROP_TOO_LONG]		= "drop_too_long",
+	[ROCE_DROP_NO_JOB]		= "drop_no_job",
+	[ROCE_DROP_JOB_PORT]		= "drop_job_port",
+	[ROCE_DROP_JOB_SECRET]		= "drop_job_secret",
+	[ROCE_DROP_NO_CONTEXT]		= "drop_no_context",
+	[ROCE_JOB_KEY_ERRORS]		= "job_key_err",
 };
 
 static void read_counters(struct keel_device *base, u64 *values)
@@ -124,11 +134,67 @@ static int create_ah(struct keel_ah *ah, struct keel_udata *udata)
 	return PTR_ERR_OR_ZERO(reply);
 }
 
+/* An RU QP shares nothing with the RoCE ones but its CQs, keys and the format of its rings. */
+
+static bool is_ru(const struct keel_qp *qp)
+{
+	return qp->config.type == KEEL_QP_RU;
+}
+
+static int create_qp(struct keel_qp *qp, struct keel_udata *udata)
+{
+	return is_ru(qp) ? ru_create_qp(qp, udata) : roce_create_qp(qp, udata);
+}
+
+static int modify_qp(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
+		     struct keel_udata *udata)
+{
+	return is_ru(qp) ? ru_modify_qp(qp, attr) : roce_modify_qp(qp, attr, mask, udata);
+}
+
+static void query_qp(struct keel_qp *qp, struct keel_qp_attr *attr)
+{
+	if (!is_ru(qp))
+		roce_query_qp(qp, attr);
+}
+
+static void destroy_qp(struct keel_qp *qp)
+{
+	if (is_ru(qp))
+		ru_destroy_qp(qp);
+	else
+		roce_destroy_qp(qp);
+}
+
+static int doorbell(struct keel_qp *qp)
+{
+	return is_ru(qp) ? ru_doorbell(qp) : roce_doorbell(qp);
+}
+
+static void describe_qp(struct keel_object *obj, struct keel_description *out)
+{
+	struct keel_qp *qp = container_of(obj, struct keel_qp, obj);
+
+	if (is_ru(qp))
+		ru_describe_qp(qp, out);
+	else
+		roce_describe_qp(obj, out);
+}
+
+static void describe_mr(struct keel_object *obj, struct keel_description *out)
+{
+	const struct keel_jkey *jkey = container_of(obj, struct keel_mr, obj)->attr.jkey;
+
+	if (jkey)
+		keel_describe(out, "job", NULL, jkey->job->attr.id);
+}
+
 static void describe(struct keel_object *obj, struct keel_description *out)
 {
 	static void (*const describers[KEEL_OBJECT_TYPES])(struct keel_object *obj,
 							   struct keel_description *out) = {
-		[KEEL_OBJECT_QP]	= roce_describe_qp,
+		[KEEL_OBJECT_QP]	= describe_qp,
+		[KEEL_OBJECT_MR]	= describe_mr,
 		[KEEL_OBJECT_CQ]	= roce_describe_cq,
 		[KEEL_OBJECT_SRQ]	= roce_describe_srq,
 	};
@@ -157,7 +223,9 @@ static const struct keel_device_ops operations = {
 		[KEEL_OBJECT_MW]	= sizeof(struct soft_mw),
 		[KEEL_OBJECT_CQ]	= sizeof(struct roce_cq),
 		[KEEL_OBJECT_SRQ]	= sizeof(struct roce_srq),
-		[KEEL_OBJECT_QP]	= sizeof(struct roce_qp),
+		[KEEL_OBJECT_QP]	= MAX(sizeof(struct roce_qp), sizeof(struct ru_qp)),
+		[KEEL_OBJECT_JOB]	= sizeof(struct keel_job_handle),
+		[KEEL_OBJECT_JKEY]	= sizeof(struct keel_jkey),
 	},
 	.counter_names	= counter_names,
 	.counter_count	= ROCE_COUNTERS,
@@ -181,15 +249,22 @@ static const struct keel_device_ops operations = {
 	.modify_srq	= roce_modify_srq,
 	.destroy_srq	= roce_destroy_srq,
 	.create_ah	= create_ah,
-	.create_qp	= roce_create_qp,
-	.modify_qp	= roce_modify_qp,
-	.query_qp	= roce_query_qp,
-	.destroy_qp	= roce_destroy_qp,
-	.doorbell	= roce_doorbell,
+	.create_qp	= create_qp,
+	.modify_qp	= modify_qp,
+	.query_qp	= query_qp,
+	.destroy_qp	= destroy_qp,
+	.doorbell	= doorbell,
 	.post_datagram	= roce_post_datagram,
 	.post_recv	= roce_post_recv,
 	.attach_mcast	= roce_attach_mcast,
 	.detach_mcast	= roce_detach_mcast,
+
+	.job_size	= sizeof(struct ru_job),
+	.ru_semantics	= &ru_semantics,
+	.create_job	= ru_create_job,
+	.revoke_job	= ru_revoke_job,
+	.destroy_job	= ru_destroy_job,
+	.create_jkey	= ru_create_jkey,
 };
 
 static void on_event(struct keel_listener *listener, enum keel_event event)

@@ -132,7 +132,9 @@ static inline struct roce_qp *roce_qp_find(struct roce_device *dev, u32 qpn)
 {
 	struct keel_object *obj = keel_object_find_rcu(&dev->base, KEEL_OBJECT_QP, qpn);
 
-	return obj ? container_of(obj, struct roce_qp, base.obj) : NULL;
+	if (!obj || container_of(obj, struct keel_qp, obj)->config.type == KEEL_QP_RU)
+		return NULL;
+	return container_of(obj, struct roce_qp, base.obj);
 }
 
 static inline enum keel_qp_state roce_qp_state(const struct roce_qp *qp)

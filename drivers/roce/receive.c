@@ -3,7 +3,8 @@
  * Takes RoCE packets off an interface the way a card does: those for its MAC,
  * UDP port 4791 and one of its GIDs, before routing. A socket would see them
  * only after routing, which drops packets from another interface of the same
- * host as martians, and hides those of a VRF.
+ * host as martians, and hides those of a VRF. The packets of jobs, to port
+ * 4793, are taken in the same way.
  */
 
 #include <linux/etherdevice.h>
@@ -22,6 +23,7 @@
 #include "receive.h"
 #include "requester.h"
 #include "responder.h"
+#include "ru/link.h"
 
 #ifndef CONFIG_NETFILTER
 #error "keel_roce needs a kernel with CONFIG_NETFILTER"
@@ -125,6 +127,23 @@ static void deliver(struct roce_device *dev, const struct roce_arrival *arrival,
 	}
 }
 
+static u16 udp_port(const struct sk_buff *skb, unsigned int ip_size)
+{
+	return ntohs(((const struct udphdr *)(skb->data + ip_size))->dest);
+}
+
+static unsigned int receive_for_job(struct roce_device *dev, struct sk_buff *skb,
+				    unsigned int ip_size, const struct roce_arrival *arrival)
+{
+	struct ru_arrival for_job = {
+		dev, (struct net_device *)arrival->netdev, arrival->source, arrival->destination
+	};
+
+	ru_receive(&for_job, skb, ip_size);
+	consume_skb(skb);
+	return NF_STOLEN;
+}
+
 static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct roce_arrival *arrival)
 {
 	bool multicast = keel_addr_is_multicast(arrival->destination);
@@ -140,6 +159,9 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 	if (!multicast && netif_is_bridge_master(arrival->netdev) &&
 	    !ether_addr_equal(eth_hdr(skb)->h_dest, arrival->netdev->dev_addr))
 		return NF_ACCEPT;
+
+	if (udp_port(skb, ip_size) == RU_UDP_PORT)
+		return multicast ? NF_ACCEPT : receive_for_job(dev, skb, ip_size, arrival);
 
 	drop = check(skb, ip_size, &packet);
 	/* What an address sends to itself is copied, so this is somebody posing as us. */
@@ -172,7 +194,7 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 static bool is_roce(struct sk_buff *skb, u8 protocol, unsigned int ip_size)
 {
 	return protocol == IPPROTO_UDP && pskb_may_pull(skb, ip_size + sizeof(struct udphdr)) &&
-	       ((struct udphdr *)(skb->data + ip_size))->dest == htons(KEEL_ROCE_PORT);
+	       (udp_port(skb, ip_size) == KEEL_ROCE_PORT || udp_port(skb, ip_size) == RU_UDP_PORT);
 }
 
 static unsigned int on_ipv4(void *unused, struct sk_buff *skb, const struct nf_hook_state *state)

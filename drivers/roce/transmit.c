@@ -28,25 +28,19 @@ static unsigned int udp_size(const struct roce_packet *packet)
 	       ROCE_ICRC_SIZE;
 }
 
-static unsigned int ip_header_size(const struct keel_path *path)
+/* For @size bytes of UDP. Returns the size that it wrote. */
+unsigned int roce_put_ip_header(void *to, const struct in6_addr *source,
+				const struct keel_destination *dest, unsigned int size)
 {
-	return ipv6_addr_v4mapped(&path->dest.dgid) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
-}
-
-/* Returns the size that it wrote. */
-unsigned int roce_ip_header(void *to, const struct keel_path *path,
-			    const struct roce_packet *packet)
-{
-	const struct keel_destination *dest = &path->dest;
 	struct ipv6hdr *ip6 = to;
 	struct iphdr *ip4 = to;
 
-	if (ip_header_size(path) == sizeof(*ip6)) {
+	if (roce_ip_header_size(dest) == sizeof(*ip6)) {
 		ip6_flow_hdr(ip6, dest->traffic_class, htonl(dest->flow_label));
-		ip6->payload_len = htons(udp_size(packet));
+		ip6->payload_len = htons(size);
 		ip6->nexthdr = IPPROTO_UDP;
 		ip6->hop_limit = dest->hop_limit;
-		ip6->saddr = path->sgid->addr;
+		ip6->saddr = *source;
 		ip6->daddr = dest->dgid;
 		return sizeof(*ip6);
 	}
@@ -55,15 +49,21 @@ unsigned int roce_ip_header(void *to, const struct keel_path *path,
 		.version	= IPVERSION,
 		.ihl		= sizeof(*ip4) / 4,
 		.tos		= dest->traffic_class,
-		.tot_len	= htons(sizeof(*ip4) + udp_size(packet)),
+		.tot_len	= htons(sizeof(*ip4) + size),
 		.frag_off	= htons(IP_DF),
 		.ttl		= dest->hop_limit,
 		.protocol	= IPPROTO_UDP,
-		.saddr		= path->sgid->addr.s6_addr32[3],
+		.saddr		= source->s6_addr32[3],
 		.daddr		= dest->dgid.s6_addr32[3],
 	};
 	ip4->check = ip_fast_csum(ip4, ip4->ihl);
 	return sizeof(*ip4);
+}
+
+unsigned int roce_ip_header(void *to, const struct keel_path *path,
+			    const struct roce_packet *packet)
+{
+	return roce_put_ip_header(to, &path->sgid->addr, &path->dest, udp_size(packet));
 }
 
 /* Switches spread flows by it, so it differs between QPs and is constant for each. */
@@ -130,7 +130,7 @@ enum roce_outcome roce_transmit(struct roce_qp *qp, const struct keel_path *path
 				u8 *stalls)
 {
 	struct net_device *netdev = rcu_dereference(path->sgid->netdev);
-	unsigned int size = ip_header_size(path) + udp_size(packet);
+	unsigned int size = roce_ip_header_size(&path->dest) + udp_size(packet);
 	struct sk_buff *skb;
 	int result;
 

@@ -2,6 +2,8 @@
 #ifndef _KEEL_ROCE_TRANSMIT_H
 #define _KEEL_ROCE_TRANSMIT_H
 
+#include <linux/ip.h>
+
 #include "qp.h"
 
 enum roce_outcome {
@@ -11,6 +13,13 @@ enum roce_outcome {
 	ROCE_FAULTED,		/* the payload's cursor has a problem */
 };
 
+static inline unsigned int roce_ip_header_size(const struct keel_destination *dest)
+{
+	return ipv6_addr_v4mapped(&dest->dgid) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+}
+
+unsigned int roce_put_ip_header(void *to, const struct in6_addr *source,
+				const struct keel_destination *dest, unsigned int size);
 unsigned int roce_ip_header(void *to, const struct keel_path *path,
 			    const struct roce_packet *packet);
 enum roce_outcome roce_transmit(struct roce_qp *qp, const struct keel_path *path,

@@ -39,6 +39,7 @@ static void open_region(struct soft_mr *mr, const struct keel_pd *pd,
 			const struct keel_mr_attr *attr)
 {
 	mr->key.pd = pd;
+	mr->key.job = attr->jkey ? attr->jkey->job : NULL;
 	mr->key.access = attr->access;
 	mr->key.iova = attr->iova;
 	mr->key.length = attr->umem->length;
@@ -125,7 +126,9 @@ static const char *check_owner(const struct soft_key *key, const struct soft_ask
 {
 	if (key->value != value)
 		return no_such_key;
-	return key->pd == asker->pd ? NULL : "the key is of another protection domain";
+	if (key->pd != asker->pd)
+		return "the key is of another protection domain";
+	return !key->job || key->job == asker->job ? NULL : "the key is for another job's QPs";
 }
 
 static const char *check_range(const struct soft_key *key, u32 access, u64 address, u64 length)

@@ -16,6 +16,7 @@ struct soft_key {
 	u32 value;
 	u32 access;
 	const struct keel_pd *pd;
+	const struct keel_job *job;	/* if set, the only one whose QPs it is for */
 	u64 iova;
 	u64 length;
 	bool is_window;
@@ -43,6 +44,7 @@ struct soft_asker {
 	const struct keel_pd *pd;
 	u32 qpn;
 	u32 access;			/* IB_UVERBS_ACCESS_*; 0 to read locally */
+	const struct keel_job *job;	/* of an RU QP */
 };
 
 /* A range that has been checked, and stays valid until soft_span_close(). */

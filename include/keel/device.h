@@ -25,6 +25,8 @@ enum keel_object_type {
 	KEEL_OBJECT_QP,
 	KEEL_OBJECT_SRQ,
 	KEEL_OBJECT_MR,
+	KEEL_OBJECT_JKEY,
+	KEEL_OBJECT_JOB,		/* a context's handle on one */
 	KEEL_OBJECT_CQ,
 	KEEL_OBJECT_PD,
 	KEEL_OBJECT_CONTEXT,
@@ -135,6 +137,8 @@ struct keel_device_attr {
 	u32 max_reads;			/* reads and atomics in flight, per QP and direction */
 	u32 max_groups;			/* multicast */
 	u32 max_group_qps;
+	u32 max_jobs;
+	u32 max_job_addresses;		/* in the table of one */
 	u32 gid_count;
 	u32 vector_count;
 	u8 ack_delay;
@@ -163,6 +167,8 @@ struct keel_device {
 		u32 next_id;
 		atomic_t count;
 	} objects[KEEL_OBJECT_TYPES];
+	struct xarray jobs;			/* all, by serial number */
+	struct xarray job_ids;			/* those that are not revoked, by id */
 	spinlock_t listener_lock;		/* listeners, and calls to them */
 	struct list_head listeners;
 #ifdef CONFIG_CGROUP_RDMA

@@ -95,6 +95,17 @@ struct keel_device_ops {
 	/* Optional. The core has joined the group on the network. */
 	int (*attach_mcast)(struct keel_qp *qp, const struct in6_addr *group);
 	void (*detach_mcast)(struct keel_qp *qp, const struct in6_addr *group);
+
+	/*
+	 * Optional, all or none. With them come RU QPs and regions that are bound to a job.
+	 * After revoke_job no QP of the job may move data again.
+	 */
+	size_t job_size;		/* of a structure that starts with the struct keel_job */
+	const struct keel_uverbs_qp_semantics *ru_semantics;
+	int (*create_job)(struct keel_job *job, struct keel_udata *udata);
+	void (*revoke_job)(struct keel_job *job);
+	void (*destroy_job)(struct keel_job *job);
+	int (*create_jkey)(struct keel_jkey *jkey, struct keel_udata *udata);
 };
 
 /* Devices. @size is that of a structure that starts with the struct keel_device. */
@@ -147,6 +158,17 @@ static inline void keel_object_unuse(struct keel_object *obj)
 /* Under RCU or RTNL. NULL if the port does not have @addr on @netdev now. */
 struct keel_gid *keel_gid_find(struct keel_port *port, const struct in6_addr *addr,
 			       const struct net_device *netdev);
+
+/* Under RCU, both. The job may be on its way to revocation or destruction. */
+static inline struct keel_job *keel_job_find_rcu(struct keel_device *dev, u32 id)
+{
+	return xa_load(&dev->job_ids, id);
+}
+
+static inline const struct keel_job_address *keel_job_address_rcu(struct keel_job *job, u32 index)
+{
+	return xa_load(&job->addresses, index);
+}
 
 /* Events, from any context */
 

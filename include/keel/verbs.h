@@ -12,6 +12,7 @@
 #include <keel/addr.h>
 #include <keel/device.h>
 #include <keel/gate.h>
+#include <keel/job.h>
 #include <keel/refusal.h>
 
 struct keel_object;
@@ -77,6 +78,58 @@ struct keel_pd {
 struct keel_context *keel_context_create(struct keel_device *dev, const char *kernel_name);
 struct keel_pd *keel_pd_create(struct keel_context *ctx, struct keel_udata *udata);
 
+/* Jobs */
+
+struct keel_job_attr {
+	u32 id;
+	u32 max_addresses;
+	u32 sgid_index;
+	bool has_secret;		/* its packets are to be authenticated */
+	u8 secret[KEEL_JOB_SECRET_SIZE];
+};
+
+/* An entry of a job's table. It never changes, and is freed after a grace period. */
+struct keel_job_address {
+	struct keel_destination dest;	/* the job holds the source GID */
+	u32 qpn;
+	u8 dmac[ETH_ALEN] __aligned(2);
+	u8 kind;			/* enum keel_path_kind */
+	struct rcu_head rcu;
+};
+
+/* A job belongs to no context. It lives while a handle or a descriptor refers to it. */
+struct keel_job {
+	struct keel_device *dev;
+	struct keel_job_attr attr;
+	u32 serial;			/* tells it from revoked jobs of the same id */
+	u64 net_cookie;			/* the namespace whose addresses it uses */
+	struct keel_owner owner;
+	struct kref ref;
+	struct rcu_head rcu;
+	atomic_t handles;
+	atomic_t keys;
+	atomic64_t drops;		/* packets for it that the provider refused */
+
+	struct mutex lock;		/* changes to the rest */
+	bool revoked;
+	struct xarray addresses;	/* by index */
+	u32 address_count;
+	DECLARE_BITMAP(gids, KEEL_MAX_GIDS);	/* those that it holds */
+};
+
+struct keel_job_handle {
+	struct keel_object obj;
+	struct keel_job *job;
+};
+
+/* Lets the QPs and regions of obj.pd act in a job. */
+struct keel_jkey {
+	struct keel_object obj;
+	struct keel_job_handle *handle;	/* counted as a user */
+	struct keel_job *job;
+	u32 value;			/* the provider's choice, and not 0 */
+};
+
 /* Memory */
 
 /* Pages that stay put. The first byte is at offset_in_page(address) of the first. */
@@ -97,6 +150,7 @@ struct keel_mr_attr {
 	struct keel_umem *umem;
 	u64 iova;			/* the address by which requests name the first byte */
 	u32 access;			/* IB_UVERBS_ACCESS_* */
+	struct keel_jkey *jkey;		/* if set, only the QPs of its job reach the region */
 };
 
 struct keel_mr {
@@ -221,6 +275,7 @@ enum keel_qp_type {
 	KEEL_QP_RC	= IB_UVERBS_QPT_RC,
 	KEEL_QP_UC	= IB_UVERBS_QPT_UC,
 	KEEL_QP_UD	= IB_UVERBS_QPT_UD,
+	KEEL_QP_RU	= KEEL_UVERBS_QPT_RU,
 };
 
 enum keel_qp_state {
@@ -280,6 +335,16 @@ struct keel_qp_attr {
 	bool draining;			/* set by keel_qp_query() */
 };
 
+/* An RU QP is born in RTS, and has a number within its job that is not obj.id. */
+struct keel_ru_config {
+	struct keel_jkey *jkey;
+	bool has_qpn;			/* else the provider sets qpn */
+	u32 qpn;
+	u32 source_id;
+	u32 access;			/* these two are its first attributes */
+	u32 mtu;			/* 0 for what the link allows */
+};
+
 struct keel_qp_config {
 	enum keel_qp_type type;
 	struct keel_cq *send_cq;
@@ -287,6 +352,7 @@ struct keel_qp_config {
 	struct keel_srq *srq;
 	struct ib_uverbs_qp_cap cap;	/* the provider may round these up */
 	bool signal_all;
+	struct keel_ru_config ru;
 };
 
 struct keel_qp {

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: (GPL-2.0 WITH Linux-syscall-note) OR MIT */
 /*
  * Keel's generic netlink family. It carries only what NETLINK_RDMA has no
- * message for, and needs no privilege.
+ * message for, and needs no privilege unless a command says so.
  */
 #ifndef _UAPI_KEEL_NETLINK_H
 #define _UAPI_KEEL_NETLINK_H
@@ -28,6 +28,24 @@ enum keel_genl_command {
 	 * or FAILED_STEP, ERRNO and REASON.
 	 */
 	KEEL_CMD_RESOLVE,
+
+	/*
+	 * Dumps the jobs of the caller's namespace, or on the host all: DEVICE, JOB_ID,
+	 * JOB_SERIAL, JOB_STATE, JOB_TRUST, GID_INDEX, PID, UID and JOB_SIZE to JOB_DROPS.
+	 */
+	KEEL_CMD_JOB_GET = 5,
+
+	/*
+	 * Dumps the table of the job with DEVICE and JOB_SERIAL: JOB_INDEX, DESTINATION,
+	 * JOB_QPN, GID_INDEX, KIND and MAC.
+	 */
+	KEEL_CMD_JOB_ADDRESS_GET,
+
+	/* Dumps the keys of the job with DEVICE and JOB_SERIAL: JOB_PDN, JOB_USERS, PID, UID. */
+	KEEL_CMD_JOB_KEY_GET,
+
+	/* Revokes the job with DEVICE and JOB_ID. Needs CAP_NET_RAW. */
+	KEEL_CMD_JOB_REVOKE,
 };
 
 /* An address has 16 bytes. IPv4 is in its IPv6-mapped form. */
@@ -51,6 +69,20 @@ enum keel_genl_attribute {
 	KEEL_ATTR_MAC,		/* 6 bytes */
 	KEEL_ATTR_NEXT_HOP,	/* address; only for a gateway */
 	KEEL_ATTR_FAILED_STEP,	/* u32, enum keel_resolver_step */
+
+	KEEL_ATTR_JOB_ID = 40,	/* u32 */
+	KEEL_ATTR_JOB_SERIAL,	/* u32; tells a job from revoked ones of the same id */
+	KEEL_ATTR_JOB_STATE,	/* u32, enum keel_job_state */
+	KEEL_ATTR_JOB_TRUST,	/* u32, enum keel_job_trust */
+	KEEL_ATTR_JOB_SIZE,	/* u32, the entries that its table can have */
+	KEEL_ATTR_JOB_ADDRESSES,	/* u32, those that it has */
+	KEEL_ATTR_JOB_HANDLES,	/* u32 */
+	KEEL_ATTR_JOB_KEYS,	/* u32 */
+	KEEL_ATTR_JOB_DROPS,	/* u64, packets for it that were refused */
+	KEEL_ATTR_JOB_INDEX,	/* u32, in its table */
+	KEEL_ATTR_JOB_QPN,	/* u32 */
+	KEEL_ATTR_JOB_PDN,	/* u32, a key's PD as "rdma resource" numbers it */
+	KEEL_ATTR_JOB_USERS,	/* u32, the QPs and regions that hold a key */
 };
 
 enum keel_path_kind {
@@ -59,6 +91,17 @@ enum keel_path_kind {
 	KEEL_PATH_NEIGHBOUR,
 	KEEL_PATH_GATEWAY,
 	KEEL_PATH_MULTICAST,
+};
+
+enum keel_job_state {
+	KEEL_JOB_LIVE,
+	KEEL_JOB_REVOKED,
+};
+
+/* What a packet needs to be believed. */
+enum keel_job_trust {
+	KEEL_JOB_TRUST_PORT,	/* a privileged source port */
+	KEEL_JOB_TRUST_SECRET,	/* that, and proof of the job's secret */
 };
 
 enum keel_resolver_step {

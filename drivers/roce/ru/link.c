@@ -1,0 +1,251 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * RU frames to and from an interface, and the checks that keep strangers out of a job.
+ *
+ * A packet must come from a privileged UDP port, which an ordinary socket cannot
+ * bind. It ends in a CRC-32C or, if its job has a secret, in a SipHash under that.
+ * Either covers it from the IP source address on.
+ *
+ * As in transmit.c, a frame is only queued here, so a QP's lock may be held.
+ */
+
+#include <linux/crc32.h>
+#include <linux/etherdevice.h>
+#include <linux/hash.h>
+#include <linux/udp.h>
+#include <linux/unaligned.h>
+#include <net/dsfield.h>
+#include <net/inet_ecn.h>
+#include <net/ip.h>
+#include <net/route.h>
+
+#include "flow.h"
+#include "roce/transmit.h"
+#include "target.h"
+
+/* The upper half of the privileged ports. Switches spread flows by them. */
+#define SOURCE_PORT_BITS	9
+#define FIRST_SOURCE_PORT	(PROT_SOCK - BIT(SOURCE_PORT_BITS))
+
+#define MAX_OVERHEAD	(sizeof(struct ipv6hdr) + sizeof(struct udphdr) + RU_MAX_HEADERS_SIZE + \
+			 sizeof(u64))
+
+struct route {
+	struct net_device *netdev;
+	const struct in6_addr *source;
+	const struct keel_destination *dest;
+	const u8 *dmac;
+	u16 source_port;
+	bool loopback;
+};
+
+/* A power of two, and the same for both families and both kinds of trailer. */
+u32 ru_payload_limit(const struct net_device *netdev)
+{
+	int room = READ_ONCE(netdev->mtu) - MAX_OVERHEAD;
+
+	return rounddown_pow_of_two(clamp_t(int, room, keel_mtu_bytes(KEEL_MTU_256),
+					    RU_MAX_PAYLOAD));
+}
+
+static unsigned int trailer_size(const struct ru_job *job)
+{
+	return job && job->base.attr.has_secret ? sizeof(u64) : sizeof(u32);
+}
+
+/* @skb is linear, starts at its IP header, and has room for the trailer at its end. */
+static u64 trailer_for(const struct ru_job *job, const struct sk_buff *skb)
+{
+	unsigned int start = skb->protocol == htons(ETH_P_IP) ? offsetof(struct iphdr, saddr) :
+								offsetof(struct ipv6hdr, saddr);
+	unsigned int size = skb->len - start - trailer_size(job);
+
+	if (trailer_size(job) == sizeof(u64))
+		return siphash(skb->data + start, size, &job->secret);
+	return ~__crc32c_le(~0, skb->data + start, size);
+}
+
+static void put_trailer(const struct ru_job *job, struct sk_buff *skb)
+{
+	u8 *trailer = skb_tail_pointer(skb) - trailer_size(job);
+
+	if (trailer_size(job) == sizeof(u64))
+		put_unaligned_be64(trailer_for(job, skb), trailer);
+	else
+		put_unaligned_be32(trailer_for(job, skb), trailer);
+}
+
+static bool has_trailer(const struct ru_job *job, const struct sk_buff *skb)
+{
+	const u8 *trailer = skb_tail_pointer(skb) - trailer_size(job);
+
+	return trailer_for(job, skb) == (trailer_size(job) == sizeof(u64) ?
+					 get_unaligned_be64(trailer) : get_unaligned_be32(trailer));
+}
+
+static bool fill(struct sk_buff *skb, const struct ru_job *job, const struct route *route,
+		 const struct ru_packet *packet, struct soft_cursor *payload)
+{
+	unsigned int ip_size = roce_ip_header_size(route->dest);
+	struct udphdr *udp = (void *)skb->data + ip_size;
+
+	roce_put_ip_header(skb->data, route->source, route->dest, skb->len - ip_size);
+	*udp = (struct udphdr){
+		htons(route->source_port), htons(RU_UDP_PORT), htons(skb->len - ip_size)
+	};
+	ru_encode(packet, (u8 *)(udp + 1));
+	if (!soft_cursor_read(payload, (u8 *)(udp + 1) + ru_headers_size(packet), packet->length))
+		return false;
+
+	skb_reset_network_header(skb);
+	skb_set_transport_header(skb, ip_size);
+	skb->protocol = htons(ip_size == sizeof(struct iphdr) ? ETH_P_IP : ETH_P_IPV6);
+	skb->priority = rt_tos2priority(route->dest->traffic_class);
+	put_trailer(job, skb);
+	return true;
+}
+
+/* What the interface sends to itself goes straight to its input queue. */
+static bool hand_over(struct sk_buff *skb, const struct route *route)
+{
+	int result;
+
+	dev_hard_header(skb, route->netdev, ntohs(skb->protocol), route->dmac, NULL, skb->len);
+	if (route->loopback) {
+		skb->protocol = eth_type_trans(skb, route->netdev);
+		return netif_rx(skb) == NET_RX_SUCCESS;
+	}
+	result = dev_queue_xmit(skb);
+	return !net_xmit_eval(result);
+}
+
+/* Whatever else goes wrong is counted, and is then the same as a loss on the wire. */
+static bool send(struct roce_device *dev, const struct ru_job *job, const struct route *route,
+		 const struct ru_packet *packet, struct soft_cursor *payload)
+{
+	unsigned int size = roce_ip_header_size(route->dest) + sizeof(struct udphdr) +
+			    ru_headers_size(packet) + packet->length + trailer_size(job);
+	struct net_device *netdev = route->netdev;
+	struct sk_buff *skb;
+
+	if (unlikely(!netdev || size > READ_ONCE(netdev->mtu))) {
+		roce_count(dev, netdev ? ROCE_DROP_TOO_LONG : ROCE_DROP_NO_GID);
+		return true;
+	}
+	skb = __netdev_alloc_skb(netdev, LL_RESERVED_SPACE(netdev) + size + netdev->needed_tailroom,
+				 GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC);
+	if (unlikely(!skb)) {
+		roce_count(dev, ROCE_SEND_ERRORS);
+		return true;
+	}
+	skb_reserve(skb, LL_RESERVED_SPACE(netdev));
+	skb_put(skb, size);
+	if (unlikely(!fill(skb, job, route, packet, payload))) {
+		kfree_skb(skb);
+		return false;
+	}
+	roce_count(dev, hand_over(skb, route) ? ROCE_SENT : ROCE_SEND_ERRORS);
+	return true;
+}
+
+bool ru_transmit(struct ru_job *job, const struct keel_job_address *to,
+		 const struct ru_packet *packet, struct soft_cursor *payload)
+{
+	const struct keel_gid *gid = &job->base.dev->port.gids[to->dest.sgid_index];
+	const struct route route = {
+		.netdev		= rcu_dereference(gid->netdev),
+		.source		= &gid->addr,
+		.dest		= &to->dest,
+		.dmac		= to->dmac,
+		.source_port	= FIRST_SOURCE_PORT +
+				  hash_32(to->dest.flow_label ?: packet->flow, SOURCE_PORT_BITS),
+		.loopback	= to->kind == KEEL_PATH_LOOPBACK,
+	};
+
+	return send(to_roce_device(job->base.dev), job, &route, packet, payload);
+}
+
+/* Back the way that the request came, so a target needs no table entry for its initiator. */
+bool ru_reply(const struct ru_arrival *arrival, const struct ru_packet *packet,
+	      struct soft_cursor *payload)
+{
+	const struct sk_buff *skb = arrival->skb;
+	const struct keel_destination dest = {
+		.dgid		= *arrival->source,
+		.hop_limit	= IPDEFTTL,
+		.traffic_class	= ~INET_ECN_MASK & (skb->protocol == htons(ETH_P_IP) ?
+						    ipv4_get_dsfield(ip_hdr(skb)) :
+						    ipv6_get_dsfield(ipv6_hdr(skb))),
+	};
+	struct route route = {
+		arrival->netdev, arrival->destination, &dest, eth_hdr(skb)->h_source,
+		arrival->source_port,
+	};
+
+	route.loopback = ether_addr_equal(route.dmac, route.netdev->dev_addr) &&
+			 keel_gid_find(&arrival->dev->base.port, arrival->source, route.netdev);
+	return send(arrival->dev, arrival->job, &route, packet, payload);
+}
+
+static struct ru_job *find_job(const struct ru_arrival *arrival)
+{
+	struct keel_job *job = keel_job_find_rcu(&arrival->dev->base, arrival->packet.job);
+
+	return job && job->net_cookie == dev_net_rcu(arrival->netdev)->net_cookie ?
+	       to_ru_job(job) : NULL;
+}
+
+/* Returns the counter of the reason to drop it, or 0. It sets the job as soon as that is known. */
+static enum roce_counter check(struct ru_arrival *arrival, struct sk_buff *skb,
+			       unsigned int ip_size)
+{
+	unsigned int start = ip_size + sizeof(struct udphdr), overhead;
+	struct ru_packet *packet = &arrival->packet;
+	const struct udphdr *udp;
+
+	if (skb->len > MAX_OVERHEAD + RU_MAX_PAYLOAD || skb_linearize(skb))
+		return ROCE_DROP_MALFORMED;
+	udp = (void *)skb->data + ip_size;
+	if (ntohs(udp->len) != skb->len - ip_size ||
+	    (skb->protocol == htons(ETH_P_IP) && ip_size != sizeof(struct iphdr)) ||
+	    keel_addr_is_multicast(arrival->source) ||
+	    !ru_decode(packet, skb->data + start, skb->len - start))
+		return ROCE_DROP_MALFORMED;
+
+	arrival->skb = skb;
+	arrival->payload = skb->data + start + ru_headers_size(packet);
+	arrival->source_port = ntohs(udp->source);
+	arrival->job = find_job(arrival);
+	/* Not 0 either, which is what a socket has while another thread disconnects it. */
+	if (!arrival->source_port || arrival->source_port >= PROT_SOCK)
+		return ROCE_DROP_JOB_PORT;
+	if (!arrival->job)
+		return ROCE_DROP_NO_JOB;
+
+	overhead = start + ru_headers_size(packet) + trailer_size(arrival->job);
+	if (skb->len < overhead || !has_trailer(arrival->job, skb))
+		return arrival->job->base.attr.has_secret ? ROCE_DROP_JOB_SECRET :
+							    ROCE_DROP_BAD_ICRC;
+	return ru_check_payload(packet, skb->len - overhead) ? 0 : ROCE_DROP_MALFORMED;
+}
+
+/* @skb starts at its IP header, and stays the caller's. The first four fields are set. */
+void ru_receive(struct ru_arrival *arrival, struct sk_buff *skb, unsigned int ip_size)
+{
+	enum roce_counter drop = check(arrival, skb, ip_size);
+
+	if (drop && arrival->job)
+		ru_job_drop(arrival->job, drop);
+	else
+		roce_count(arrival->dev, drop ?: ROCE_RECEIVED);
+
+	local_bh_disable();
+	if (!drop && arrival->packet.type == RU_REQUEST)
+		ru_target_receive(arrival);
+	else if (!drop)
+		ru_flow_receive(arrival);
+	else if (drop == ROCE_DROP_NO_JOB && arrival->packet.type == RU_REQUEST &&
+		 has_trailer(NULL, skb))
+		ru_target_disown(arrival);
+	local_bh_enable();
+}

@@ -1,0 +1,382 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The target: carries out each request packet once, in whatever order they come.
+ *
+ * A context remembers only which PSNs have succeeded. A packet that fails, finds no
+ * receive or is a read leaves no mark, and is judged afresh if it comes again. So no
+ * response has to be kept. The holes close when the initiator says that it is done.
+ */
+
+#include <linux/rhashtable.h>
+
+#include "rq.h"
+#include "target.h"
+
+#define CONTEXT_IDS	XA_LIMIT(1, U16_MAX)
+
+/* The longest message in the smallest packets, which is how far a flow skips when one fails. */
+#define MAX_SKIP	(BIT(23) + RU_SPAN)
+
+/* What every SYN of one flow says. */
+struct opening {
+	struct in6_addr source;
+	u32 first_psn;
+	u32 flow;
+};
+
+struct context {
+	struct opening opening;
+	struct rhash_head by_opening;
+	struct list_head node;		/* in the QP's heard */
+	unsigned long expires;
+	u32 id;
+	u32 base;			/* the first PSN that is not done with */
+	u64 seen;			/* a bit for each from there on */
+	struct list_head messages;	/* unfinished or failed, and so few */
+	struct rcu_head rcu;
+};
+
+static const struct rhashtable_params by_opening = {
+	.key_offset		= offsetof(struct context, opening),
+	.key_len		= sizeof(struct opening),
+	.head_offset		= offsetof(struct context, by_opening),
+	.nelem_hint		= 3,
+	.automatic_shrinking	= true,
+};
+
+int ru_contexts_init(struct ru_qp *qp)
+{
+	int err = rhashtable_init(&qp->openings, &by_opening);
+
+	xa_init_flags(&qp->contexts, XA_FLAGS_ALLOC);
+	/* So that the flows of an earlier QP of this number are unlikely to name one of ours. */
+	qp->next_context = get_random_u16();
+	INIT_LIST_HEAD(&qp->heard);
+	return err ? keel_refuse(err, "no memory for a QP's peers") : 0;
+}
+
+static struct context *open_context(struct ru_qp *qp, const struct opening *opening)
+{
+	struct context *context = ru_qp_alloc(qp, sizeof(*context));
+
+	if (!context)
+		return NULL;
+	context->opening = *opening;
+	context->base = opening->first_psn;
+	INIT_LIST_HEAD(&context->messages);
+	if (xa_alloc_cyclic(&qp->contexts, &context->id, context, CONTEXT_IDS, &qp->next_context,
+			    GFP_ATOMIC | __GFP_NOWARN) < 0)
+		goto free;
+	if (rhashtable_insert_fast(&qp->openings, &context->by_opening, by_opening))
+		goto erase;
+	list_add_tail(&context->node, &qp->heard);
+	ru_qp_wake_at(qp, jiffies + RU_CONTEXT_IDLE);
+	return context;
+
+erase:
+	xa_erase(&qp->contexts, context->id);
+free:
+	kfree(context);
+	return NULL;
+}
+
+static void close_context(struct ru_qp *qp, struct context *context)
+{
+	struct ru_message *message, *next;
+
+	list_for_each_entry_safe(message, next, &context->messages, node)
+		ru_rq_abandon(qp, message);
+	list_del(&context->node);
+	rhashtable_remove_fast(&qp->openings, &context->by_opening, by_opening);
+	xa_erase(&qp->contexts, context->id);
+	kfree_rcu(context, rcu);
+}
+
+void ru_contexts_expire(struct ru_qp *qp)
+{
+	struct context *context, *next;
+
+	list_for_each_entry_safe(context, next, &qp->heard, node) {
+		if (time_before(jiffies, context->expires)) {
+			ru_qp_wake_at(qp, context->expires);
+			return;
+		}
+		close_context(qp, context);
+	}
+}
+
+void ru_contexts_flush(struct ru_qp *qp)
+{
+	struct context *context, *next;
+
+	list_for_each_entry_safe(context, next, &qp->heard, node)
+		close_context(qp, context);
+}
+
+static struct context *find_context(struct ru_qp *qp, const struct ru_arrival *arrival)
+{
+	const struct ru_packet *packet = &arrival->packet;
+	struct context *context;
+
+	if (packet->delivery & RU_SYN) {
+		const struct opening opening = {
+			*arrival->source, packet->psn - packet->context, packet->flow
+		};
+
+		return rhashtable_lookup(&qp->openings, &opening, by_opening) ?:
+		       open_context(qp, &opening);
+	}
+	context = xa_load(&qp->contexts, packet->context);
+	return context && context->opening.flow == packet->flow &&
+	       ipv6_addr_equal(&context->opening.source, arrival->source) &&
+	       (s32)(packet->base - context->base) <= (s32)MAX_SKIP ? context : NULL;
+}
+
+static void slide(struct context *context, u32 by)
+{
+	context->base += by;
+	context->seen = by < RU_SPAN ? context->seen >> by : 0;
+}
+
+static void mark_seen(struct context *context, u64 bits)
+{
+	context->seen |= bits;
+	slide(context, ~context->seen ? __ffs64(~context->seen) : RU_SPAN);
+}
+
+/* The initiator will send no PSN before @base again, whether or not we have seen it. */
+static void clear_before(struct ru_qp *qp, struct context *context, u32 base)
+{
+	struct ru_message *message, *next;
+
+	if ((s32)(base - context->base) <= 0)
+		return;
+	slide(context, base - context->base);
+	mark_seen(context, 0);
+	list_for_each_entry_safe(message, next, &context->messages, node) {
+		if ((s32)(context->base - message->last_psn) > 0)
+			ru_rq_abandon(qp, message);
+	}
+}
+
+static void nack(const struct ru_arrival *arrival, u16 context, enum ru_nack_code code)
+{
+	const struct ru_packet *request = &arrival->packet;
+	const struct ru_packet packet = {
+		RU_NACK, request->delivery & RU_REPEATED, .code = code, .flow = request->flow,
+		.context = context, .job = request->job, .psn = request->psn,
+	};
+
+	ru_reply(arrival, &packet, NULL);
+}
+
+/* With @data it answers a read. False if that could not be read. */
+static bool ack(const struct ru_arrival *arrival, const struct context *context,
+		enum ru_result result, struct soft_cursor *data)
+{
+	const struct ru_packet *request = &arrival->packet;
+	const struct ru_packet packet = {
+		.type		= RU_ACK,
+		.delivery	= request->delivery & RU_REPEATED,
+		.opcode		= data ? RU_READ : 0,
+		.code		= result,
+		.flow		= request->flow,
+		.context	= context->id,
+		.message	= request->message,
+		.job		= request->job,
+		.psn		= request->psn,
+		.base		= context->base,
+		.seen		= context->seen,
+		.total		= result == RU_OK ? request->total : 0,
+		.length		= data ? request->total : 0,
+	};
+
+	return ru_reply(arrival, &packet, data);
+}
+
+/*
+ * A flow that has reached this QP before is told at once that it has gone. A SYN gets
+ * no answer and comes again, so the ranks of a job need not start in any order.
+ */
+void ru_target_disown(const struct ru_arrival *arrival)
+{
+	if (!(arrival->packet.delivery & RU_SYN))
+		nack(arrival, 0, RU_NO_CONTEXT);
+}
+
+/* The cursor spans the whole message, so one that is partly out of range touches nothing. */
+static enum ru_result open_memory(struct ru_qp *qp, const struct ru_packet *packet, u32 access,
+				  struct ib_uverbs_sge *range, struct soft_cursor *cursor)
+{
+	const struct soft_asker asker = ru_qp_asker(qp, access);
+
+	if (!(qp->base.attr.access & access)) {
+		ru_qp_explain(qp, -EACCES, "its access flags do not allow a remote %s",
+			      packet->opcode == RU_READ ? "read" : "write");
+		return RU_FORBIDDEN;
+	}
+	/* No key is 0, or has more than 32 bits. */
+	*range = (struct ib_uverbs_sge){
+		packet->address, packet->total, packet->key <= U32_MAX ? packet->key : 0
+	};
+	soft_cursor_init(cursor, &asker, range, 1, packet->offset);
+	return RU_OK;
+}
+
+static enum ru_result close_memory(struct ru_qp *qp, struct soft_cursor *cursor)
+{
+	soft_cursor_close(cursor);
+	soft_cursor_explain(cursor, &qp->base);
+	return cursor->problem ? RU_BAD_KEY : RU_OK;
+}
+
+static enum ru_result serve_read(struct ru_qp *qp, const struct context *context,
+				 const struct ru_arrival *arrival)
+{
+	struct ib_uverbs_sge range;
+	struct soft_cursor cursor;
+	enum ru_result result;
+
+	if (arrival->packet.total > ru_payload_limit(arrival->netdev))
+		return RU_TOO_LONG;
+	result = open_memory(qp, &arrival->packet, IB_UVERBS_ACCESS_REMOTE_READ, &range, &cursor);
+	if (result != RU_OK)
+		return result;
+	ack(arrival, context, RU_OK, &cursor);
+	return close_memory(qp, &cursor);
+}
+
+static enum ru_result serve_write(struct ru_qp *qp, const struct ru_arrival *arrival)
+{
+	struct ib_uverbs_sge range;
+	struct soft_cursor cursor;
+	enum ru_result result;
+
+	result = open_memory(qp, &arrival->packet, IB_UVERBS_ACCESS_REMOTE_WRITE, &range, &cursor);
+	if (result != RU_OK)
+		return result;
+	soft_cursor_write(&cursor, arrival->payload, arrival->packet.length);
+	return close_memory(qp, &cursor);
+}
+
+/* Any packet may be the first to come. All but the last are full, so each tells where it ends. */
+static struct ru_message *find_message(struct ru_qp *qp, struct context *context,
+				       const struct ru_packet *packet)
+{
+	u32 last_psn = packet->psn;
+	struct ru_message *message;
+	unsigned int count = 0;
+
+	if (!(packet->flags & RU_LAST))
+		last_psn += (packet->total - packet->offset - 1) / packet->length;
+	list_for_each_entry(message, &context->messages, node) {
+		if (message->last_psn == last_psn && message->total == packet->total)
+			return message;
+		count++;
+	}
+
+	message = count < RU_SPAN ? ru_rq_take(qp) : NULL;
+	if (message) {
+		list_move_tail(&message->node, &context->messages);
+		message->last_psn = last_psn;
+		message->total = packet->total;
+	}
+	return message;
+}
+
+/* A send, or a write with an immediate whose data has been placed. 0 if there is no receive. */
+static enum ru_result serve_message(struct ru_qp *qp, struct context *context,
+				    const struct ru_arrival *arrival)
+{
+	const struct ru_packet *packet = &arrival->packet;
+	struct ru_message *message = find_message(qp, context, packet);
+
+	if (!message)
+		return 0;
+	if (message->result == RU_OK && packet->opcode == RU_SEND)
+		ru_rq_place(qp, message, arrival);
+	if (message->result != RU_OK)
+		return message->result;
+
+	if (packet->flags & RU_FIRST)
+		message->immediate = packet->immediate;
+	message->placed += packet->length;
+	if (message->placed >= message->total)
+		ru_rq_complete(qp, message, packet);
+	return ru_qp_is_running(qp) ? RU_OK : RU_FAILED;
+}
+
+static enum ru_result serve(struct ru_qp *qp, struct context *context,
+			    const struct ru_arrival *arrival)
+{
+	const struct ru_packet *packet = &arrival->packet;
+	enum ru_result result;
+
+	if (packet->opcode == RU_READ)
+		return serve_read(qp, context, arrival);
+	if (packet->opcode == RU_WRITE) {
+		result = serve_write(qp, arrival);
+		if (result != RU_OK || !(packet->flags & RU_IMMEDIATE))
+			return result;
+	}
+	return serve_message(qp, context, arrival);
+}
+
+static void respond(struct ru_qp *qp, struct context *context, const struct ru_arrival *arrival)
+{
+	const struct ru_packet *packet = &arrival->packet;
+	enum ru_result result;
+	s32 ahead;
+
+	/* After this a packet is less than RU_SPAN ahead, since it is so of its own base. */
+	clear_before(qp, context, packet->base);
+	ahead = packet->psn - context->base;
+	if (ahead < 0 || ahead >= RU_SPAN || (context->seen & BIT_ULL(ahead))) {
+		roce_count(qp->dev, ROCE_DUPLICATES);
+		if (ahead >= -RU_SPAN && ahead < RU_SPAN)
+			ack(arrival, context, RU_OK, NULL);
+		return;
+	}
+
+	result = serve(qp, context, arrival);
+	if (!result) {
+		roce_count(qp->dev, ROCE_RNR_SENT);
+		nack(arrival, context->id, RU_NOT_READY);
+	} else if (result != RU_OK) {
+		ru_job_drop(qp->job, result == RU_TOO_LONG ? ROCE_DROP_TOO_LONG : ROCE_DROP_ACCESS);
+		ack(arrival, context, result, NULL);
+	} else if (packet->opcode != RU_READ) {
+		mark_seen(context, BIT_ULL(ahead));
+		/* A gap may be a loss, of which the initiator should hear soon. */
+		if (ahead || (packet->delivery & RU_ACK_REQUEST))
+			ack(arrival, context, RU_OK, NULL);
+	}
+}
+
+/* Returns the counter of the reason to drop it, or 0. */
+static enum roce_counter deliver(struct ru_qp *qp, const struct ru_arrival *arrival)
+{
+	struct context *context;
+
+	guard(spinlock)(&qp->lock);
+	if (!ru_qp_is_running(qp))
+		return ROCE_DROP_QP_STATE;
+	context = find_context(qp, arrival);
+	if (!context)
+		return ROCE_DROP_NO_CONTEXT;
+	context->expires = jiffies + RU_CONTEXT_IDLE;
+	list_move_tail(&context->node, &qp->heard);
+	respond(qp, context, arrival);
+	return 0;
+}
+
+void ru_target_receive(const struct ru_arrival *arrival)
+{
+	struct ru_qp *qp = xa_load(&arrival->job->qps, arrival->packet.qpn);
+	enum roce_counter drop = qp ? deliver(qp, arrival) : ROCE_DROP_NO_QP;
+
+	if (drop) {
+		ru_job_drop(arrival->job, drop);
+		ru_target_disown(arrival);
+	}
+}
