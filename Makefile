@@ -18,6 +18,7 @@ help:
 	@echo 'make lint       checkpatch, sparse, W=1 and shellcheck'
 	@echo 'make modules    plain kbuild           [KDIR=kernel build directory]'
 	@echo 'make keelctl    the tool, as build/keelctl'
+	@echo 'make libkeel    the library for jobs, as build/libkeel.so'
 	@echo 'make clean      remove what was built here; the cache stays'
 
 modules:
@@ -25,6 +26,9 @@ modules:
 
 keelctl:
 	$(MAKE) -C tools/keelctl
+
+libkeel:
+	$(MAKE) -C tools/libkeel
 
 demo:
 	@tests/vm/run $(guest) -- tools/demo.sh
@@ -50,4 +54,4 @@ clean:
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' \) -exec rm {} +
 
-.PHONY: help modules keelctl demo shell test soak bench lint clean
+.PHONY: help modules keelctl libkeel demo shell test soak bench lint clean

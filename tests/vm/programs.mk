@@ -6,32 +6,37 @@
 CC	:= gcc --sysroot=$(SYSROOT)
 CFLAGS	:= -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
 	   -Wno-missing-field-initializers -Werror \
-	   -D_GNU_SOURCE -pthread -MMD -MP -Itests/programs -Iuapi
+	   -D_GNU_SOURCE -pthread -MMD -MP -Itests/programs -Iuapi -Itools/libkeel
 LDLIBS	:= -Wl,--as-needed -libverbs -lrdmacm -lmnl -pthread
 
 shared	 := $(patsubst %.c,$(O)/%.o,$(wildcard tests/programs/lib/*.c))
 programs := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c))
-tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c))
+tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c examples/*.c))
+libkeel	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/libkeel/*.c))
 
 all: $(programs) $(tools) $(O)/keelctl
 	$(if $(and $(DEST),$^),cp $^ $(DEST))
 
 $(programs): $(shared)
 
-$(programs) $(tools): %: %.o
-	$(CC) -o $@ $^ $(LDLIBS)
+$(programs) $(tools): %: %.o $(O)/libkeel.a
+	$(CC) -o $@ $(filter %.o,$^) $(O)/libkeel.a $(LDLIBS)
+
+$(O)/libkeel.a: $(libkeel)
+	rm -f $@
+	$(AR) rc $@ $^
 
 keelctl	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/keelctl/*.c))
 
 $(keelctl): CFLAGS += -isystem $(SYSROOT)/usr/include/libnl3
 
-$(O)/keelctl: $(keelctl)
-	$(CC) -o $@ $^ -lnl-genl-3 -lnl-3 -ljson-c
+$(O)/keelctl: $(keelctl) $(O)/libkeel.a
+	$(CC) -o $@ $^ -lnl-genl-3 -lnl-3 -ljson-c -libverbs
 
 $(O)/%.o: %.c tests/vm/programs.mk
 	mkdir -p $(@D)
 	$(CC) $(CFLAGS) -c -o $@ $<
 
--include $(shared:.o=.d) $(programs:=.d) $(tools:=.d) $(keelctl:.o=.d)
+-include $(shared:.o=.d) $(programs:=.d) $(tools:=.d) $(keelctl:.o=.d) $(libkeel:.o=.d)
 
 .PHONY: all

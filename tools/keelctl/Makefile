@@ -1,19 +1,21 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# keelctl needs libnl-genl-3 and json-c. O is the directory to build in.
+# keelctl needs libnl-genl-3, json-c and libibverbs, and has libkeel built in.
+# O is the directory to build in.
 
 O	?= ../../build
 PREFIX	?= /usr/local
 CFLAGS	?= -O2 -g
 
-libraries := libnl-genl-3.0 json-c
+libraries := libnl-genl-3.0 json-c libibverbs
 
-$(O)/keelctl: $(wildcard *.[ch]) ../../uapi/keel/netlink.h Makefile
+$(O)/keelctl: $(wildcard *.[ch] ../libkeel/*.[ch] ../../uapi/keel/*.h) Makefile
 	@pkg-config --exists $(libraries) || { echo 'keelctl needs these Debian packages:' \
-		'pkg-config libnl-genl-3-dev libjson-c-dev' >&2; exit 1; }
+		'pkg-config libnl-genl-3-dev libjson-c-dev libibverbs-dev' >&2; exit 1; }
 	mkdir -p $(@D)
-	$(CC) -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -I../../uapi $(CPPFLAGS) $(CFLAGS) \
-		$(LDFLAGS) -o $@ $(filter %.c,$^) $$(pkg-config --cflags --libs $(libraries))
+	$(CC) -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -I../../uapi -I../libkeel -pthread \
+		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+		-o $@ $(filter %.c,$^) $$(pkg-config --cflags --libs $(libraries))
 
 install: $(O)/keelctl
 	install -D $< $(DESTDIR)$(PREFIX)/bin/keelctl

@@ -21,6 +21,6 @@ struct command {
 	enum status (*run)(char **args);
 };
 
-extern const struct command gids_command, resolve_command, why_command;
+extern const struct command gids_command, job_command, resolve_command, why_command;
 
 #endif

@@ -23,6 +23,10 @@ static const struct nla_policy policy[] = {
 	[KEEL_ATTR_MAC]		= { .minlen = ETH_ALEN },
 	[KEEL_ATTR_NEXT_HOP]	= { .minlen = sizeof(struct in6_addr) },
 	[KEEL_ATTR_FAILED_STEP]	= { .type = NLA_U32 },
+	[KEEL_ATTR_DESTINATION]	= { .minlen = sizeof(struct in6_addr) },
+	[KEEL_ATTR_JOB_ID ... KEEL_ATTR_JOB_KEYS]	= { .type = NLA_U32 },
+	[KEEL_ATTR_JOB_DROPS]				= { .type = NLA_U64 },
+	[KEEL_ATTR_JOB_INDEX ... KEEL_ATTR_JOB_USERS]	= { .type = NLA_U32 },
 };
 
 struct conversation {

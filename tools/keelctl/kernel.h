@@ -14,5 +14,6 @@ void ask_kernel(struct nl_msg *request, reply_fn *fn, void *arg);
 
 void put_attribute(const char *key, struct nlattr *attr);
 void put_enum(const char *key, struct nlattr *attr, const char *const *names, size_t count);
+void put_path_kind(struct nlattr *attr);
 
 #endif

@@ -7,7 +7,9 @@
 #include "args.h"
 #include "output.h"
 
-static const struct command *const commands[] = { &resolve_command, &gids_command, &why_command };
+static const struct command *const commands[] = {
+	&resolve_command, &gids_command, &why_command, &job_command,
+};
 
 static void print_usage(FILE *to)
 {

@@ -20,6 +20,11 @@ static const char *const steps[] = {
 	[KEEL_STEP_NEIGHBOUR]	= "neighbour",
 };
 
+void put_path_kind(struct nlattr *attr)
+{
+	put_enum("kind", attr, kinds, ARRAY_SIZE(kinds));
+}
+
 struct question {
 	struct address dst;
 	bool resolved;
@@ -35,7 +40,7 @@ static void show_answer(struct nlattr **attrs, void *arg)
 	put_attribute("gid_index", attrs[KEEL_ATTR_GID_INDEX]);
 	put_attribute("netdev", attrs[KEEL_ATTR_IFNAME]);
 	put_attribute("vrf", attrs[KEEL_ATTR_VRF]);
-	put_enum("kind", attrs[KEEL_ATTR_KIND], kinds, ARRAY_SIZE(kinds));
+	put_path_kind(attrs[KEEL_ATTR_KIND]);
 	put_attribute("via", attrs[KEEL_ATTR_NEXT_HOP]);
 	put_attribute("mac", attrs[KEEL_ATTR_MAC]);
 	put_enum("failed_step", attrs[KEEL_ATTR_FAILED_STEP], steps, ARRAY_SIZE(steps));

@@ -1,0 +1,22 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef KEELCTL_PEERS_H
+#define KEELCTL_PEERS_H
+
+#include "args.h"
+
+struct peer {
+	struct address address;
+	unsigned int qpn;
+	unsigned int line;
+};
+
+/* In the order of the file, and at least one. */
+struct peers {
+	const char *path;
+	struct peer *list;
+	unsigned int count;
+};
+
+struct peers read_peers(const char *path);
+
+#endif
