@@ -61,3 +61,16 @@ tail -2 /tmp/a.out
 heading "A connection that cannot work, and why"
 not run ip vrf exec red rping -c -a 198.51.100.7
 run keelctl why
+
+heading "A job on four hosts: every rank, as nobody, greets every other through one QP"
+reset_network
+# shellcheck source=tests/lib/jobs.sh
+. /keel/tests/lib/jobs.sh
+topo_four 2>/dev/null
+printf '192.0.2.%d\n' 1 2 3 4 >/tmp/peers
+greet 7
+cat /tmp/rank.0
+
+heading "What a launcher has set up, and its revocation"
+NS_A=n0 a keelctl job run --id 7 --peers /tmp/peers -- \
+	sh -c 'keelctl job show 7; keelctl job revoke 7; keelctl job list; ! all_to_all 0'

@@ -62,7 +62,7 @@ reset_network() {
 
 # With every process gone, a device holds at most QP 1 and that QP's PD and CQ.
 no_user_resources() {
-	no_devices || [[ ! $(resources) =~ (ctx|mr|srq)\ [1-9]|(qp|pd|cq)\ ([2-9]|1[0-9]) ]]
+	no_devices || [[ ! $(resources) =~ (ctx|mr|srq|job|jkey)\ [1-9]|(qp|pd|cq)\ ([2-9]|1[0-9]) ]]
 }
 
 clean_up() {

@@ -24,13 +24,27 @@ function cell(stack, name) {
 		series[stack, name, count[stack, name]])
 }
 
+function report_jobs(    format, row, name) {
+	format = "%-27s %-6s %24s %24s\n"
+	printf "\n" format, "jobs", "", "Keel RC", "Keel RU"
+	for (row = 1; row <= rows; row++) {
+		name = order[row]
+		if (count["ru", name])
+			printf format, name, unit[name], count["keel", name] ? cell("keel", name) : "",
+				cell("ru", name)
+	}
+}
+
 END {
 	format = "%-27s %-6s %24s %24s %7s\n"
 	printf format, "median (least-greatest)", "", "in-tree rxe", "Keel", "gain"
 	for (row = 1; row <= rows; row++) {
 		name = order[row]
+		if (!count["keel", name])
+			continue
 		gain = median("keel", name) / median("intree", name)
 		printf format, name, unit[name], cell("intree", name), cell("keel", name),
 			sprintf("%.2fx", unit[name] == "us" ? 1 / gain : gain)
 	}
+	report_jobs()
 }

@@ -1,0 +1,163 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The figures of jobs for tools/bench. Each case prints lines of "figure NAME VALUE".
+ * Traffic is measured as perftest measures it, with the other end in a second process.
+ */
+#include <signal.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+
+#include "lib/rank.h"
+
+#define SECONDS	2
+#define PINGS	1000
+#define CGROUP	"/sys/fs/cgroup/fill"
+
+static struct rank *a, *b;
+
+static struct ibv_wc spin_for(struct ibv_cq *cq)
+{
+	struct ibv_wc wc;
+
+	while (!ibv_poll_cq(cq, 1, &wc))
+		;
+	expect_eq(wc.status, IBV_WC_SUCCESS);
+	return wc;
+}
+
+static void send_inline(struct rank *rank)
+{
+	keel_wr_start(rank->qp);
+	keel_wr_send(rank->qp);
+	keel_wr_set_ru_addr(rank->qp, NULL, 0);
+	keel_wr_set_inline_data(rank->qp, rank->memory, 64);
+	expect_ok(keel_wr_complete(rank->qp));
+}
+
+/* The child has the rings, which are shared, and needs nothing else. */
+static pid_t start_receiver(bool echo)
+{
+	pid_t pid;
+
+	new_ranks(1, NULL, &a, &b);
+	pid = fork();
+	if (pid)
+		return pid;
+	for (int i = 0; i < 64; i++)
+		post_ru_receive(b, 0, 0, 64 * KIB);
+	for (;;) {
+		spin_for(b->recv_cq);
+		if (echo)
+			send_inline(b);
+		post_ru_receive(b, 0, 0, 64 * KIB);
+	}
+}
+
+static void stop(pid_t pid)
+{
+	expect_ok(kill(pid, SIGKILL));
+	expect_eq(waitpid(pid, NULL, 0), pid);
+}
+
+/* Requests a second. */
+static double rate(enum ibv_wr_opcode op, u32 size, int depth)
+{
+	const struct ru_request request = { .op = op, .len = size, .rkey = b->mr->rkey };
+	double start = now();
+	long done = 0;
+
+	for (int i = 0; i < depth; i++)
+		post_ru(a, request);
+	for (; now() - start < SECONDS; done++) {
+		spin_for(a->send_cq);
+		post_ru(a, request);
+	}
+	for (int i = 0; i < depth; i++, done++)
+		spin_for(a->send_cq);
+	return done / (now() - start);
+}
+
+static void rdma(void)
+{
+	new_ranks(1, NULL, &a, &b);
+	printf("figure writes %f\n", rate(IBV_WR_RDMA_WRITE, 64 * KIB, 16) / 16);
+	printf("figure reads %f\n", rate(IBV_WR_RDMA_READ, 64 * KIB, 16) / 16);
+	printf("figure messages %f\n", rate(IBV_WR_RDMA_WRITE, 64, 128));
+}
+
+static void streaming(void)
+{
+	pid_t pid = start_receiver(false);
+
+	printf("figure sends %f\n", rate(IBV_WR_SEND, 64 * KIB, 16) / 16);
+	stop(pid);
+}
+
+static int compare(const void *x, const void *y)
+{
+	return (*(double *)x > *(double *)y) - (*(double *)x < *(double *)y);
+}
+
+static void echoing(void)
+{
+	pid_t pid = start_receiver(true);
+	double times[PINGS];
+
+	for_each_row(time, times) {
+		post_ru_receive(a, 0, 0, 64);
+		*time = now();
+		send_inline(a);
+		spin_for(a->recv_cq);
+		*time = now() - *time;
+	}
+	stop(pid);
+	qsort(times, PINGS, sizeof(*times), compare);
+	printf("figure latency %f\n", times[PINGS / 2] / 2 * 1e6);
+}
+
+static u64 kernel_memory(void)
+{
+	return number_after(read_file(CGROUP "/memory.stat"), "\nkernel ");
+}
+
+/* Every entry is a different QP behind one neighbour, and goes through the resolver. */
+static void fill_table(u32 count)
+{
+	const struct keel_job_attr attr = {
+		.id = count, .max_addr_entries = count, .sgid_index = end_a.gid_index,
+	};
+	struct keel_ah_attr_ex *table = must(calloc(count, sizeof(*table)));
+	struct keel_job *job;
+	double start;
+	u64 before;
+
+	for (u32 i = 0; i < count; i++)
+		table[i] = job_address(&end_a, &end_b, i);
+	before = kernel_memory();
+	start = now();
+	job = must(keel_alloc_job(end_a.ctx, &attr, NULL));
+	expect_ok(keel_insert_addrs(job, table, 0, count, NULL));
+	printf("figure time%u %f\n", count, (now() - start) * 1e3);
+	wait_until(kernel_memory() > before);
+	printf("figure memory%u %llu\n", count, (kernel_memory() - before) / KIB);
+}
+
+static void fill(void)
+{
+	expect_ok(mkdir(CGROUP, 0755));
+	write_file("0", CGROUP "/cgroup.procs");
+	fill_table(100000);
+	fill_table(1000000);
+}
+
+static const struct test_case cases[] = {
+	CASE(rdma),
+	CASE(streaming),
+	CASE(echoing),
+	CASE(fill),
+};
+
+int main(int argc, char **argv)
+{
+	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));
+}
