@@ -66,6 +66,15 @@ static const struct genl_split_ops operations[] = {
 	  .policy = resolve_policy, .maxattr = ARRAY_SIZE(resolve_policy) - 1 },
 	{ .cmd = KEEL_CMD_PORTMAP_GET, .dumpit = keel_genl_dump_portmap,
 	  .flags = GENL_CMD_CAP_DUMP },
+	{ .cmd = KEEL_CMD_JOB_GET, .dumpit = keel_genl_dump_jobs, .flags = GENL_CMD_CAP_DUMP },
+	{ .cmd = KEEL_CMD_JOB_ADDRESS_GET, .dumpit = keel_genl_dump_job_addresses,
+	  .flags = GENL_CMD_CAP_DUMP, .policy = keel_genl_job_policy,
+	  .maxattr = ARRAY_SIZE(keel_genl_job_policy) - 1 },
+	{ .cmd = KEEL_CMD_JOB_KEY_GET, .dumpit = keel_genl_dump_job_keys,
+	  .flags = GENL_CMD_CAP_DUMP, .policy = keel_genl_job_policy,
+	  .maxattr = ARRAY_SIZE(keel_genl_job_policy) - 1 },
+	{ .cmd = KEEL_CMD_JOB_REVOKE, .doit = keel_genl_revoke_job, .flags = GENL_CMD_CAP_DO,
+	  .policy = keel_genl_job_policy, .maxattr = ARRAY_SIZE(keel_genl_job_policy) - 1 },
 };
 
 static struct genl_family family __ro_after_init = {

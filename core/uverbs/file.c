@@ -11,6 +11,7 @@
 #include "base/netns.h"
 #include "base/shared.h"
 #include "event.h"
+#include "export.h"
 #include "file.h"
 #include "handle.h"
 
@@ -40,6 +41,7 @@ static void empty_file(struct uverbs_file *file)
 {
 	uverbs_registers_revoke(&file->registers, !keel_gate_is_open(&file->udev->gate));
 	uverbs_handles_destroy(file);
+	uverbs_exports_end(file->udev, &file->exports);
 	if (file->ctx)
 		WARN_ON(keel_destroy(&file->ctx->obj));
 	uverbs_queues_disconnect(file);
@@ -58,6 +60,7 @@ void uverbs_evict_files(struct uverbs_device *udev)
 		smp_mb();	/* the store, before the test for a waiter */
 		wake_up_var(file);
 	}
+	uverbs_exports_end(udev, &udev->exports);
 }
 
 static int uverbs_open(struct inode *inode, struct file *filp)
@@ -87,6 +90,7 @@ static int uverbs_open(struct inode *inode, struct file *filp)
 	xa_init_flags(&file->handles, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&file->queues);
 	uverbs_registers_init(&file->registers);
+	INIT_LIST_HEAD(&file->exports);
 	scoped_guard(mutex, &udev->files_lock)
 		list_add_tail(&file->node, &udev->files);
 	filp->private_data = file;

@@ -28,6 +28,10 @@ static const struct nla_policy policy[] = {
 	[KEEL_ATTR_LOCAL ... KEEL_ATTR_MAPPED_PEER] = {
 		.minlen = sizeof(struct keel_genl_endpoint)
 	},
+	[KEEL_ATTR_DESTINATION]	= { .minlen = sizeof(struct in6_addr) },
+	[KEEL_ATTR_JOB_ID ... KEEL_ATTR_JOB_KEYS]	= { .type = NLA_U32 },
+	[KEEL_ATTR_JOB_DROPS]				= { .type = NLA_U64 },
+	[KEEL_ATTR_JOB_INDEX ... KEEL_ATTR_JOB_USERS]	= { .type = NLA_U32 },
 };
 
 struct conversation {

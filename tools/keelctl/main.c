@@ -8,7 +8,7 @@
 #include "output.h"
 
 static const struct command *const commands[] = {
-	&resolve_command, &gids_command, &why_command, &portmap_command,
+	&resolve_command, &gids_command, &why_command, &portmap_command, &job_command,
 };
 
 static void print_usage(FILE *to)
