@@ -5,6 +5,7 @@
 #include "lib/pair.h"
 
 #define HUGE_PAGE	(2 * MIB)
+#define SEND_DOORBELL	0x800
 
 static void step(struct side *s, enum ibv_qp_state state)
 {
@@ -124,10 +125,23 @@ static void lists(void)
 	expect_same(p->b.mem, p->a.mem, p->a.setup.size);
 }
 
+/* Ring for a's QP through b's doorbell page, which keel_connectx maps at offset 0. */
+static void foreign_doorbell(void)
+{
+	u64 *page = mmap(NULL, PAGE, PROT_WRITE, MAP_SHARED, end_b.ctx->cmd_fd, 0);
+	struct pair *p = new_pair();
+
+	expect(page != MAP_FAILED);
+	__atomic_store_n(page + SEND_DOORBELL / sizeof(*page), htobe64(p->a.qp->qp_num << 8),
+			 __ATOMIC_SEQ_CST);
+	expect_works(p);
+}
+
 static const struct test_case cases[] = {
 	CASE(every_kind),
 	CASE(huge_pages),
 	CASE(lists),
+	CASE(foreign_doorbell),
 };
 
 int main(int argc, char **argv)

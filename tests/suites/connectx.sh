@@ -205,6 +205,25 @@ for workload in pingpongs bandwidth every_byte loopback semantics large_pages lo
 	add_test keel.$workload with keel_connectx $workload
 done
 
+# The card's checksums and TCP segmentation, which the receiving kernel checks.
+test_ethernet() {
+	local target
+
+	card_ends none none
+	link_to a p0
+	link_to b p1
+	link_up p0 p1
+	for target in "$ADDR_B" "[$ADDR6_B]"; do
+		spawn b socat -u "TCP6-LISTEN:$PORT,reuseaddr" CREATE:/tmp/copy
+		wait_listening $! "$PORT"
+		a socat -u -b 65536 OPEN:/bin/bash "TCP:$target:$PORT"
+		reap $!
+		cmp /bin/bash /tmp/copy
+	done
+	expect_match "$(a ethtool -S p0)" ' tx_tso_packets: [1-9]'
+	expect_match "$(b nstat -asz TcpInCsumErrors)" 'TcpInCsumErrors +0 '
+}
+
 # Leave what a driver tells the card in /tmp/DRIVER.bind and /tmp/DRIVER.use.
 record_contexts() (
 	use_driver "$1"
@@ -329,15 +348,16 @@ sweep() {
 	done 4<<<"$commands"
 	"$1"
 	echo "$(wc -l <<<"$commands") commands were made to fail"
+	expect_gt 'that number' "$(wc -l <<<"$commands")" 20
 }
 
-# A verb must fail if its command does, unless it only queries or destroys.
+# A verb fails if its command does, unless it destroys. libmlx5 tries again to open a context.
 use_every_kind() {
 	local status=0
 
 	card_objects every_kind "/$DEV_A/$ADDR_A" || status=$?
 	case ${1-} in
-	CREATE_* | ALLOC_* | MODIFY_* | ATTACH_* | *2INIT_QP | *2RT?_QP) expect_eq status $status 1 ;;
+	CREATE_* | ALLOC_PD | MODIFY_* | ATTACH_* | *2INIT_QP | *2RT?_QP) expect_eq status $status 1 ;;
 	'' | DESTROY_* | DEALLOC_*) expect_eq status $status 0 ;;
 	esac
 }
@@ -460,6 +480,44 @@ for way in unbind reload unplugging death; do
 	add_test keel.removal.$way.receiver with keel_connectx under_traffic $way 1
 done
 add_test keel.removal.rmmod with keel_connectx under_traffic rmmod 1
+
+bad_input() {
+	topo_port
+	on_one_device card_objects foreign_doorbell
+	expect_eq violations "$(card violations)" 1
+	grep '^violation: port 0: queue .* rung through UAR' $CARD_LOG
+	ask_card clear
+	on_one_device connectx_input
+}
+
+# The card takes a packet's source MAC and VLAN from its GID, so each must be kept right.
+gid_has() {
+	local entry
+
+	entry=$(grep "^SET_ROCE_ADDRESS port=0 .*source_l3_address=0xffff$1 " $CARD_LOG | tail -1)
+	[[ $entry == *$2* ]]
+}
+
+upper_gids() {
+	topo_port
+	ip_at a 'link add link p0 name ctag up type vlan id 40' \
+		'link add link p0 name stag up type vlan protocol 802.1ad id 41' \
+		'link add link ctag name twice up type vlan id 42' \
+		'link add link ctag name mv address 02:00:00:00:00:07 up type macvlan' \
+		'address add 198.51.100.2/32 dev stag' 'address add 198.51.100.3/32 dev twice' \
+		'address add 198.51.100.1/32 dev mv'
+	wait_for gid_has c6336401 'vlan_id=0x28 source_mac_47_32=0x200 source_mac_31_0=0x7 '
+	not gid_index "$DEV_A" 198.51.100.2
+	not gid_index "$DEV_A" 198.51.100.3
+
+	defer ip link set p0 address 52:54:00:00:01:01
+	ip link set p0 address 02:00:00:00:00:09
+	wait_for gid_has c0000201 'source_mac_47_32=0x200 source_mac_31_0=0x9 '
+	rping_both
+}
+
+add_test keel.bad_input with keel_connectx bad_input
+add_test keel.upper_gids with keel_connectx upper_gids
 
 set_roce() {
 	devlink dev param set "pci/${CARD_FUNCTIONS[0]}" name enable_roce value "$1" cmode driverinit
