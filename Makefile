@@ -14,7 +14,7 @@ help:
 	@echo 'make shell      a guest to play in     [KERNEL=stock|debug] [STACK=keel|intree]'
 	@echo 'make test       the test suites        [SUITE=name] [ONLY=glob] [KERNEL=stock|debug]'
 	@echo 'make soak       the longer runs        [ROUNDS=n] [KERNEL=stock|debug]'
-	@echo 'make bench      Keel against rxe       [ROUNDS=n]'
+	@echo 'make bench      Keel against in-tree   [ROUNDS=n] [ONLY=glob]'
 	@echo 'make lint       checkpatch, sparse, W=1 and shellcheck'
 	@echo 'make modules    plain kbuild           [KDIR=kernel build directory]'
 	@echo 'make keelctl    the tool, as build/keelctl'
@@ -42,9 +42,10 @@ test:
 soak:
 	@tests/run --kernel debug $(guest) --timeout 14400 $(call option,ROUNDS,--rounds) \
 		tests/suites/*.sh tests/soak/*.sh
+	@tests/run --kernel stock --timeout 14400 tests/soak/scale.sh
 
 bench:
-	@tools/bench/run $(call option,ROUNDS,--rounds)
+	@tools/bench/run $(call option,ROUNDS,--rounds) $(call option,ONLY,--only)
 
 lint:
 	@tools/lint

@@ -93,6 +93,10 @@ start_cm_flood() {
 cmtime_burst() {
 	cm_server cmtime -b "$ADDR_B" -c "$1"
 	cm_client cmtime -s "$ADDR_B" -c "$1" -t 60000
+	finish_cmtime
+}
+
+finish_cmtime() {
 	reap "$CLIENT"
 	cat /tmp/a.out
 	not file_has /tmp/a.out 'error|failure'

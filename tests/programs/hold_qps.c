@@ -2,8 +2,7 @@
 /*
  * Usage: hold_qps DEVICE COUNT [COMMAND...]
  *
- * Create COUNT QPs and print the microseconds that each took. Hold them while
- * COMMAND runs or, without one, until killed.
+ * Create COUNT QPs. Hold them while COMMAND runs or, without one, until killed.
  */
 #include <sys/wait.h>
 
@@ -16,7 +15,6 @@ int main(int argc, char **argv)
 	struct ibv_cq *cq;
 	struct ibv_pd *pd;
 	int count, status;
-	double start;
 
 	count = argc < 3 ? 0 : atoi(argv[2]);
 	if (count <= 0)
@@ -25,13 +23,12 @@ int main(int argc, char **argv)
 	pd = must(ibv_alloc_pd(ctx));
 	cq = must(ibv_create_cq(ctx, 1, NULL, NULL, 0));
 
-	start = now();
 	for (int i = 0; i < count; i++) {
 		errno = raw_create_qp(pd, cq, &qp);
 		if (errno)
 			fail("QP %d of %d: %m", i + 1, count);
 	}
-	printf("%d QPs held, %.1f us to create each\n", count, (now() - start) * 1e6 / count);
+	printf("%d QPs held\n", count);
 	fflush(stdout);
 
 	if (argc == 3)

@@ -93,11 +93,6 @@ static void streaming(void)
 	stop(pid);
 }
 
-static int compare(const void *x, const void *y)
-{
-	return (*(double *)x > *(double *)y) - (*(double *)x < *(double *)y);
-}
-
 static void echoing(void)
 {
 	pid_t pid = start_receiver(true);
@@ -111,8 +106,7 @@ static void echoing(void)
 		*time = now() - *time;
 	}
 	stop(pid);
-	qsort(times, PINGS, sizeof(*times), compare);
-	printf("figure latency %f\n", times[PINGS / 2] / 2 * 1e6);
+	printf("figure latency %f\n", median(times, PINGS) / 2 * 1e6);
 }
 
 static u64 kernel_memory(void)

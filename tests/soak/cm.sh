@@ -39,10 +39,3 @@ test_libfabric_rxm() {
 	topo_pair
 	fabric_pingpong 'verbs;ofi_rxm' rdm
 }
-
-# More at once than a default backlog holds, with an empty neighbour cache.
-test_burst() {
-	keel_only "rxe works only in the initial namespace"
-	topo_pair
-	cmtime_burst 2000
-}

@@ -31,11 +31,6 @@ test_loss() {
 	between_ends iwarp '@(every*|deep*|disconnection)'
 }
 
-test_burst() {
-	iwarp_on topo_pair
-	cmtime_burst 2000
-}
-
 test_namespace_goes() {
 	iwarp_on topo_upper macvlan upper
 	rping_ends

@@ -1,72 +1,175 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# One round of tools/bench/run, in the guest. Prints "result TAB name TAB unit TAB figure",
-# and for the figures of jobs the same with "ru" in place of "result".
+# One round of tools/bench/run, in the guest. Each function named group_* that matches the
+# glob in $1 prints lines of "figure GROUP.NAME VALUE".
 
-set -e
+set -eo pipefail
+shopt -s inherit_errexit
 
-# measure NAME UNIT COLUMN SCALE PERFTEST-ARGUMENT...
+# shellcheck disable=SC2034
+PATIENCE=600
+BULK=(-s 65536 -t 16 -D 2 -f 0)
+
+figure() {
+	[[ $2 =~ ^[0-9.]+$ ]] || fail "$group.$1 is '$2'"
+	echo "figure $group.$1 $2"
+}
+
+# figures_of COMMAND...: one that prints lines of "figure NAME VALUE" itself.
+figures_of() {
+	"$@" | sed "s/^figure /&$group./"
+}
+
+# measure NAME COLUMN SCALE COMMAND...: the command runs perftest.
 measure() {
-	local figure
+	local value
 
 	# perftest reports 0 or inf when it fails to calibrate its clock.
 	for _ in 1 2 3; do
-		perftest "${@:5}" >/tmp/log 2>&1 || { cat /tmp/log; return 1; }
-		figure=$(awk -v n="$3" -v scale="$4" \
+		"${@:4}"
+		value=$(awk -v n="$2" -v scale="$3" \
 			'header && $n ~ /^[0-9.]+$/ && $n > 0 { print $n * scale } { header = /#bytes/ }' /tmp/a.out)
-		[[ -z $figure ]] || break
+		[[ -z $value ]] || break
 	done
-	[[ $figure ]] || fail "no figure for $1: $(</tmp/a.out)"
-	printf 'result\t%s\t%s\t%s\n' "$1" "$2" "$figure"
+	figure "$1" "$value"
 }
 
-bandwidth() {
+bandwidths() {
 	local verb
 
 	for verb in write read send; do
-		measure "64 KiB ${verb}s, $1" MiB/s 4 1 ${verb}_bw -s 65536 -t 16 -D 2 -f 0
+		measure $verb 4 1 perftest ${verb}_bw "${BULK[@]}"
 	done
 }
 
-# The cost of an entry must not grow with their number.
-dump() {
-	local out
+# Hundredths of a second that the CPUs have spent in the kernel.
+kernel_ticks() {
+	local system irq softirq
 
-	out=$(hold_qps r0 "$1" time_dump r0)
-	[[ $out =~ dumped,\ ([0-9.]+)\ us ]] || fail "no figure for the dump: $out"
-	printf 'result\t%s\t%s\t%s\n' "dump of $1 QPs, per QP" us "${BASH_REMATCH[1]}"
+	read -r _ _ _ system _ _ irq softirq _ </proc/stat
+	echo $((system + irq + softirq))
 }
 
-# RU on the same link, under the names of the RC figures that it is to stand beside.
-job_figures() {
-	local -A rows=(
-		[writes]=$'64 KiB writes, veth\tMiB/s' [reads]=$'64 KiB reads, veth\tMiB/s'
-		[sends]=$'64 KiB sends, veth\tMiB/s' [messages]=$'64 B writes, veth\tmsg/s'
-		[latency]=$'64 B send latency, veth\tus'
-		[time100000]=$'100,000 addresses, time\tms' [memory100000]=$'100,000 addresses, memory\tKiB'
-		[time1000000]=$'1,000,000 addresses, time\tms'
-		[memory1000000]=$'1,000,000 addresses, memory\tKiB'
-	)
-	local out word name figure
-
-	out=$(job_bench '*' "/$DEV_A/$ADDR_A" "/$DEV_B/$ADDR_B") || fail "job_bench: $out"
-	while read -r word name figure; do
-		[[ $word != figure ]] || printf 'ru\t%s\t%s\n' "${rows[$name]}" "$figure"
-	done <<<"$out"
+link_bytes() {
+	echo $(($(</sys/class/net/va/statistics/rx_bytes) + $(</sys/class/net/vb/statistics/rx_bytes)))
 }
 
-topo_single 2>/dev/null
-bandwidth 'one device'
-dump 1000
-dump 10000
-reset_network
+# perftest spins while it waits, so its own time says nothing.
+cpu_per_byte() {
+	local ticks bytes
+
+	start_flood -s 65536 -t 16
+	ticks=$(kernel_ticks) bytes=$(link_bytes)
+	nap 3
+	figure cpu $((($(kernel_ticks) - ticks) * 10000000 / ($(link_bytes) - bytes)))
+	slay "$CLIENT" "$SERVER"
+}
+
+# connections COUNT...: cmtime's step "connect", which holds the server's whole share.
+connections() {
+	local count
+
+	for count; do
+		cmtime_burst "$count"
+		figure "connect$count" "$(awk '$1 == "connect" { print $NF }' /tmp/a.out)"
+		slay "$SERVER"
+	done
+}
+
+group_local() {
+	topo_single
+	bandwidths
+}
 
 # rxe works only in the initial namespace, so both stacks get both ends there.
-topo_pair flat 2>/dev/null
-bandwidth veth
-measure '64 B writes, veth' msg/s 5 1000000 write_bw -s 64 -D 2 -f 0
-measure '64 B send latency, veth' us 5 1 send_lat -s 64 -n 1000
-[[ $STACK != keel ]] || job_figures
+group_veth() {
+	topo_pair flat
+	bandwidths
+	measure many_qps 4 1 perftest write_bw "${BULK[@]}" -q 16
+	measure messages 5 1000000 perftest write_bw -s 64 -D 2 -f 0
+	measure latency 5 1 perftest send_lat -s 64 -n 1000
+	cpu_per_byte
+}
 
-expect_gt 'packets on the link' "$(</sys/class/net/vb/statistics/rx_packets)" 1000
+group_jobs() {
+	[[ $STACK == keel ]] || return 0
+	topo_pair flat
+	figures_of job_bench '*' "/$DEV_A/$ADDR_A" "/$DEV_B/$ADDR_B"
+}
+
+group_jumbo() {
+	net_pair flat
+	ip_at a 'link set va mtu 9000' 'link set vb mtu 9000'
+	link_up va vb
+	add_device a ra va
+	add_device b rb vb
+	measure write 4 1 perftest write_bw "${BULK[@]}" -m 4096
+}
+
+# siw too stays in the initial namespace, where TCP takes any local address through lo.
+group_iwarp() {
+	local LINK_TYPE
+
+	use_iwarp
+	topo_single
+	ip link set lo mtu 1500
+	measure write 4 1 cm_perftest write_bw "${BULK[@]}"
+	measure latency 5 1 cm_perftest send_lat -s 64 -n 1000
+	[[ $STACK != keel ]] || connections 1000 10000
+	ip link set lo mtu 65536
+}
+
+# tcp_to NAME END
+tcp_to() {
+	figure "$1" "$(host_bench tcp "a/ra/$ADDR_A" "$2" | sed -n 's/^figure tcp //p')"
+}
+
+group_tcp() {
+	[[ $STACK == keel ]] || return 0
+	topo_pair
+	ip_at a 'link set lo mtu 1500'
+	tcp_to loopback "a/ra/$ADDR_A"
+	tcp_to veth "b/rb/$ADDR_B"
+	ip_at a 'link set va gso_max_segs 1'
+	tcp_to plain "b/rb/$ADDR_B"
+}
+
+group_memory() {
+	topo_single
+	figures_of host_bench '@(copying|registering)' "/$DEV_A/$ADDR_A"
+}
+
+group_cm() {
+	topo_single
+	connections 500
+	[[ $STACK != keel ]] || connections 1000 10000
+}
+
+group_idle() {
+	local tracing=/sys/kernel/tracing
+
+	topo_pair flat
+	hold_connection
+	mountpoint -q $tracing || mount -t tracefs tracefs $tracing
+	nap 2
+	echo timer_expire_entry hrtimer_expire_entry workqueue_execute_start >$tracing/set_event
+	nap 3
+	: >$tracing/set_event
+	grep -q expire_entry $tracing/trace
+	figure wakeups "$(grep -cE '\[(keel_|rdma_|ib_)' $tracing/trace || true)"
+	slay "$CLIENT" "$SERVER"
+}
+
+group_qps() {
+	topo_single
+	figures_of host_bench 'qps*' "/$DEV_A/$ADDR_A"
+}
+
+ulimit -n 100000
+for group in local veth jobs jumbo iwarp tcp memory cm idle qps; do
+	# shellcheck disable=SC2053
+	[[ $group == $1 ]] || continue
+	"group_$group" 2>&1
+	reset_network
+done

@@ -1,50 +1,32 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Turn lines of "stack TAB name TAB unit TAB figure" into a table.
+# The rows of figures.awk as Markdown tables.
 
-!($2 in unit) {
-	unit[$2] = $3
-	order[++rows] = $2
+function number(x) {
+	return sprintf(x >= 100 || x == int(x) ? "%.0f" : x >= 10 ? "%.1f" : "%.2f", x)
 }
 
-# Keep each series sorted.
+function cell(figure) {
+	if (!count[figure])
+		return ""
+	return number(median(figure)) " (" number(series[figure, 1]) "-" \
+		number(series[figure, count[figure]]) ")"
+}
+
+function line(name, in_unit, keel, against, figure, ratio, goal) {
+	printf "| %-31s | %-5s | %21s | %-16s | %21s | %6s |", name, in_unit, keel, against, figure, ratio
+	print target ? sprintf(" %-12s |", goal) : ""
+}
+
+table != begun {
+	if (begun)
+		print ""
+	begun = table
+	line(table, "Unit", "Keel", "Against", "", "Gain", "Target")
+	line("---", "---", "---:", "---", "---:", "---:", "---")
+}
+
 {
-	for (i = ++count[$1, $2]; i > 1 && series[$1, $2, i - 1] > $4 + 0; i--)
-		series[$1, $2, i] = series[$1, $2, i - 1]
-	series[$1, $2, i] = $4 + 0
-}
-
-function median(stack, name,    n) {
-	n = count[stack, name]
-	return (series[stack, name, int((n + 1) / 2)] + series[stack, name, int(n / 2) + 1]) / 2
-}
-
-function cell(stack, name) {
-	return sprintf("%.0f (%.0f-%.0f)", median(stack, name), series[stack, name, 1],
-		series[stack, name, count[stack, name]])
-}
-
-function report_jobs(    format, row, name) {
-	format = "%-27s %-6s %24s %24s\n"
-	printf "\n" format, "jobs", "", "Keel RC", "Keel RU"
-	for (row = 1; row <= rows; row++) {
-		name = order[row]
-		if (count["ru", name])
-			printf format, name, unit[name], count["keel", name] ? cell("keel", name) : "",
-				cell("ru", name)
-	}
-}
-
-END {
-	format = "%-27s %-6s %24s %24s %7s\n"
-	printf format, "median (least-greatest)", "", "in-tree rxe", "Keel", "gain"
-	for (row = 1; row <= rows; row++) {
-		name = order[row]
-		if (!count["keel", name])
-			continue
-		gain = median("keel", name) / median("intree", name)
-		printf format, name, unit[name], cell("intree", name), cell("keel", name),
-			sprintf("%.2fx", unit[name] == "us" ? 1 / gain : gain)
-	}
-	report_jobs()
+	line(label, unit, cell(ours), rival, cell(theirs), gain ? number(gain) "x" : "",
+		target "x" (!gain ? "" : gain >= target ? ", met" : ", short"))
 }

@@ -67,6 +67,17 @@ double now(void)
 	return t.tv_sec + t.tv_nsec / 1e9;
 }
 
+static int compare(const void *x, const void *y)
+{
+	return (*(double *)x > *(double *)y) - (*(double *)x < *(double *)y);
+}
+
+double median(double *values, size_t count)
+{
+	qsort(values, count, sizeof(*values), compare);
+	return values[count / 2];
+}
+
 /* Spin at first, then leave the CPU to whatever is being waited for. */
 void keep_waiting(const char *what, double since)
 {

@@ -64,6 +64,7 @@ void mark_line(const char *file, int line);
 void check_eq(const char *what, long long actual, long long expected);
 void keep_waiting(const char *what, double since);
 double now(void);
+double median(double *values, size_t count);
 
 #define marked(call)	(mark_line(__FILE__, __LINE__), (call))
 #define expect(cond)	marked((cond) ? (void)0 : fail("not true: %s (errno %d)", #cond, errno))

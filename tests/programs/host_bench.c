@@ -1,0 +1,137 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The figures for tools/bench that no stock program gives, as lines of "figure NAME VALUE". */
+#include <netinet/in.h>
+#include <sys/mman.h>
+
+#include "lib/nldev.h"
+#include "lib/raw.h"
+
+#define SECONDS	2
+#define BLOCK	(64 * KIB)
+#define REPEATS	3
+
+static u8 source[BLOCK], sink[BLOCK];
+
+static void copying(void)
+{
+	double start = now();
+	long blocks;
+
+	fill_random(source, BLOCK);
+	for (blocks = 0; blocks % 64 || now() - start < SECONDS; blocks++) {
+		memcpy(sink, source, BLOCK);
+		asm volatile("" : : "r"(sink) : "memory");
+	}
+	printf("figure memcpy %f\n", blocks * BLOCK / MIB / (now() - start));
+}
+
+/* From a to b. */
+static void tcp(void)
+{
+	struct sockaddr_in6 to = { .sin6_family = AF_INET6 };
+	int sender = socket(AF_INET6, SOCK_STREAM, 0), listener, receiver;
+	socklen_t size = sizeof(to);
+	double start, bytes = 0;
+	ssize_t got;
+
+	enter_netns(&end_b);
+	listener = socket(AF_INET6, SOCK_STREAM, 0);
+	expect_ok(listen(listener, 1));
+	expect_ok(getsockname(listener, &to, &size));
+	memcpy(&to.sin6_addr, &end_b.gid, sizeof(to.sin6_addr));
+	expect_ok(connect(sender, &to, size));
+	receiver = accept(listener, NULL, NULL);
+
+	start = now();
+	if (!fork()) {
+		while (now() - start < SECONDS)
+			expect_eq(write(sender, source, BLOCK), BLOCK);
+		_exit(0);
+	}
+	close(sender);
+	while ((got = read(receiver, sink, BLOCK)) > 0)
+		bytes += got;
+	expect_ok(got);
+	printf("figure tcp %f\n", bytes / MIB / (now() - start));
+}
+
+/* Memory that is there already, in small pages. */
+static void registering(void)
+{
+	void *memory = mmap(NULL, KIB * MIB, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS,
+			    -1, 0);
+	double times[REPEATS];
+	struct ibv_mr *mr;
+
+	expect_ok(madvise(memory, KIB * MIB, MADV_NOHUGEPAGE));
+	expect_ok(madvise(memory, KIB * MIB, MADV_POPULATE_WRITE));
+	for_each_row(time, times) {
+		*time = now();
+		mr = must(ibv_reg_mr(end_a.pd, memory, KIB * MIB, IBV_ACCESS_LOCAL_WRITE));
+		*time = now() - *time;
+		expect_ok(ibv_dereg_mr(mr));
+	}
+	printf("figure register %f\n", median(times, REPEATS) * 1e3);
+}
+
+/* In KiB. Freed pages wait in lists of each CPU, which MemFree leaves out. */
+static double free_memory(void)
+{
+	double total = number_after(read_file("/proc/meminfo"), "MemFree:");
+	const char *zones = read_file("/proc/zoneinfo");
+
+	while ((zones = strstr(zones + 1, " count:")))
+		total += number_after(zones, " count:") * PAGE / KIB;
+	return total;
+}
+
+static void count_entry(const struct nlattr *entry, void *count)
+{
+	++*(int *)count;
+}
+
+/* Neither mapping the queues nor printing the dump is the kernel's work, so both are left out. */
+static void hold_qps(int count)
+{
+	struct ibv_cq *cq = must(ibv_create_cq(end_a.ctx, 1, NULL, NULL, 0));
+	double memory = free_memory(), start = now(), times[REPEATS];
+	struct raw_qp qp;
+
+	for (int i = 0; i < count; i++)
+		expect_ok(raw_create_qp(end_a.pd, cq, &qp));
+	printf("figure create%d %f\n", count, (now() - start) * 1e6 / count);
+	printf("figure memory%d %f\n", count, (memory - free_memory()) / count);
+
+	for_each_row(time, times) {
+		int entries = 0;
+
+		*time = now();
+		nl_dump(&end_a, NL(RES_QP_GET), count_entry, &entries);
+		*time = now() - *time;
+		expect(entries >= count);
+	}
+	printf("figure dump%d %f\n", count, median(times, REPEATS) * 1e6 / count);
+}
+
+static void qps_10000(void)
+{
+	hold_qps(10000);
+}
+
+static void qps_100000(void)
+{
+	hold_qps(100000);
+}
+
+static const struct test_case cases[] = {
+	CASE(copying),
+	CASE(tcp),
+	CASE(registering),
+	CASE(qps_10000),
+	CASE(qps_100000),
+};
+
+int main(int argc, char **argv)
+{
+	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));
+}
