@@ -6,6 +6,7 @@
 #include "icrc.h"
 #include "qp.h"
 #include "receive.h"
+#include "ru/flow.h"
 
 struct workqueue_struct *roce_workqueue;
 
@@ -16,21 +17,29 @@ static int __init roce_init(void)
 	roce_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!roce_workqueue)
 		return -ENOMEM;
+	err = ru_flow_table_init();
+	if (err)
+		goto no_flows;
 	err = roce_receive_init();
-	if (err) {
-		destroy_workqueue(roce_workqueue);
-		return err;
-	}
+	if (err)
+		goto no_receiving;
 	roce_wire_init();
 	roce_icrc_init();
 	keel_link_type_register(&roce_link_type);
 	return 0;
+
+no_receiving:
+	ru_flow_table_exit();
+no_flows:
+	destroy_workqueue(roce_workqueue);
+	return err;
 }
 
 static void __exit roce_exit(void)
 {
 	keel_link_type_unregister(&roce_link_type);
 	roce_receive_exit();
+	ru_flow_table_exit();
 	roce_icrc_exit();
 	destroy_workqueue(roce_workqueue);
 }

@@ -4,6 +4,7 @@
  * not taken from uapi/keel/job.h, so that a change to that header fails a test.
  */
 #include <fcntl.h>
+#include <libkeel.h>
 #include <net/if.h>
 #include <pthread.h>
 #include <rdma/ib_user_ioctl_verbs.h>
@@ -58,7 +59,8 @@ static int invoke(const struct end *end, u16 object, u16 method, const struct ib
 	struct ib_uverbs_ioctl_hdr *header = alloca(sizeof(*header) + count * sizeof(*attrs));
 	int err;
 
-	*header = (struct ib_uverbs_ioctl_hdr){ 0, object, method, .driver_id = RDMA_DRIVER_RXE };
+	*header = (struct ib_uverbs_ioctl_hdr){ 0, object, method };
+	header->driver_id = over_iwarp() ? RDMA_DRIVER_SIW : RDMA_DRIVER_RXE;
 	for (size_t i = 0; i < count; i++) {
 		bool wanted = attrs[i].flags;
 
@@ -306,6 +308,41 @@ static void accounting(void)
 	wait_until(kernel_memory() > before + MIB);
 	expect_ok(try_dealloc(&end_a, job));
 	wait_until(kernel_memory() < before + 512 * KIB);
+}
+
+/* The limit is lifted again, because Linux 6.12 does not survive its cgroup's removal. */
+static void rdma_cgroup(void)
+{
+	u32 job = handle_from(try_alloc(1, 1)), value;
+	int fd = export(job, false);
+	char line[100];
+
+	expect_ok(mkdir(CGROUP "-rdma", 0755));
+	write_file("0", CGROUP "-rdma/cgroup.procs");
+	snprintf(line, sizeof(line), "%s hca_object=0", end_a.name);
+	write_file(line, CGROUP "-rdma/rdma.max");
+	expect_eq(try_alloc(2, 1), EAGAIN);
+	expect_eq(try_import(&end_a, fd), EAGAIN);
+	expect_eq(try_key(&end_a, job, end_a.pd, &value), EAGAIN);
+	expect_counts(1, 0);
+	snprintf(line, sizeof(line), "%s hca_object=max", end_a.name);
+	write_file(line, CGROUP "-rdma/rdma.max");
+	expect_ok(try_alloc(2, 1));
+}
+
+/* On iWARP. */
+static void without_jobs(void)
+{
+	struct keel_device_attr limits;
+	u32 asked[8];
+
+	expect_eq(try_alloc(1, 1), EOPNOTSUPP);
+	expect_eq(try_import(&end_a, 0), EOPNOTSUPP);
+	expect_eq(call(&end_a, DEVICE, 9, U64(0, RU), PTR(1, &asked)), EOPNOTSUPP);
+	expect_ok(keel_query_device(end_a.ctx, &limits, sizeof(limits)));
+	expect_same(&limits, &(struct keel_device_attr){}, sizeof(limits));
+	expect_errno(!keel_alloc_job(end_a.ctx, &(struct keel_job_attr){ 0, 1, 1 }, NULL),
+		     EOPNOTSUPP);
 }
 
 static void exports(void)
@@ -688,6 +725,8 @@ static const struct test_case cases[] = {
 	CASE(table),
 	CASE(batch),
 	CASE(accounting),
+	CASE(rdma_cgroup),
+	CASE(without_jobs),
 	CASE(exports),
 	CASE(no_descriptor),
 	CASE(keys),

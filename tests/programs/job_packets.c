@@ -306,6 +306,8 @@ static void unprivileged_socket(void)
 	struct packet packet = good_send();
 
 	set_up(NULL);
+	/* As an echo service would return it. */
+	expect_dropped(open_socket(7), &packet, "drop_job_port");
 	drop_privilege();
 	expect_errno(open_socket(PRIVILEGED) < 0, EACCES);
 	expect_dropped(open_socket(0), &packet, "drop_job_port");

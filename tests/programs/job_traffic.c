@@ -243,6 +243,36 @@ static void many_peers(void)
 		expect_ok(keel_destroy_qp(qps[i]));
 }
 
+/* More than a 16-bit id can name. None is answered, so all are there at once. */
+static void slow_many_flows(void)
+{
+	enum { HOSTS = 2, QPS = 280 };
+	const struct keel_job_attr attr = { .id = JOB, .max_addr_entries = RANK_DEPTH };
+	const struct end *hosts[HOSTS] = { &end_a, &end_b };
+
+	a = new_rank(&end_a, must(keel_alloc_job(end_a.ctx, &attr, NULL)), 0);
+	for (int i = 0; i < RANK_DEPTH; i++)
+		aim(a, i, hosts[i % HOSTS], QPS + i);
+	for (int qpn = 1; qpn < QPS; qpn++) {
+		struct ibv_wc wc;
+
+		a->send_cq = must(ibv_create_cq(end_a.ctx, RANK_DEPTH, NULL, NULL, 0));
+		create_rank_qp(a, qpn);
+		for (int i = 0; i < RANK_DEPTH; i++)
+			ru_post(a, SEND, .index = i);
+		while (ibv_poll_cq(a->send_cq, 1, &wc))
+			expect_eq(wc.status, IBV_WC_RETRY_EXC_ERR);
+	}
+}
+
+static void not_implemented(void)
+{
+	new_ranks(JOB, NULL, &a, &b);
+	expect_errno(!keel_create_ah_ex(end_a.pd, &(struct keel_ah_attr_ex){}), EOPNOTSUPP);
+	expect_eq(keel_attach_mr(a->qp, a->mr), EOPNOTSUPP);
+	expect_eq(keel_detach_mr(a->qp, a->mr), EOPNOTSUPP);
+}
+
 static void peer_replaced(void)
 {
 	new_ranks(JOB, NULL, &a, &b);
@@ -461,6 +491,8 @@ static const struct test_case cases[] = {
 	CASE(scarce_receives),
 	CASE(late_peer),
 	CASE(many_peers),
+	CASE(slow_many_flows),
+	CASE(not_implemented),
 	CASE(peer_replaced),
 	CASE(errors),
 	CASE(isolation),

@@ -13,6 +13,7 @@ test_limits() {
 	keel_only "the in-tree stack has no jobs"
 	topo_pair
 	between_ends job_abi 'slow_*'
+	between_ends job_traffic 'slow_*'
 }
 
 has_peers() {

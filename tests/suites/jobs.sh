@@ -25,12 +25,15 @@ test_brief() {
 
 test_abi() {
 	pair_for_jobs
-	between_ends job_abi '!(slow_*)'
+	between_ends job_abi '!(slow_*|without_jobs)'
+	LINK_TYPE=siw add_device a i0 va
+	DEV_A=i0 on_one_device job_abi without_jobs
+	[[ $(resources i0) != *job* ]]
 }
 
 test_traffic() {
 	pair_for_jobs
-	on_both_paths job_traffic
+	on_both_paths job_traffic '!(slow_*)'
 	between_ends job_packets
 	use_ipv6
 	between_ends job_traffic '@(every_operation|with_a_secret)'

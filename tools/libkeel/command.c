@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /* Talking to the kernel, and what can be asked of a device as a whole. */
 
 #include <sys/ioctl.h>

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: MIT */
 /* The two ways to the kernel. Both return 0 or an errno. */
 #ifndef LIBKEEL_COMMAND_H
 #define LIBKEEL_COMMAND_H

@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /* Jobs, their tables, their keys and their memory. */
 
 #include <limits.h>

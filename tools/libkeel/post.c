@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /* The data path: requests into the rings, and what an RU completion adds. */
 
 #include <stdbool.h>

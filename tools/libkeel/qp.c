@@ -1,4 +1,4 @@
-// SPDX-License-Identifier: GPL-2.0
+// SPDX-License-Identifier: MIT
 /* An RU QP's life. The stock librxe knows no such type, so its rings are mapped here. */
 
 #include <sys/mman.h>
@@ -179,4 +179,20 @@ int keel_destroy_qp(struct keel_qp *qp)
 	unmap_ring(&private_of(qp)->receive);
 	free(qp);
 	return 0;
+}
+
+struct keel_ah_ex *keel_create_ah_ex(struct ibv_pd *pd, const struct keel_ah_attr_ex *attr)
+{
+	errno = EOPNOTSUPP;
+	return NULL;
+}
+
+int keel_attach_mr(struct keel_qp *qp, struct keel_mr *mr)
+{
+	return EOPNOTSUPP;
+}
+
+int keel_detach_mr(struct keel_qp *qp, struct keel_mr *mr)
+{
+	return EOPNOTSUPP;
 }

@@ -1,4 +1,4 @@
-/* SPDX-License-Identifier: GPL-2.0 */
+/* SPDX-License-Identifier: MIT */
 #ifndef LIBKEEL_QP_H
 #define LIBKEEL_QP_H
 

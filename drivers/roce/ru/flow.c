@@ -9,7 +9,7 @@
 #include "flow.h"
 #include "sq.h"
 
-#define FLOW_IDS	XA_LIMIT(1, U16_MAX)
+#define ID_TRIES	64
 #define MIN_WINDOW	8U
 #define ACK_INTERVAL	16
 
@@ -27,13 +27,22 @@ struct peer {
 	u32 sgid_index;
 };
 
+/* What a response says of its flow. So an id need only be unique among those to one address. */
+struct name {
+	const struct ru_job *job;
+	struct in6_addr address;
+	unsigned long id;
+};
+
 /* In order: first <= base <= next. Each bitmap has bit 0 for the PSN base. */
 struct flow {
 	struct peer peer;
 	struct rhash_head by_peer;
+	struct name name;
+	struct rhash_head by_name;
 	struct ru_qp *qp;
 	struct keel_job_address to;	/* as the table had it at the latest request */
-	u32 id;				/* 0 once it is closed */
+	bool closed;
 	u16 context;			/* the target's id for it, or 0 until it has answered */
 	u16 next_message;
 
@@ -70,6 +79,15 @@ static const struct rhashtable_params by_peer = {
 	.automatic_shrinking	= true,
 };
 
+static const struct rhashtable_params by_name = {
+	.key_offset		= offsetof(struct flow, name),
+	.key_len		= sizeof(struct name),
+	.head_offset		= offsetof(struct flow, by_name),
+	.automatic_shrinking	= true,
+};
+
+static struct rhashtable all_flows;
+
 static unsigned int slot_of(const struct flow *flow, unsigned int bit)
 {
 	return (flow->base + bit) % RU_SPAN;
@@ -85,6 +103,16 @@ static unsigned int take_bit(u64 *bits)
 }
 
 /* Life and death */
+
+int __init ru_flow_table_init(void)
+{
+	return rhashtable_init(&all_flows, &by_name);
+}
+
+void ru_flow_table_exit(void)
+{
+	rhashtable_destroy(&all_flows);
+}
 
 int ru_flows_init(struct ru_qp *qp)
 {
@@ -107,10 +135,22 @@ static void restart(struct flow *flow)
 	flow->window = RU_SPAN;
 }
 
+static int name_flow(struct flow *flow)
+{
+	int err = -EEXIST;
+
+	for (int try = 0; try < ID_TRIES && err == -EEXIST; try++) {
+		flow->name = (struct name){
+			flow->qp->job, flow->peer.address, get_random_u32_inclusive(1, U16_MAX)
+		};
+		err = rhashtable_lookup_insert_fast(&all_flows, &flow->by_name, by_name);
+	}
+	return err;
+}
+
 static struct flow *open_flow(struct ru_qp *qp, const struct peer *peer)
 {
 	struct flow *flow = ru_qp_alloc(qp, sizeof(*flow));
-	struct ru_job *job = qp->job;
 
 	if (!flow)
 		return NULL;
@@ -123,8 +163,7 @@ static struct flow *open_flow(struct ru_qp *qp, const struct peer *peer)
 
 	if (rhashtable_insert_fast(&qp->flows, &flow->by_peer, by_peer))
 		goto free;
-	if (xa_alloc_cyclic(&job->flows, &flow->id, flow, FLOW_IDS, &job->next_flow,
-			    GFP_ATOMIC | __GFP_NOWARN) < 0)
+	if (name_flow(flow))
 		goto remove;
 	list_add(&flow->node, &qp->idle);
 	return flow;
@@ -143,8 +182,8 @@ static void close_flow(struct flow *flow)
 	list_del(&flow->node);
 	list_del(&flow->turn);
 	rhashtable_remove_fast(&qp->flows, &flow->by_peer, by_peer);
-	xa_erase(&qp->job->flows, flow->id);
-	flow->id = 0;
+	rhashtable_remove_fast(&all_flows, &flow->by_name, by_name);
+	flow->closed = true;
 	kfree_rcu(flow, rcu);
 }
 
@@ -256,8 +295,8 @@ static void enqueue(struct ru_qp *qp, struct ru_op *op, const struct keel_job_ad
 	struct flow *flow = rhashtable_lookup(&qp->flows, &peer, by_peer) ?: open_flow(qp, &peer);
 
 	if (!flow) {
-		ru_qp_explain(qp, -ENOMEM, "no memory for a flow, or the job has its limit of %u",
-			      FLOW_IDS.max);
+		ru_qp_explain(qp, -ENOMEM, "no memory, or no free id, for a flow to %pISc",
+			      keel_printable(&peer.address));
 		ru_sq_complete(qp, op, KEEL_WC_LOCAL_OPERATION);
 		return;
 	}
@@ -320,7 +359,7 @@ static void send_packet(struct flow *flow, u32 psn, u8 delivery)
 	struct ru_packet packet = {
 		.type		= RU_REQUEST,
 		.delivery	= delivery | (flow->context ? 0 : RU_SYN),
-		.flow		= flow->id,
+		.flow		= flow->name.id,
 		.context	= flow->context ?: psn - flow->first,
 		.job		= qp->job->base.attr.id,
 		.psn		= psn,
@@ -613,8 +652,8 @@ static bool deliver(struct flow *flow, const struct ru_arrival *arrival)
 
 	guard(spinlock)(&flow->qp->lock);
 	ahead = packet->psn - flow->base;
-	if (!flow->id || !flow->pending || !ru_qp_is_running(flow->qp) || ahead < -RU_SPAN ||
-	    ahead >= RU_SPAN || !ipv6_addr_equal(&flow->peer.address, arrival->source))
+	if (flow->closed || !flow->pending || !ru_qp_is_running(flow->qp) || ahead < -RU_SPAN ||
+	    ahead >= RU_SPAN)
 		return false;
 	answered = ahead < 0 ? 0 : flow->pending & BIT_ULL(ahead);
 	if (packet->type == RU_NACK ? !answered : !packet->context)
@@ -631,7 +670,8 @@ static bool deliver(struct flow *flow, const struct ru_arrival *arrival)
 
 void ru_flow_receive(const struct ru_arrival *arrival)
 {
-	struct flow *flow = xa_load(&arrival->job->flows, arrival->packet.flow);
+	const struct name name = { arrival->job, *arrival->source, arrival->packet.flow };
+	struct flow *flow = rhashtable_lookup(&all_flows, &name, by_name);
 
 	if (!flow || !deliver(flow, arrival))
 		roce_count(arrival->dev, ROCE_DROP_STALE_RESPONSE);

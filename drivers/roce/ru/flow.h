@@ -4,6 +4,8 @@
 
 #include "qp.h"
 
+int ru_flow_table_init(void);
+void ru_flow_table_exit(void);
 int ru_flows_init(struct ru_qp *qp);
 
 /* With the QP's lock. */

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A job's share of the device. QP numbers and flow ids are its own, so none starves another. */
 
-#include <linux/random.h>
 #include <linux/unaligned.h>
 
 #include "qp.h"
@@ -22,8 +21,6 @@ int ru_create_job(struct keel_job *base, struct keel_udata *udata)
 	job->secret.key[1] = get_unaligned_le64(base->attr.secret + sizeof(u64));
 	mutex_init(&job->qps_lock);
 	xa_init_flags(&job->qps, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
-	xa_init_flags(&job->flows, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
-	job->next_flow = get_random_u16();
 	return 0;
 }
 
@@ -45,7 +42,7 @@ void ru_destroy_job(struct keel_job *base)
 {
 	struct ru_job *job = to_ru_job(base);
 
-	WARN_ON(!xa_empty(&job->qps) || !xa_empty(&job->flows));
+	WARN_ON(!xa_empty(&job->qps));
 	mutex_destroy(&job->qps_lock);
 	memzero_explicit(&job->secret, sizeof(job->secret));
 }

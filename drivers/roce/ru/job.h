@@ -6,17 +6,13 @@
 
 #include "roce/device.h"
 
-/* Both indexes are read under RCU. */
 struct ru_job {
 	struct keel_job base;
 	siphash_key_t secret;
 
 	struct mutex qps_lock;		/* changes to qps, against revocation */
-	struct xarray qps;		/* by number */
+	struct xarray qps;		/* by number; read under RCU */
 	u32 next_qpn;
-
-	struct xarray flows;		/* by id; changed with bottom halves off */
-	u32 next_flow;
 };
 
 extern const struct keel_uverbs_qp_semantics ru_semantics;

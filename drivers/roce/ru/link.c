@@ -216,8 +216,8 @@ static enum roce_counter check(struct ru_arrival *arrival, struct sk_buff *skb,
 	arrival->payload = skb->data + start + ru_headers_size(packet);
 	arrival->source_port = ntohs(udp->source);
 	arrival->job = find_job(arrival);
-	/* Not 0 either, which is what a socket has while another thread disconnects it. */
-	if (!arrival->source_port || arrival->source_port >= PROT_SOCK)
+	/* The lower ports have services, such as echo, that send what anybody tells them to. */
+	if (arrival->source_port < FIRST_SOURCE_PORT || arrival->source_port >= PROT_SOCK)
 		return ROCE_DROP_JOB_PORT;
 	if (!arrival->job)
 		return ROCE_DROP_NO_JOB;
