@@ -5,6 +5,7 @@
 #include <keel/card.h>
 
 struct keel_gid *keel_card_gid_get(struct keel_port *port, const struct in6_addr *addr, int vlan);
+u8 keel_card_priority(const struct keel_gid *gid, u8 traffic_class);
 
 /* For the caller of a verb that answered -ERESTART, outside every gate. */
 int keel_udata_pin_ranges(struct keel_udata *udata);

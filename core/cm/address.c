@@ -345,7 +345,7 @@ static int describe_group(struct keel_cm_id *id, const struct in6_addr *group,
 		return keel_refuse(-EINVAL, "%pISc and %pISc are not of one family",
 				   keel_printable(&sgid->addr), keel_printable(group));
 
-	*dest = cm_path(id)->dest;
+	*dest = cm_destination(id);
 	dest->dgid = *group;
 	dest->hop_limit = IPV6_DEFAULT_HOPLIMIT;
 	return sgid->ifindex;

@@ -64,7 +64,7 @@ const struct cm_transition *cm_advance(struct keel_cm_id *id, enum cm_input inpu
 	if (row->event != CM_NO_EVENT)
 		cm_notify(id, &(struct keel_cm_event){
 			.type = row->event, .status = detail->status, .offer = detail->offer,
-			.dest = cm_path(id)->dest,
+			.dest = cm_destination(id),
 		});
 	return row;
 }

@@ -5,6 +5,7 @@
 #include <linux/memcontrol.h>
 #include <linux/sched/signal.h>
 
+#include "base/card.h"
 #include "base/netns.h"
 #include "id.h"
 
@@ -202,6 +203,17 @@ int keel_cm_set_option(struct keel_cm_id *id, enum keel_cm_option option, u32 va
 }
 EXPORT_SYMBOL_GPL(keel_cm_set_option);
 
+/* As a client is to give it to a QP or an address handle. */
+struct keel_destination cm_destination(const struct keel_cm_id *id)
+{
+	const struct keel_path *path = &id->resolution.path;
+	struct keel_destination dest = path->dest;
+
+	if (path->sgid)
+		dest.service_level = keel_card_priority(path->sgid, dest.traffic_class);
+	return dest;
+}
+
 static void describe(const struct keel_cm_id *id, struct keel_cm_info *info)
 {
 	const struct keel_path *path = &id->resolution.path;
@@ -213,7 +225,7 @@ static void describe(const struct keel_cm_id *id, struct keel_cm_info *info)
 		.has_peer	= !ipv6_addr_any(&id->peer.addr),
 		.has_device	= id->device,
 		.has_path	= id->device && id->state >= CM_ROUTED,
-		.dest		= path->dest,
+		.dest		= cm_destination(id),
 		.mtu		= id->terms.mtu,
 		.ack_timeout	= id->terms.ack_timeout,
 	};

@@ -132,6 +132,8 @@ static inline struct keel_path *cm_path(struct keel_cm_id *id)
 	return &id->resolution.path;
 }
 
+struct keel_destination cm_destination(const struct keel_cm_id *id);
+
 #define cm_refuse(id, err, ...) keel_refuse_for(&(id)->owner, err, __VA_ARGS__)
 
 /* id.c */

@@ -59,6 +59,7 @@ void ucm_write_destination(const struct keel_destination *dest, struct ib_uverbs
 	out->grh.sgid_index = dest->sgid_index;
 	out->grh.hop_limit = dest->hop_limit;
 	out->grh.traffic_class = dest->traffic_class;
+	out->sl = dest->service_level;
 	out->is_global = true;
 	out->port_num = KEEL_PORT_NUMBER;
 }
@@ -133,6 +134,7 @@ static void write_path(const struct keel_cm_info *info, struct ib_path_rec_data 
 		.traffic_class		= info->dest.traffic_class,
 		.reversible_and_count	= REVERSIBLE | 1,
 		.pkey			= htons(KEEL_DEFAULT_PKEY),
+		.service_level		= htons(info->dest.service_level),
 		.mtu			= EXACTLY | info->mtu,
 		.lifetime		= EXACTLY | (max(info->ack_timeout, 1) - 1),
 	};

@@ -41,25 +41,25 @@ static int check_request(const struct cx_device *dev, const struct keel_udata *u
 	return 0;
 }
 
-/* More than one page is of use only for writing whole requests to. */
+/* More than one page is of use only for writing whole requests to, so one is enough. */
 static int get_pages(struct cx_context *ctx, const struct mlx5_ib_alloc_ucontext_req_v2 *in)
 {
 	struct cx_device *dev = cx_device_of(&ctx->base.obj);
 	unsigned int per_page = uars_per_page(dev) * REGISTERS_PER_UAR;
 	unsigned int wanted = dev->blue_flame ? min(in->total_num_bfregs, CX_MAX_REGISTERS) : 1;
-	unsigned int pages = DIV_ROUND_UP(wanted, per_page);
-	unsigned int total = pages * per_page;
+	unsigned int total;
+	int err = 0;
 
-	ctx->register_count = wanted;
-	ctx->first_exclusive = total - min(in->num_low_latency_bfregs, total);
-	for (; ctx->page_count < pages; ctx->page_count++) {
-		int err = cx_resource_get(dev->function, CX_UAR, ctx->base.obj.id,
-					  &ctx->pages[ctx->page_count]);
-
+	for (total = 0; total < wanted; total += per_page) {
+		err = cx_resource_get(dev->function, CX_UAR, ctx->base.obj.id,
+				      &ctx->pages[ctx->page_count]);
 		if (err)
-			return err;
+			break;
+		ctx->page_count++;
 	}
-	return 0;
+	ctx->register_count = min(wanted, total);
+	ctx->first_exclusive = total - min(in->num_low_latency_bfregs, total);
+	return total ? 0 : err;
 }
 
 /* Having registers in the reply tells libmlx5 not to ask for pages of its own. */

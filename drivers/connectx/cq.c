@@ -120,6 +120,7 @@ void cx_destroy_cq(struct keel_cq *base)
 
 	/* Then mlx5_core has stopped the callbacks, but not waited for one that is running. */
 	if (err) {
+		synchronize_rcu();
 		mlx5_cq_put(&cq->core);
 		wait_for_completion(&cq->core.free);
 	}

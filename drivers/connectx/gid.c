@@ -13,7 +13,8 @@ static int write_slot(const struct keel_gid *gid, struct net_device *netdev)
 		return vlan;
 	return mlx5_core_roce_gid_set(to_cx_device(gid->port->dev)->mdev, gid->index,
 				      MLX5_ROCE_VERSION_2, family, gid->addr.s6_addr,
-				      netdev->dev_addr, vlan, vlan, KEEL_PORT_NUMBER);
+				      netdev->dev_addr, keel_card_is_tagged(gid->port, netdev),
+				      vlan, KEEL_PORT_NUMBER);
 }
 
 /* The core comes back only when the next address changes, so one failure is not the last word. */

@@ -5,8 +5,11 @@
  * The one rule: memory is given back only when the card can no longer reach it.
  * Keel's destroy operations cannot fail, but the firmware's can. What it will
  * not destroy is held, memory and all, and asked for again. What a dead card
- * had is held until mlx5_core, having stopped the function, takes it back.
+ * had is held until mlx5_core takes the function back, and for ever unless the
+ * function has stopped by then.
  */
+
+#include <linux/bitfield.h>
 
 #include "resource.h"
 
@@ -16,6 +19,8 @@
 /* The field for a page size has five bits. */
 #define PAGE_SIZES	GENMASK_ULL(31, MLX5_ADAPTER_PAGE_SHIFT)
 #define RECORD_SIZE	(2 * sizeof(__be32))
+
+#define INTERFACE_STATE	GENMASK(10, 8)
 
 /* Every one of these commands has the number where those for a PD have it. */
 static const struct kind {
@@ -295,16 +300,31 @@ void cx_resources_init(struct cx_function *function)
 	INIT_DELAYED_WORK(&function->retry_work, retry);
 }
 
+/* The queues can outlive the firmware, and mlx5_core does not always wait for a reset. */
+static bool has_stopped(const struct cx_function *function)
+{
+	struct mlx5_core_dev *mdev = function->mdev;
+	u32 interface;
+
+	if (pci_channel_offline(mdev->pdev))
+		return true;
+	interface = ioread32be(&mdev->iseg->cmdq_addr_l_sz);
+	return PCI_POSSIBLE_ERROR(interface) ||
+	       FIELD_GET(INTERFACE_STATE, interface) == MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED;
+}
+
 /* When mlx5_core takes the function back. After that nobody can ask the firmware again. */
 void cx_resources_exit(struct cx_function *function)
 {
 	struct cx_resource *resource, *next;
+	bool stopped;
 
 	cancel_delayed_work_sync(&function->retry_work);
 	retry_all(function);
+	stopped = cx_is_dead(function) && has_stopped(function);
 	list_for_each_entry_safe(resource, next, &function->held, node) {
 		list_del(&resource->node);
-		if (cx_is_dead(function))
+		if (stopped)
 			free_resource(resource);
 		else
 			dev_err_ratelimited(function->mdev->device,

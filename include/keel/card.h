@@ -14,6 +14,9 @@ void keel_card_unregister(struct keel_device *dev);
 /* Under RCU or RTNL. The VLAN id in the frames of a GID's interface, or 0 for no tag. */
 int keel_card_vlan(const struct keel_port *port, struct net_device *netdev);
 
+/* Likewise. A tag can also have the id 0, and carry only a priority. */
+bool keel_card_is_tagged(const struct keel_port *port, struct net_device *netdev);
+
 /*
  * A card does not say which GID a datagram came to. So a receive of its QP 1 has
  * this flag, the frame's VLAN id or 0 as its slid, and the family as its sl.

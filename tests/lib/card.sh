@@ -140,7 +140,19 @@ topo_port_and_nic() {
 
 # How many pages are pinned for DMA. Reading stat_refresh brings the counters up to date.
 pinned_pages() {
+	local lost=0
+
+	[[ ! -e /run/keel/lost-pages ]] || read -r lost </run/keel/lost-pages
 	: "$(</proc/sys/vm/stat_refresh)"
 	[[ $(</proc/vmstat) =~ nr_foll_pin_acquired\ ([0-9]+).nr_foll_pin_released\ ([0-9]+) ]]
-	echo $((BASH_REMATCH[1] - BASH_REMATCH[2]))
+	echo $((BASH_REMATCH[1] - BASH_REMATCH[2] - lost))
+}
+
+# For a test in which the driver is right never to unpin some.
+write_off_pins() {
+	local lost
+
+	rm -f /run/keel/lost-pages
+	lost=$(pinned_pages)
+	echo "$lost" >/run/keel/lost-pages
 }

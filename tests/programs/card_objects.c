@@ -137,11 +137,29 @@ static void foreign_doorbell(void)
 	expect_works(p);
 }
 
+/* $KEY opens $ADDRESS for the kernel, and must do so for nobody else. */
+static void foreign_key(void)
+{
+	u32 key = strtoul(must(getenv("KEY")), NULL, 0);
+	u64 address = strtoull(must(getenv("ADDRESS")), NULL, 0);
+	struct pair *p = new_pair();
+
+	post(&p->a, IBV_WR_RDMA_WRITE, .sge = &(struct ibv_sge){ address, 100, key }, .sges = 1);
+	expect_send(&p->a, 0, IBV_WC_LOC_PROT_ERR);
+	expect_untouched(&p->b);
+
+	p = new_pair();
+	post(&p->a, IBV_WR_RDMA_READ, .len = 100, .rkey = key, .to = address - (uintptr_t)p->b.mem);
+	expect_send(&p->a, 0, IBV_WC_REM_ACCESS_ERR);
+	expect_untouched(&p->a);
+}
+
 static const struct test_case cases[] = {
 	CASE(every_kind),
 	CASE(huge_pages),
 	CASE(lists),
 	CASE(foreign_doorbell),
+	CASE(foreign_key),
 };
 
 int main(int argc, char **argv)

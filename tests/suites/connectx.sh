@@ -134,14 +134,20 @@ lossy() {
 
 vlan() {
 	topo_ports
-	ip_at a 'link add link p0 name ua type vlan id 40'
-	ip_at b 'link add link p1 name ub type vlan id 40'
+	ip_at a 'link add link p0 name ua type vlan id 40 egress 6:5'
+	ip_at b 'link add link p1 name ub type vlan id 40 egress 6:5'
 	set_ends "$DEV_A" "$DEV_B" 198.51.100.1 198.51.100.2 2001:db8:40::1 2001:db8:40::2
 	link_up ua ub
 	wait_for_gids
 	move_data ud
 	rping_both
 	grep '^SET_ROCE_ADDRESS .* vlan_valid=0x1 vlan_id=0x28 ' $CARD_LOG
+
+	# The type of service 16 is the kernel's priority 6.
+	cm_server ucmatose -b "$ADDR_B"
+	cm_client ucmatose -s "$ADDR_B" -t 16
+	finish_both
+	expect_eq 'QPs of priority 5' "$(grep -c '^INIT2RTR_QP .*eth_prio=0x5 ' $CARD_LOG)" 2
 }
 
 resource_dump() {
@@ -161,6 +167,11 @@ resource_dump() {
 		expect_match "$dump" "pid $CLIENT comm ibv_rc_pingpong"
 		[[ $STACK != keel ]] || expect_match "$dump" ' drv_'
 	done
+	[[ $STACK == keel ]] || return 0
+
+	# Only port 0 has write combining.
+	expect_match "$dump" 'doorbell_pages 8 '
+	expect_match "$(b rdma -dd resource show ctx dev "$DEV_B")" 'doorbell_pages 1 '
 }
 
 swap_ends() {
@@ -412,6 +423,17 @@ refuse_to_destroy() {
 	done
 }
 
+# The card has made the key, though the driver never hears so. mlx5_core waits for a minute.
+time_out() {
+	topo_port
+	ask_card stall CREATE_MKEY
+	use_every_kind CREATE_MKEY
+	expect_gt 'the number of pinned pages' "$(pinned_pages)" 0
+	remove_by_death 0 wait_for no_pins
+	wait_for card_device 0
+}
+
+add_test keel.failure.timeout with keel_connectx time_out
 add_test keel.failure.verbs with keel_connectx fail_in_verbs
 add_test keel.failure.binding with keel_connectx fail_in_binding
 add_test keel.failure.refusal with keel_connectx refuse_to_destroy
@@ -479,10 +501,44 @@ for way in unbind reload unplugging death; do
 	add_test keel.removal.$way.sender with keel_connectx under_traffic $way 0
 	add_test keel.removal.$way.receiver with keel_connectx under_traffic $way 1
 done
+
+# The firmware fails, but nothing resets the function, so its QPs go on placing data.
+hung_firmware() {
+	local health=("pci/${CARD_FUNCTIONS[1]}" reporter fw_fatal) before
+
+	topo_ports flat
+	watch_events a "$DEV_B"
+	start_both -x ib_write_bw -F -t 8 -s 65536 -D 3600
+	wait_for counter_exceeds 1 received $(($(card_counter 1 received) + 1000))
+	devlink health set "${health[@]}" auto_recover false
+	defer devlink health set "${health[@]}" auto_recover true
+	ask_card hang 1
+	users_are_told
+	slay "$SERVER" "$WATCHER"
+	auxiliary_name 1 >$BINDINGS/unbind
+	before=$(card_counter 1 received)
+	wait_for counter_exceeds 1 received $((before + 1000))
+	slay "$CLIENT"
+	expect_gt 'the number of pinned pages' "$(pinned_pages)" 15
+	write_off_pins
+
+	ask_card die 1
+	devlink health recover "${health[@]}"
+	wait_for card_device 1
+}
+
+add_test keel.removal.hung_firmware with keel_connectx hung_firmware
 add_test keel.removal.rmmod with keel_connectx under_traffic rmmod 1
+
+# of_kernel_key FIELD: the provider makes its only key when it binds.
+of_kernel_key() {
+	[[ $(grep -m1 '^CREATE_MKEY port=0 ' $CARD_LOG) =~ \ $1=([^ ]+) ]] && echo "${BASH_REMATCH[1]}"
+}
 
 bad_input() {
 	topo_port
+	KEY=$(($(of_kernel_key object) << 8 | $(of_kernel_key mkey_7_0 || echo 0))) \
+		ADDRESS=$(of_kernel_key start_addr) on_one_device card_objects foreign_key
 	on_one_device card_objects foreign_doorbell
 	expect_eq violations "$(card violations)" 1
 	grep '^violation: port 0: queue .* rung through UAR' $CARD_LOG
@@ -501,12 +557,14 @@ gid_has() {
 upper_gids() {
 	topo_port
 	ip_at a 'link add link p0 name ctag up type vlan id 40' \
+		'link add link p0 name ptag up type vlan id 0' 'address add 198.51.100.4/32 dev ptag' \
 		'link add link p0 name stag up type vlan protocol 802.1ad id 41' \
 		'link add link ctag name twice up type vlan id 42' \
 		'link add link ctag name mv address 02:00:00:00:00:07 up type macvlan' \
 		'address add 198.51.100.2/32 dev stag' 'address add 198.51.100.3/32 dev twice' \
 		'address add 198.51.100.1/32 dev mv'
 	wait_for gid_has c6336401 'vlan_id=0x28 source_mac_47_32=0x200 source_mac_31_0=0x7 '
+	wait_for gid_has c6336404 'vlan_valid=0x1 source_mac'
 	not gid_index "$DEV_A" 198.51.100.2
 	not gid_index "$DEV_A" 198.51.100.3
 

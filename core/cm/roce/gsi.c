@@ -172,6 +172,7 @@ void gsi_send(struct cm_device *device, const struct gsi_address *to, const u8 m
 	letter->resolution.path.sgid = to->gid;
 	letter->resolution.path.dest.dgid = to->peer;
 	letter->resolution.path.dest.traffic_class = to->traffic_class;
+	letter->resolution.path.dest.service_level = keel_card_priority(to->gid, to->traffic_class);
 	letter->resolution.route.asker = &letter->sender;
 	letter->resolution.changed = on_neighbour_change;
 

@@ -66,6 +66,7 @@ static const struct field req[] = {
 	FIELD(88, 0, 20, flow_label),
 	FIELD(92, 0, 8,  traffic_class),
 	FIELD(93, 0, 8,  hop_limit),
+	FIELD(94, 0, 4,  service_level),
 	FIELD(95, 0, 5,  ack_timeout),
 	{}
 };

@@ -59,6 +59,7 @@ struct cm_message {
 	u64 flow_label;
 	u64 traffic_class;
 	u64 hop_limit;
+	u64 service_level;
 	u64 ack_timeout;
 	u64 wait;			/* 4.096 us << wait */
 	u64 subject;			/* of a wait or a rejection */

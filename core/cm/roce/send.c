@@ -119,6 +119,7 @@ static void make_request(struct keel_cm_id *id, const struct keel_cm_offer *offe
 	message->receiver_gid = path->dest.dgid;
 	message->flow_label = path->dest.flow_label;
 	message->traffic_class = path->dest.traffic_class;
+	message->service_level = cm_destination(id).service_level;
 	message->hop_limit = path->dest.hop_limit;
 
 	cm_ip_header_encode(data, &id->local, &id->peer.addr);
@@ -238,7 +239,7 @@ static u32 connected_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr
 		return KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_ACCESS;
 	}
 	if (attr->state == KEEL_QP_RTR) {
-		attr->path.dest = id->resolution.path.dest;
+		attr->path.dest = cm_destination(id);
 		attr->mtu = terms->mtu;
 		attr->peer_qpn = terms->peer_qpn;
 		attr->rq_psn = terms->rq_psn;

@@ -143,13 +143,14 @@ static const struct handler handlers[] = {
 static struct {
 	const struct handler *handler;
 	unsigned int skip, times, failures;
+	bool stall;			/* it is carried out, and never answered */
 } injection;
 
-bool command_inject(const char *name, unsigned int skip, unsigned int times)
+bool command_inject(const char *name, unsigned int skip, unsigned int times, bool stall)
 {
 	for (const struct handler *handler = handlers; handler->name; handler++) {
 		if (!strcmp(handler->name, name)) {
-			injection = (typeof(injection)){ handler, skip, times };
+			injection = (typeof(injection)){ handler, skip, times, .stall = stall };
 			return true;
 		}
 	}
@@ -165,7 +166,7 @@ unsigned int command_stop_failing(void)
 	return failures;
 }
 
-static bool must_fail(const struct handler *handler)
+static bool must_fail(struct command *cmd, const struct handler *handler)
 {
 	if (handler != injection.handler || injection.failures == injection.times)
 		return false;
@@ -174,7 +175,8 @@ static bool must_fail(const struct handler *handler)
 		return false;
 	}
 	injection.failures++;
-	return true;
+	cmd->unanswered = injection.stall;
+	return !injection.stall;
 }
 
 bool require(struct command *cmd, bool met, enum status status, const char *why, ...)
@@ -243,7 +245,7 @@ static void dispatch(struct command *cmd, const struct handler *handler)
 	if (cmd->status)
 		return;
 
-	if (must_fail(handler))
+	if (must_fail(cmd, handler))
 		cmd->status = STATUS_INTERNAL_ERROR;
 	else if (handler->role == MAKES)
 		make(cmd, handler);
@@ -316,6 +318,8 @@ static void run_slot(struct function *fn, unsigned int index)
 	copy_chain(fn, load_be(slot + SLOT_IN_CHAIN, 8), slot[SLOT_TOKEN], cmd.in, cmd.in_length,
 		   false);
 	execute(&cmd);
+	if (cmd.unanswered)
+		goto free;
 	copy_chain(fn, load_be(slot + SLOT_OUT_CHAIN, 8), slot[SLOT_TOKEN], cmd.out, out_length,
 		   true);
 	memcpy(slot + SLOT_OUT, cmd.out, SLOT_DATA);
@@ -323,6 +327,7 @@ static void run_slot(struct function *fn, unsigned int index)
 	pci_dma_write(&fn->pci, address, slot, sizeof(slot));
 	if (by_event)
 		event_raise(fn, EVENT_COMMAND, 0, 0, BIT(index));
+free:
 	free(cmd.in);
 	free(cmd.out);
 }

@@ -180,9 +180,10 @@ struct function {
 	struct wire_port wire;
 	struct roce_port roce;
 	unsigned int index;
-	bool dead, unplugged, infiniband;
+	bool dead, hung, unplugged, infiniband;
 	u64 command_queue;
 	u32 heartbeat;
+	u32 last_rung;				/* the queue of the latest send doorbell */
 	struct firmware fw;
 	LIST_HEAD(objects, object) objects[KINDS][BUCKETS];
 	u32 count[KINDS], issued[KINDS];
@@ -199,6 +200,7 @@ struct command {
 	void *object;			/* the one that it makes, uses or destroys */
 	unsigned int pages;		/* how many it listed */
 	enum status status;
+	bool unanswered;
 };
 
 /* command.c. The first requirement that is not met fails the command, and is a violation. */
@@ -207,7 +209,7 @@ bool require(struct command *cmd, bool met, enum status status, const char *why,
 #define expect(cmd, ...)	\
 	require(cmd, __VA_ARGS__, STATUS_BAD_PARAMETER, "expected %s", #__VA_ARGS__)
 void command_doorbell(struct function *fn, u32 slots);
-bool command_inject(const char *name, unsigned int skip, unsigned int times);
+bool command_inject(const char *name, unsigned int skip, unsigned int times, bool stall);
 unsigned int command_stop_failing(void);
 
 /* object.c */
@@ -276,6 +278,7 @@ void modify_sq(struct command *cmd);
 void modify_rq(struct command *cmd);
 void release_rq(struct object *object);
 void ethernet_doorbell(struct eth_queue *sq);
+void ethernet_copy_flags(struct function *fn, u8 flags);
 void ethernet_input(struct function *fn, const u8 *frame, size_t length);
 
 /* qp.c */

@@ -146,6 +146,19 @@ void ethernet_doorbell(struct eth_queue *sq)
 	}
 }
 
+/* mlx5_core finds write combining by asking for a completion in a BlueFlame copy alone. */
+void ethernet_copy_flags(struct function *fn, u8 flags)
+{
+	struct eth_queue *sq = object_find(fn, SQ, fn->last_rung);
+	u8 wqe[WQE_MAX], cqe[CQE_SIZE] = { [CQE_TYPE] = CQE_SENT };
+
+	if (!sq || !(flags & CONTROL_SIGNALED))
+		return;
+	ring_read(fn, &sq->ring, sq->ring.taken - 1, wqe);
+	if (!(wqe[CONTROL_FLAGS] & CONTROL_SIGNALED))
+		complete(sq, cqe, sq->ring.taken - 1);
+}
+
 /* A VLAN tag is left in the frame, which the CQE allows for. */
 void ethernet_input(struct function *fn, const u8 *frame, size_t length)
 {

@@ -9,6 +9,7 @@
 #define REG_QUEUE_HIGH		0x0010
 #define REG_QUEUE_LOW		0x0014
 #define REG_COMMAND_DOORBELL	0x0018
+#define REG_HEALTH_SEVERITY	0x0238
 #define REG_HEALTH_SYNDROME	0x023c
 #define REG_HEARTBEAT		0x1010
 
@@ -16,6 +17,7 @@
 #define INTERFACE_VERSION	(5 << 16 | 1000)
 #define QUEUE_SHAPE		0x56		/* 2^5 slots of 2^6 bytes */
 #define INTERFACE_DISABLED	(MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED << 8)
+#define ASKS_FOR_RESET		BIT(31)
 #define SYNDROME_INTERNAL	(MLX5_INITIAL_SEG_HEALTH_SYNDROME_FW_INTERNAL_ERR << 16)
 
 /* In a UAR page. A BlueFlame copy starts like a doorbell; its rest is in the ring as well. */
@@ -24,6 +26,9 @@
 #define UAR_UPDATE_EQ		0x048
 #define UAR_SEND		0x800
 #define UAR_SEND_STRIDE		0x100
+
+/* So that a test between the ports uses BlueFlame at one end, and plain doorbells at the other. */
+#define COMBINING_PORT		0
 
 static struct function functions[BOARD_FUNCTIONS];
 
@@ -36,8 +41,10 @@ static u32 read_register(struct function *fn, u32 offset)
 		return INTERFACE_VERSION;
 	case REG_QUEUE_LOW:
 		return QUEUE_SHAPE | (fn->dead ? INTERFACE_DISABLED : 0);
+	case REG_HEALTH_SEVERITY:
+		return fn->hung ? ASKS_FOR_RESET : 0;
 	case REG_HEALTH_SYNDROME:
-		return fn->dead ? SYNDROME_INTERNAL : 0;
+		return fn->dead || fn->hung ? SYNDROME_INTERNAL : 0;
 	case REG_HEARTBEAT:
 		return ++fn->heartbeat;
 	default:
@@ -61,7 +68,7 @@ static void write_register(struct function *fn, u32 offset, u32 value)
 	} else if (offset == REG_QUEUE_LOW) {
 		fn->command_queue |= value >> LOG_PAGE_SIZE << LOG_PAGE_SIZE;
 		fn->dead = false;
-	} else if (offset == REG_COMMAND_DOORBELL && !fn->dead) {
+	} else if (offset == REG_COMMAND_DOORBELL && !fn->dead && !fn->hung) {
 		command_doorbell(fn, value);
 	}
 }
@@ -78,6 +85,8 @@ static void write_uar(struct function *fn, u32 uar, u32 offset, u64 value, size_
 		violation("port %u: a store of %zu bytes at %#x in a UAR", fn->index, size, offset);
 	else if (!(offset % UAR_SEND_STRIDE))
 		send_doorbell(fn, uar, value);
+	else if (offset % UAR_SEND_STRIDE == 8 && fn->index == COMBINING_PORT)
+		ethernet_copy_flags(fn, value >> 32);
 }
 
 static void write_bar(struct pci_function *pci, int bar, u32 offset, const u8 *bytes, size_t size)
@@ -145,7 +154,12 @@ static bool inject(char **arguments, FILE *answer)
 
 	return board_number(arguments[1], UINT_MAX, &skip) &&
 	       board_number(arguments[2], UINT_MAX, &times) &&
-	       command_inject(arguments[0], skip, times);
+	       command_inject(arguments[0], skip, times, false);
+}
+
+static bool stall(char **arguments, FILE *answer)
+{
+	return command_inject(arguments[0], 0, 1, true);
 }
 
 static bool relent(char **arguments, FILE *answer)
@@ -175,7 +189,17 @@ static bool die(char **arguments, FILE *answer)
 	if (fn) {
 		hca_reset(fn);
 		fn->dead = true;
+		fn->hung = false;
 	}
+	return fn;
+}
+
+static bool hang(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	if (fn)
+		fn->hung = true;
 	return fn;
 }
 
@@ -205,9 +229,11 @@ static const struct request requests[] = {
 	{ "objects", "PORT", 1, list_objects },
 	{ "counters", "PORT", 1, list_counters },
 	{ "fail", "COMMAND SKIP TIMES", 3, inject },
+	{ "stall", "COMMAND", 1, stall },
 	{ "relent", "", 0, relent },
 	{ "reap", "", 0, reap },
 	{ "die", "PORT", 1, die },
+	{ "hang", "PORT", 1, hang },
 	{ "cable", "PORT in|out", 2, set_cable },
 	{ "type", "PORT ethernet|infiniband", 2, set_type },
 	{}

@@ -81,6 +81,7 @@ void send_doorbell(struct function *fn, u32 uar, u64 value)
 	struct eth_queue *sq = object_find(fn, SQ, number);
 	struct qp *qp = object_find(fn, QP, number);
 
+	fn->last_rung = number;
 	if (!sq && !qp) {
 		note("port %u: a doorbell for queue %#x, which is gone", fn->index, number);
 	} else if (uar != (qp ? qp->uar : sq->uar)) {
