@@ -7,9 +7,6 @@ CARD_FUNCTIONS=(0000:00:10.0 0000:00:11.0)
 INTREE_MODULES=(mlx5_ib rdma_rxe rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_core)
 
 card_load() {
-	# Every verbs program would load the libraries of all cards, which is slow under emulation.
-	mkdir /run/keel/providers && cp /etc/libibverbs.d/{mlx5,rxe}.driver /run/keel/providers &&
-		mount --bind /run/keel/providers /etc/libibverbs.d || return
 	modprobe mlx5_core && card objects 0 >/run/keel/card-idle
 }
 

@@ -12,7 +12,6 @@ SHARE=1
 # pair_of rxe|siw
 pair_of() {
 	keel_only "rxe and siw work only in the initial namespace"
-	ulimit -n 100000
 	LINK_TYPE=$1 topo_pair
 }
 

@@ -166,7 +166,6 @@ group_qps() {
 	figures_of host_bench 'qps*' "/$DEV_A/$ADDR_A"
 }
 
-ulimit -n 100000
 for group in local veth jobs jumbo iwarp tcp memory cm idle qps; do
 	# shellcheck disable=SC2053
 	[[ $group == $1 ]] || continue
