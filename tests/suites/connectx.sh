@@ -423,11 +423,12 @@ refuse_to_destroy() {
 	done
 }
 
-# The card has made the key, though the driver never hears so. mlx5_core waits for a minute.
+# The card has made the key, but says so too late. mlx5_core waits for a minute.
 time_out() {
 	topo_port
 	ask_card stall CREATE_MKEY
 	use_every_kind CREATE_MKEY
+	ask_card relent
 	expect_gt 'the number of pinned pages' "$(pinned_pages)" 0
 	remove_by_death 0 wait_for no_pins
 	wait_for card_device 0

@@ -143,8 +143,17 @@ static const struct handler handlers[] = {
 static struct {
 	const struct handler *handler;
 	unsigned int skip, times, failures;
-	bool stall;			/* it is carried out, and never answered */
+	bool stall;			/* it is carried out, and answered only at the end */
+	struct function *stalled;
+	unsigned int stalled_slot;
 } injection;
+
+static void hand_back(struct function *fn, unsigned int index, bool by_event)
+{
+	pci_dma_write(&fn->pci, fn->command_queue + index * SLOT_SIZE + SLOT_OWNER, &(u8){ 0 }, 1);
+	if (by_event)
+		event_raise(fn, EVENT_COMMAND, 0, 0, BIT(index));
+}
 
 bool command_inject(const char *name, unsigned int skip, unsigned int times, bool stall)
 {
@@ -162,6 +171,8 @@ unsigned int command_stop_failing(void)
 {
 	unsigned int failures = injection.failures;
 
+	if (injection.stalled)
+		hand_back(injection.stalled, injection.stalled_slot, true);
 	injection = (typeof(injection)){};
 	return failures;
 }
@@ -318,16 +329,16 @@ static void run_slot(struct function *fn, unsigned int index)
 	copy_chain(fn, load_be(slot + SLOT_IN_CHAIN, 8), slot[SLOT_TOKEN], cmd.in, cmd.in_length,
 		   false);
 	execute(&cmd);
-	if (cmd.unanswered)
-		goto free;
 	copy_chain(fn, load_be(slot + SLOT_OUT_CHAIN, 8), slot[SLOT_TOKEN], cmd.out, out_length,
 		   true);
 	memcpy(slot + SLOT_OUT, cmd.out, SLOT_DATA);
-	slot[SLOT_OWNER] = 0;
 	pci_dma_write(&fn->pci, address, slot, sizeof(slot));
-	if (by_event)
-		event_raise(fn, EVENT_COMMAND, 0, 0, BIT(index));
-free:
+	if (cmd.unanswered) {
+		injection.stalled = fn;
+		injection.stalled_slot = index;
+	} else {
+		hand_back(fn, index, by_event);
+	}
 	free(cmd.in);
 	free(cmd.out);
 }
