@@ -302,15 +302,14 @@ never_resolves() {
 	expect_match "$(</tmp/a.out)" 'RDMA_CM_EVENT_ADDR_ERROR, error -110'
 }
 
-# misdirects SETUP FAMILY MAC: it sends the request there, and then again, as nothing takes it.
+# misdirects SETUP FAMILY NETDEV: it sends the request to that MAC, and then again, as nothing takes it.
 misdirects() {
 	local sent looped received
 
 	sent=$(card_counter 0 sent) looped=$(card_counter 0 looped) received=$(card_counter 1 received)
 	start_intree_rping "$1" "$2"
 	wait_for counter_exceeds 0 sent $((sent + 1))
-	ip -br link
-	expect_match "$(card_counter 0 last_mac)" "^$3$"
+	expect_eq 'the destination' "$(card_counter 0 last_mac)" "$(mac_of a "$3" | tr -d :)"
 	expect_eq 'what port 0 looped' "$(card_counter 0 looped)" "$looped"
 	expect_eq 'what port 1 received' "$(card_counter 1 received)" "$received"
 }
@@ -320,9 +319,9 @@ for family in ipv4 ipv6; do
 	add_test keel.in_vrf.$family with keel_connectx connects in_vrf $family
 done
 add_test control.two_ports.ipv4 with mlx5_ib never_resolves two_ports ipv4
-add_test control.two_ports.ipv6 with mlx5_ib misdirects two_ports ipv6 000000000000
-add_test control.in_vrf.ipv4 with mlx5_ib misdirects in_vrf ipv4 000000000000
-add_test control.in_vrf.ipv6 with mlx5_ib misdirects in_vrf ipv6 000000000000
+add_test control.two_ports.ipv6 with mlx5_ib misdirects two_ports ipv6 p0
+add_test control.in_vrf.ipv4 with mlx5_ib misdirects in_vrf ipv4 red
+add_test control.in_vrf.ipv6 with mlx5_ib misdirects in_vrf ipv6 red
 
 # Failures. The card fails one command at a time, at each place where a clean run sends it.
 
