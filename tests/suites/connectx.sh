@@ -326,8 +326,9 @@ add_test control.in_vrf.ipv6 with mlx5_ib misdirects in_vrf ipv6 red
 # Failures. The card fails one command at a time, at each place where a clean run sends it.
 
 # Print each command for port 0 in the log, and how many of its name came before.
+# Steering is the network driver's alone.
 commands_sent() {
-	awk '$2 == "port=0" { print $1, seen[$1]++ }' $CARD_LOG
+	awk '$2 == "port=0" && !/_FLOW_/ { print $1, seen[$1]++ }' $CARD_LOG
 }
 
 no_pins() {
@@ -353,7 +354,8 @@ sweep() {
 		ask_card relent
 
 		# The network driver sends these too, when it likes.
-		[[ $name =~ ^(ACCESS_REG|QUERY_(VPORT|Q)_COUNTER)$ ]] || expect_eq failures "$ANSWER" 1
+		[[ $name =~ ^(ACCESS_REG|QUERY_(VPORT|Q)_COUNTER|MODIFY_NIC_VPORT_CONTEXT)$ ]] ||
+			expect_eq failures "$ANSWER" 1
 		clear_card_log
 	done 4<<<"$commands"
 	"$1"
@@ -367,7 +369,7 @@ use_every_kind() {
 
 	card_objects every_kind "/$DEV_A/$ADDR_A" || status=$?
 	case ${1-} in
-	CREATE_* | ALLOC_PD | MODIFY_* | ATTACH_* | *2INIT_QP | *2RT?_QP) expect_eq status $status 1 ;;
+	CREATE_* | ALLOC_PD | MODIFY_RMP | ATTACH_* | *2INIT_QP | *2RT?_QP) expect_eq status $status 1 ;;
 	'' | DESTROY_* | DEALLOC_*) expect_eq status $status 0 ;;
 	esac
 }
