@@ -63,6 +63,33 @@ static inline pid_t keel_nl_visible_pid(const struct keel_owner *owner)
 	return pid_vnr(owner->pid) ?: -1;
 }
 
+/* As nla_put(), for at most four bytes, but inline: a dump has a dozen of these for each QP. */
+static __always_inline int nldev_put_small(struct sk_buff *skb, int type, const void *value,
+					   size_t size)
+{
+	struct {
+		struct nlattr header;
+		u32 payload;
+	} *attr;
+
+	if (skb_tailroom(skb) < (int)sizeof(*attr))
+		return -EMSGSIZE;
+	attr = __skb_put(skb, sizeof(*attr));
+	*attr = (typeof(*attr)){ { NLA_HDRLEN + size, type } };
+	memcpy(&attr->payload, value, size);
+	return 0;
+}
+
+static inline int nldev_put_u8(struct sk_buff *skb, int type, u8 value)
+{
+	return nldev_put_small(skb, type, &value, sizeof(value));
+}
+
+static inline int nldev_put_u32(struct sk_buff *skb, int type, u32 value)
+{
+	return nldev_put_small(skb, type, &value, sizeof(value));
+}
+
 static inline int nldev_put_u64(struct sk_buff *skb, int type, u64 value)
 {
 	return nla_put_u64_64bit(skb, type, value, RDMA_NLDEV_ATTR_PAD);

@@ -20,7 +20,7 @@ static int put_context(struct sk_buff *skb, const struct keel_object *obj)
 {
 	if (obj->ctx->kernel_name)
 		return 0;
-	return nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_CTXN, obj->ctx->obj.id);
+	return nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_CTXN, obj->ctx->obj.id);
 }
 
 static int fill_qp(struct nldev_request *request, struct keel_object *obj)
@@ -33,25 +33,25 @@ static int fill_qp(struct nldev_request *request, struct keel_object *obj)
 	/* The tool asks for the QPs of the port, and again for those that have none yet. */
 	if (!attr.port && request->attr[RDMA_NLDEV_ATTR_PORT_INDEX])
 		return NLDEV_NOTHING;
-	if (attr.port && nla_put_u32(skb, RDMA_NLDEV_ATTR_PORT_INDEX, attr.port))
+	if (attr.port && nldev_put_u32(skb, RDMA_NLDEV_ATTR_PORT_INDEX, attr.port))
 		return -EMSGSIZE;
 	if (!keel_qp_is_datagram(qp) && qp->config.type != KEEL_QP_RU &&
-	    (nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQPN, attr.peer_qpn) ||
-	     nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQ_PSN, attr.rq_psn) ||
-	     nla_put_u8(skb, RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE, attr.migration_state)))
+	    (nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQPN, attr.peer_qpn) ||
+	     nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQ_PSN, attr.rq_psn) ||
+	     nldev_put_u8(skb, RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE, attr.migration_state)))
 		return -EMSGSIZE;
-	return nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_SQ_PSN, attr.sq_psn) ?:
-	       nla_put_u8(skb, RDMA_NLDEV_ATTR_RES_TYPE, qp->config.type) ?:
-	       nla_put_u8(skb, RDMA_NLDEV_ATTR_RES_STATE, attr.state);
+	return nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_SQ_PSN, attr.sq_psn) ?:
+	       nldev_put_u8(skb, RDMA_NLDEV_ATTR_RES_TYPE, qp->config.type) ?:
+	       nldev_put_u8(skb, RDMA_NLDEV_ATTR_RES_STATE, attr.state);
 }
 
 static int fill_cq(struct nldev_request *request, struct keel_object *obj)
 {
 	struct sk_buff *skb = request->reply;
 
-	return nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_CQE,
-			   container_of(obj, struct keel_cq, obj)->entries) ?:
-	       nla_put_u8(skb, RDMA_NLDEV_ATTR_DEV_DIM, false) ?:
+	return nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_CQE,
+			     container_of(obj, struct keel_cq, obj)->entries) ?:
+	       nldev_put_u8(skb, RDMA_NLDEV_ATTR_DEV_DIM, false) ?:
 	       put_users(skb, obj) ?: put_context(skb, obj);
 }
 
@@ -60,8 +60,8 @@ static int fill_mr(struct nldev_request *request, struct keel_object *obj)
 	struct keel_mr *mr = container_of(obj, struct keel_mr, obj);
 	struct sk_buff *skb = request->reply;
 
-	if (may_see_keys(request) && (nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_RKEY, mr->rkey) ||
-				      nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_LKEY, mr->lkey)))
+	if (may_see_keys(request) && (nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_RKEY, mr->rkey) ||
+				      nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_LKEY, mr->lkey)))
 		return -EMSGSIZE;
 	return nldev_put_u64(skb, RDMA_NLDEV_ATTR_RES_MRLEN, mr->attr.umem->length);
 }
@@ -71,7 +71,7 @@ static int fill_pd(struct nldev_request *request, struct keel_object *obj)
 	struct sk_buff *skb = request->reply;
 
 	/* No PD has a key for all of memory, and 0 is how the tool is told so. */
-	if (may_see_keys(request) && nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_LOCAL_DMA_LKEY, 0))
+	if (may_see_keys(request) && nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_LOCAL_DMA_LKEY, 0))
 		return -EMSGSIZE;
 	return put_users(skb, obj) ?: put_context(skb, obj);
 }
@@ -80,9 +80,9 @@ static int put_qp_range(struct sk_buff *skb, u32 first, u32 last)
 {
 	struct nlattr *entry = nla_nest_start(skb, RDMA_NLDEV_ATTR_RES_QP_ENTRY);
 
-	if (!entry || (first == last ? nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_LQPN, first) :
-				       nla_put_u32(skb, RDMA_NLDEV_ATTR_MIN_RANGE, first) ||
-				       nla_put_u32(skb, RDMA_NLDEV_ATTR_MAX_RANGE, last)))
+	if (!entry || (first == last ? nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_LQPN, first) :
+				       nldev_put_u32(skb, RDMA_NLDEV_ATTR_MIN_RANGE, first) ||
+				       nldev_put_u32(skb, RDMA_NLDEV_ATTR_MAX_RANGE, last)))
 		return -EMSGSIZE;
 	nla_nest_end(skb, entry);
 	return 0;
@@ -105,7 +105,7 @@ static int fill_srq(struct nldev_request *request, struct keel_object *obj)
 		first = end;
 	}
 	nla_nest_end(skb, table);
-	return nla_put_u8(skb, RDMA_NLDEV_ATTR_RES_TYPE, IB_UVERBS_SRQT_BASIC);
+	return nldev_put_u8(skb, RDMA_NLDEV_ATTR_RES_TYPE, IB_UVERBS_SRQT_BASIC);
 }
 
 static int put_provider_values(struct sk_buff *skb, struct keel_object *obj)
@@ -127,7 +127,7 @@ static int put_provider_values(struct sk_buff *skb, struct keel_object *obj)
 
 		if (nla_put_string(skb, RDMA_NLDEV_ATTR_DRIVER_STRING, value->name) ||
 		    (value->text ? nla_put_string(skb, RDMA_NLDEV_ATTR_DRIVER_STRING, value->text) :
-				   nla_put_u32(skb, RDMA_NLDEV_ATTR_DRIVER_U32, value->number)))
+				   nldev_put_u32(skb, RDMA_NLDEV_ATTR_DRIVER_U32, value->number)))
 			return -EMSGSIZE;
 	}
 	nla_nest_end(skb, table);
@@ -148,7 +148,7 @@ static int put_object(struct nldev_request *request, struct keel_object *obj)
 	guard(mutex)(&obj->lock);
 	result = resource->fill ? resource->fill(request, obj) : 0;
 	if (!result && obj->pd && pid)
-		result = nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_PDN, obj->pd->obj.id);
+		result = nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_PDN, obj->pd->obj.id);
 	return result ?: nldev_put_identity(request, obj->id, pid, obj->ctx->kernel_name) ?:
 	       put_provider_values(skb, obj);
 }

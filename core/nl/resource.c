@@ -13,8 +13,8 @@ int nldev_put_identity(struct nldev_request *request, u32 id, pid_t pid, const c
 {
 	struct sk_buff *skb = request->reply;
 
-	return nla_put_u32(skb, request->command->resource->id_attr, id) ?:
-	       (pid ? nla_put_u32(skb, RDMA_NLDEV_ATTR_RES_PID, pid) :
+	return nldev_put_u32(skb, request->command->resource->id_attr, id) ?:
+	       (pid ? nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_PID, pid) :
 		      nla_put_string(skb, RDMA_NLDEV_ATTR_RES_KERN_NAME, kernel_name));
 }
 

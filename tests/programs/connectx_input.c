@@ -258,6 +258,7 @@ static void *create_stalled_cq(void *buffer)
 /* It waits neither for a mapped doorbell nor for a queue whose page never comes. */
 static void removal(void)
 {
+	static const u8 zeros[PAGE];
 	struct uffdio_register missing = {
 		{ memory(2 * PAGE), 2 * PAGE }, UFFDIO_REGISTER_MODE_MISSING
 	};
@@ -287,7 +288,7 @@ static void removal(void)
 	/* libmlx5 rings through its own mapping, and ours shows that the store reached memory. */
 	expect_eq(__atomic_load_n(doorbell, __ATOMIC_SEQ_CST), 0);
 	post(&p->a, IBV_WR_RDMA_WRITE, .len = 1);
-	expect(memcmp((u8 *)doorbell - 0x800, (u8[PAGE]){}, PAGE));
+	expect(memcmp((u8 *)doorbell - 0x800, zeros, PAGE));
 	write_file(basename(found.gl_pathv[0]), BINDINGS "/bind");
 }
 

@@ -26,7 +26,7 @@ static void copying(void)
 }
 
 /* From a to b. */
-static void tcp(void)
+static void streaming(void)
 {
 	struct sockaddr_in6 to = { .sin6_family = AF_INET6 };
 	int sender = socket(AF_INET6, SOCK_STREAM, 0), listener, receiver;
@@ -125,7 +125,7 @@ static void qps_100000(void)
 
 static const struct test_case cases[] = {
 	CASE(copying),
-	CASE(tcp),
+	CASE(streaming),
 	CASE(registering),
 	CASE(qps_10000),
 	CASE(qps_100000),

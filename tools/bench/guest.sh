@@ -118,11 +118,12 @@ group_iwarp() {
 	measure latency 5 1 cm_perftest send_lat -s 64 -n 1000
 	[[ $STACK != keel ]] || connections 1000 10000
 	ip link set lo mtu 65536
+	measure large_mtu 4 1 cm_perftest write_bw "${BULK[@]}"
 }
 
 # tcp_to NAME END
 tcp_to() {
-	figure "$1" "$(host_bench tcp "a/ra/$ADDR_A" "$2" | sed -n 's/^figure tcp //p')"
+	figure "$1" "$(host_bench streaming "a/ra/$ADDR_A" "$2" | sed -n 's/^figure tcp //p')"
 }
 
 group_tcp() {

@@ -169,6 +169,7 @@ bool ru_transmit(struct ru_job *job, const struct keel_job_address *to,
 bool ru_reply(const struct ru_arrival *arrival, const struct ru_packet *packet,
 	      struct soft_cursor *payload)
 {
+	struct keel_port *port = &arrival->dev->soft.base.port;
 	const struct sk_buff *skb = arrival->skb;
 	const struct keel_destination dest = {
 		.dgid		= *arrival->source,
@@ -183,7 +184,7 @@ bool ru_reply(const struct ru_arrival *arrival, const struct ru_packet *packet,
 	};
 
 	route.loopback = ether_addr_equal(route.dmac, route.netdev->dev_addr) &&
-			 keel_gid_find(&arrival->dev->soft.base.port, arrival->source, route.netdev);
+			 keel_gid_find(port, arrival->source, route.netdev);
 	return send(arrival->dev, arrival->job, &route, packet, payload);
 }
 
