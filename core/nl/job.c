@@ -205,7 +205,8 @@ static int dump_keys(struct sk_buff *skb, struct netlink_callback *callback, str
 }
 
 static int dump_part(struct sk_buff *skb, struct netlink_callback *callback,
-		     typeof(dump_keys) *dump)
+		     int (*dump)(struct sk_buff *skb, struct netlink_callback *callback,
+				 struct keel_job *job, unsigned long *position))
 {
 	unsigned long position = callback->args[0];
 	u64 since = keel_refusal_sequence();

@@ -20,6 +20,10 @@ has_peers() {
 	[[ $(rdma-new -dd resource show qp) =~ flows\ $1\ .*contexts\ $2 ]]
 }
 
+has_one_key() {
+	[[ $(resources) == *'jkey 1'* ]]
+}
+
 # Ranks 0 and 1 greet each other and a rank that never starts. Rank 0 is kept from exiting.
 test_expiry() {
 	local pid
@@ -31,7 +35,7 @@ test_expiry() {
 	pid=$!
 	wait_for has_peers 3 2
 	kill -STOP $pid
-	wait_for eval '[[ $(resources) == *"jkey 1"* ]]'
+	wait_for has_one_key
 	PATIENCE=$((PATIENCE + 30)) wait_for has_peers 0 0
 	expect_eq 'the flows that gave up' "$(counter r0 retry_exceeded_err)" 2
 }

@@ -109,6 +109,7 @@ group_jumbo() {
 
 # siw too stays in the initial namespace, where TCP takes any local address through lo.
 group_iwarp() {
+	# shellcheck disable=SC2034
 	local LINK_TYPE
 
 	use_iwarp
@@ -152,7 +153,6 @@ group_idle() {
 
 	topo_pair flat
 	hold_connection
-	mountpoint -q $tracing || mount -t tracefs tracefs $tracing
 	nap 2
 	echo timer_expire_entry hrtimer_expire_entry workqueue_execute_start >$tracing/set_event
 	nap 3
