@@ -40,6 +40,20 @@ keel_connectx-y := $(call objects,drivers/connectx,context counter cq datagram d
 						   main mr qp resource srq transition)
 endif
 
+# The flags that describe this kernel's bnxt_en, or a sentence that says why there are none.
+bnxt_en := $(shell bash $(src)/drivers/broadcom/bnxt_en.sh $(srctree) $(objtree) $(KERNELRELEASE) \
+		   $(BNXT_EN))
+ifeq ($(.SHELLSTATUS),0)
+obj-m += keel_broadcom.o
+keel_broadcom-y := $(call objects,drivers/broadcom,ah channel context counter cq device engine \
+						   event gid ledger lender main memory message mr \
+						   notifier qp resource srq transition)
+CFLAGS_drivers/broadcom/lender.o := $(bnxt_en)
+CFLAGS_drivers/broadcom/message.o := $(bnxt_en)
+else ifdef need-modorder	# only one of kbuild's passes
+$(info keel_broadcom is not built: $(bnxt_en))
+endif
+
 ifeq ($(KEEL_KUNIT),y)
 obj-m += keel_kunit.o
 keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid iwarp_wire main qp_attr \

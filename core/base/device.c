@@ -51,8 +51,8 @@ const char *keel_device_firmware(const struct keel_device *dev, char text[KEEL_F
 {
 	u64 version = dev->attr.firmware;
 
-	text[0] = '\0';
-	if (version)
+	strscpy(text, dev->attr.firmware_text, KEEL_FIRMWARE_SIZE);
+	if (version && !*text)
 		snprintf(text, KEEL_FIRMWARE_SIZE, "%u.%u.%u", (u16)(version >> 32),
 			 (u16)(version >> 16), (u16)version);
 	return text;

@@ -43,20 +43,21 @@ static int alloc_memory(struct keel_shared *shared)
 	return shared->memory ? 0 : -ENOMEM;
 }
 
-static int offer(struct keel_shared *shared)
+static int offer(struct keel_shared *shared, struct xa_limit pages)
 {
 	struct keel_context *ctx = shared->ctx;
 	u32 id;
 
 	guard(mutex)(&ctx->shared_lock);
-	if (xa_alloc_cyclic(&ctx->shared, &id, shared, XA_LIMIT(1, INT_MAX), &ctx->next_shared,
+	if (xa_alloc_cyclic(&ctx->shared, &id, shared, pages, &ctx->next_shared,
 			    GFP_KERNEL_ACCOUNT) < 0)
 		return -ENOMEM;
 	shared->offset = (u64)id << PAGE_SHIFT;
 	return 0;
 }
 
-struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size)
+static struct keel_shared *alloc_shared(struct keel_context *ctx, size_t size,
+					struct xa_limit pages)
 {
 	struct keel_shared *shared;
 
@@ -64,20 +65,33 @@ struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size)
 	if (shared) {
 		shared->ctx = ctx;
 		shared->size = PAGE_ALIGN(size);
-		if (!alloc_memory(shared) && !offer(shared))
+		if (!alloc_memory(shared) && !offer(shared, pages))
 			return shared;
 		keel_shared_free(shared);
 	}
 	return ERR_PTR(keel_refuse(-ENOMEM, "no memory for a queue of %zu bytes", size));
 }
+
+struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size)
+{
+	return alloc_shared(ctx, size, XA_LIMIT(1, INT_MAX));
+}
 EXPORT_SYMBOL_GPL(keel_shared_alloc);
+
+/* For a library that maps offset 0 unasked. Once for a context. */
+struct keel_shared *keel_shared_alloc_first(struct keel_context *ctx, size_t size)
+{
+	return alloc_shared(ctx, size, XA_LIMIT(0, 0));
+}
+EXPORT_SYMBOL_GPL(keel_shared_alloc_first);
 
 void keel_shared_free(struct keel_shared *shared)
 {
 	if (!shared)
 		return;
+	/* One that was never offered has the offset of the first. */
 	scoped_guard(mutex, &shared->ctx->shared_lock)
-		xa_erase(&shared->ctx->shared, PFN_DOWN(shared->offset));
+		xa_cmpxchg(&shared->ctx->shared, PFN_DOWN(shared->offset), shared, NULL, 0);
 	if (shared->size > PAGE_SIZE)
 		vunmap(shared->memory);
 	for (size_t i = 0; i < PFN_DOWN(shared->size) && shared->pages[i]; i++)

@@ -133,6 +133,7 @@ struct keel_device_attr {
 	__be64 guid;
 	u64 capabilities;		/* IB_UVERBS_DEVICE_* */
 	u64 firmware;			/* three 16-bit numbers, or 0 for none */
+	char firmware_text[16];		/* if the library reads that number in another way */
 	u32 vendor_id;
 	u32 part_id;
 	u32 max_objects[KEEL_OBJECT_TYPES];

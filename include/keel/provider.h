@@ -222,6 +222,7 @@ struct keel_shared {
 };
 
 struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size);
+struct keel_shared *keel_shared_alloc_first(struct keel_context *ctx, size_t size);
 void keel_shared_free(struct keel_shared *shared);
 
 /* Room for a reply of @size bytes, a refusal if the process left less, NULL for the kernel. */

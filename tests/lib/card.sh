@@ -5,14 +5,20 @@
 #
 #   p0  52:54:00:00:01:01     p1  52:54:00:00:01:02     nic  52:54:00:00:01:03
 #
-# tests/lib/CARD.sh supplies card_load, card_unbind and card_idle, and use_driver, which
-# leaves the RDMA devices of the ports in CARD_DEVICES.
+# A second card has one port, p2, at 52:54:00:00:01:04. Its drivers are loaded only by a test
+# that uses it. The first card's network driver stays loaded throughout.
+
+declare -gA NETWORK_DRIVER=([connectx]=mlx5_core [broadcom]=bnxt_en)
+declare -gA INTREE_DRIVER=([connectx]=mlx5_ib [broadcom]=bnxt_re)
+INTREE_CORE=(rdma_rxe rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_core)
 
 CARD_LOG=/host/card.log
 CARD_LINKS=(p0 p1 nic)
+CARD_FUNCTIONS=(0000:00:10.0 0000:00:11.0 0000:00:12.0)
 
-# shellcheck source=tests/lib/connectx.sh
-[[ -z $CARD ]] || . "$KEEL/tests/lib/$CARD.sh"
+# Thor's atomics need PCI Express, which the emulated bus is not.
+# shellcheck disable=SC2034
+[[ $CARD != broadcom ]] || NO_ATOMICS=yes
 
 # ask_card REQUEST...: leave the card's answer in ANSWER. This starts no process.
 ask_card() {
@@ -50,13 +56,74 @@ name_card_links() {
 	for path in /sys/class/net/eth*; do
 		[[ -e $path ]] || continue
 		mac=$(<"$path/address")
-		name=${CARD_LINKS[${mac: -1} - 1]}
+		name=${CARD_LINKS[${mac: -1} - 1]-p2}
 		ip link set "${path##*/}" name "$name" || return
 	done
 }
 
 card_init() {
-	stty -F /dev/ttyS2 raw -echo clocal && modprobe virtio_net && card_load && name_card_links
+	stty -F /dev/ttyS2 raw -echo clocal && modprobe -a virtio_net "${NETWORK_DRIVER[$CARD]}" &&
+		card objects 0 >/run/keel/card-idle && name_card_links
+}
+
+# objects_are PORT LIST: does the card hold just these?
+objects_are() {
+	ask_card objects "$1" && [[ $ANSWER == "$2" ]]
+}
+
+# With its links down and no RDMA driver, the card holds what it did at the start.
+card_idle() {
+	local idle port
+
+	read -r idle </run/keel/card-idle
+	for port in 0 1; do
+		ask_card objects $port && expect_eq "what port $port holds" "$ANSWER" "$idle" || return
+	done
+	expect_eq 'pinned pages' "$(pinned_pages)" 0
+}
+
+# card_device PORT: print the name of its RDMA device; fail if it has none.
+card_device() {
+	local path
+
+	for path in "/sys/bus/pci/devices/${CARD_FUNCTIONS[$1]}"/infiniband/*; do
+		[[ -e $path ]] && echo "${path##*/}"
+	done
+}
+
+# use_driver MODULE: load an RDMA driver, and leave the devices of the ports in CARD_DEVICES.
+# For the rest of the test, STACK is that driver's.
+use_driver() {
+	if [[ $1 == keel_* ]]; then
+		keel_only "this is a test of Keel's provider"
+		stack_loaded || load_stack
+		load_module "$1"
+	else
+		[[ $STACK == intree ]] || unload_stack
+		STACK=intree
+		modprobe -a "$1" rdma_ucm
+	fi
+	CARD_DEVICES=("$(card_device 0)" "$(card_device 1)")
+	[[ ${CARD_DEVICES[0]} && ${CARD_DEVICES[1]} ]] || fail "$1 did not take both ports"
+}
+
+# unload_modules NAME...: those that are loaded.
+unload_modules() {
+	local name loaded=()
+
+	for name; do
+		[[ ! -e /sys/module/$name ]] || loaded+=("$name")
+	done
+	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
+}
+
+card_unbind() {
+	wait_for unload_modules "keel_$CARD" "keel_$OTHER_CARD" || return
+	if [[ -e /sys/module/${INTREE_DRIVER[$CARD]} ]]; then
+		[[ ! -e /sys/class/infiniband/soft ]] || rdma link delete soft || return
+		unload_modules "${INTREE_DRIVER[@]}" "${INTREE_CORE[@]}" || return
+	fi
+	[[ -z $OTHER_CARD ]] || unload_modules "${NETWORK_DRIVER[$OTHER_CARD]}"
 }
 
 # A port that has been reloaded has a new interface.
@@ -110,6 +177,7 @@ wait_for_gids() {
 
 # topo_port [VRF]: both ends on p0, with 192.0.2.1 and 2001:db8::1.
 topo_port() {
+	# shellcheck disable=SC2034
 	VRF_A=${1-} VRF_B=${1-}
 	set_ends "${CARD_DEVICES[0]}" "${CARD_DEVICES[0]}" 192.0.2.1 192.0.2.1 2001:db8::1 2001:db8::1
 	[[ -z $VRF_A ]] || ip_at a "link add $1 up type vrf table 110" "link set p0 master $1"
@@ -135,6 +203,21 @@ topo_port_and_nic() {
 	link_to a p0
 	link_up p0 nic
 	add_device b soft nic
+	wait_for_gids
+}
+
+# End a on p0, and end b on the other card, under its driver of the same stack.
+topo_two_cards() {
+	modprobe "${NETWORK_DRIVER[$OTHER_CARD]}"
+	name_card_links
+	if [[ $STACK == keel ]]; then
+		load_module "keel_$OTHER_CARD"
+	else
+		modprobe "${INTREE_DRIVER[$OTHER_CARD]}"
+	fi
+	card_ends "${CARD_DEVICES[0]}" "$(card_device 2)"
+	link_to a p0
+	link_up p0 p2
 	wait_for_gids
 }
 

@@ -41,7 +41,7 @@ in_full_only() {
 	FULL_TESTS="@($*)"
 }
 
-# in_brief NAME...: those that it runs on the test kernel, if any. By default it runs all.
+# in_brief NAME...: those that it runs on the test kernel or with a card; by default, all.
 in_brief() {
 	local IFS='|'
 
@@ -54,9 +54,9 @@ needs_peer() {
 	[[ $PEER ]] || add_test peer fail "this suite needs tests/vm/run --peer"
 }
 
-# needs_card NAME: the suite runs in a guest of its own, with that card. tests/run looks for this.
+# needs_card NAME[,OTHER]: the suite gets a guest of its own, with those. tests/run looks for this.
 needs_card() {
-	[[ $CARD == "$1" ]] || add_test card fail "this suite needs tests/vm/run --card $1"
+	[[ $1 == "$CARD"?(,"$OTHER_CARD") ]] || add_test card fail "this suite needs tests/vm/run --card $1"
 }
 
 # End the shell at the first command that fails, and say where that was.

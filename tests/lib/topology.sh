@@ -198,7 +198,12 @@ gid_index() {
 	for ((i = 0; i < 64; i++)); do
 		{ read -r gid <"$dir/$i"; } 2>/dev/null || continue
 		# shellcheck disable=SC2053
-		[[ $gid != $want ]] || { echo $i; return; }
+		[[ $gid == $want ]] || continue
+
+		# bnxt_re lists each address for RoCE v1 first, which no emulated card speaks.
+		[[ $1 != bnxt_re* ]] || file_has "${dir%s}_attrs/types/$i" v2 || continue
+		echo $i
+		return
 	done
 	return 1
 }

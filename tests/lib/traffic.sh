@@ -75,7 +75,7 @@ check_perftest() {
 
 # move_data rc|uc|ud [OPTION...]: every operation of the transport, with every byte checked.
 move_data() {
-	start_both -g transfer -t "$@" && finish_both
+	start_both -g transfer ${NO_ATOMICS:+-A} -t "$@" && finish_both
 }
 
 # Leave a connected pair of RC QPs in the stopped processes CLIENT and SERVER.

@@ -7,14 +7,20 @@
 #define HUGE_PAGE	(2 * MIB)
 #define SEND_DOORBELL	0x800
 
+static struct ibv_ah_attr *mark_path(struct ibv_ah_attr *path)
+{
+	path->sl = 3;
+	path->grh.traffic_class = 0x68;
+	path->grh.flow_label = 0x12345;
+	return path;
+}
+
 static void step(struct side *s, enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attr;
 	int mask = step_attr(s, state, &attr);
 
-	attr.ah_attr.sl = 3;
-	attr.ah_attr.grh.traffic_class = 0x68;
-	attr.ah_attr.grh.flow_label = 0x12345;
+	mark_path(&attr.ah_attr);
 	attr.sq_psn = 0x345678;
 	attr.max_rd_atomic = 3;
 	attr.max_dest_rd_atomic = 8;
@@ -59,28 +65,142 @@ static struct side *toured(struct setup setup)
 	return s;
 }
 
-static void every_kind(void)
+/* Thor has neither UC nor multicast. */
+static void make_objects(bool with_uc_and_multicast)
 {
 	union ibv_gid group = parse_gid("ff0e::1:2");
 	struct ibv_srq *srq = create_srq(&end_a, 100);
 	struct side *sides[] = {
 		toured((struct setup){ .psn = 0xabcdef, .retries = 5, .rnr_retries = 6 }),
 		toured((struct setup){ .srq = srq, .depth = 200, .sges = 1, .signal_all = true }),
-		toured((struct setup){ .type = IBV_QPT_UC, .mtu = IBV_MTU_512, .sges = 9 }),
+		toured(with_uc_and_multicast ?
+		       (struct setup){ .type = IBV_QPT_UC, .mtu = IBV_MTU_512, .sges = 9 } :
+		       (struct setup){ .mtu = IBV_MTU_512, .sges = 5, .depth = 5000 }),
 		toured((struct setup){ .type = IBV_QPT_UD, .size = 1, .channel = true }),
 	};
 	struct ibv_mr *mr = must(ibv_reg_mr(end_a.pd, sides[0]->mem, 100, IBV_ACCESS_REMOTE_READ));
 	struct ibv_cq *cq = must(ibv_create_cq(end_a.ctx, 1000, NULL, NULL, 1));
+	struct ibv_ah_attr path = path_to(&end_a, end_a.gid);
+	struct ibv_ah *ah = must(ibv_create_ah(end_a.pd, mark_path(&path)));
 
 	expect_ok(ibv_modify_srq(srq, &(struct ibv_srq_attr){ .srq_limit = 7 }, IBV_SRQ_LIMIT));
-	expect_ok(ibv_attach_mcast(sides[3]->qp, &group, 0));
-	expect_ok(ibv_detach_mcast(sides[3]->qp, &group, 0));
+	if (with_uc_and_multicast) {
+		expect_ok(ibv_attach_mcast(sides[3]->qp, &group, 0));
+		expect_ok(ibv_detach_mcast(sides[3]->qp, &group, 0));
+	}
 
+	expect_ok(ibv_destroy_ah(ah));
 	expect_ok(ibv_destroy_cq(cq));
 	expect_ok(ibv_dereg_mr(mr));
 	for_each_row(s, sides)
 		destroy_side(*s);
 	expect_ok(ibv_destroy_srq(srq));
+}
+
+static void every_kind(void)
+{
+	make_objects(true);
+}
+
+static void rc_and_ud(void)
+{
+	make_objects(false);
+}
+
+/* One message at a time, each with its event, so that the doorbells are the same in every run. */
+static void doorbells(void)
+{
+	struct pair *p = new_pair(.channel = true, .depth = 3);
+	struct ibv_cq *cq;
+	void *context;
+
+	for (int i = 0; i < 10; i++) {
+		post_recv(&p->b, .id = i, .len = 100);
+		expect_empty(p->b.recv_cq);
+		expect_ok(ibv_req_notify_cq(p->b.recv_cq, i % 2));
+		expect_empty(p->b.recv_cq);
+		post(&p->a, IBV_WR_SEND, .id = i, .len = 100, .flags = IBV_SEND_SOLICITED);
+		sent(&p->a, i);
+		expect_ok(ibv_get_cq_event(p->b.channel, &cq, &context));
+		ibv_ack_cq_events(cq, 1);
+		received(&p->b, i);
+	}
+	destroy_pair(p);
+}
+
+/* A second event needs the kernel to have seen to the first. */
+static void srq_events(void)
+{
+	struct ibv_srq *srq = create_srq(&end_b, 4);
+	struct pair *p = new_pair(.srq = srq);
+
+	for (int i = 0; i < 3; i++) {
+		post_recv(&p->b, .id = i, .len = 8);
+		expect_ok(ibv_modify_srq(srq, &(struct ibv_srq_attr){ .srq_limit = 1 },
+					 IBV_SRQ_LIMIT));
+		post(&p->a, IBV_WR_SEND, .len = 8);
+		sent(&p->a, 0);
+		received(&p->b, i);
+		expect_event(&end_b, IBV_EVENT_SRQ_LIMIT_REACHED, srq);
+	}
+}
+
+/* The right to be read is not one to be written. Thor has the two bits in both orders. */
+static const struct {
+	enum ibv_wr_opcode allowed, refused;
+	int access;
+} one_sided[] = {
+	{ IBV_WR_RDMA_READ, IBV_WR_RDMA_WRITE, IBV_ACCESS_REMOTE_READ },
+	{ IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ, IBV_ACCESS_REMOTE_WRITE },
+};
+
+static void key_rights(void)
+{
+	for_each_row(row, one_sided) {
+		struct pair *p = new_pair();
+		struct ibv_mr *mr = must(ibv_reg_mr(end_b.pd, p->b.mem, 100,
+						    IBV_ACCESS_LOCAL_WRITE | row->access));
+
+		post(&p->a, row->allowed, .id = 1, .len = 100, .rkey = mr->rkey);
+		sent(&p->a, 1);
+		post(&p->a, row->refused, .id = 2, .len = 100, .rkey = mr->rkey);
+		expect_send(&p->a, 2, IBV_WC_REM_ACCESS_ERR);
+		expect_event(&end_b, IBV_EVENT_QP_ACCESS_ERR, p->b.qp);
+	}
+}
+
+static void qp_rights(void)
+{
+	for_each_row(row, one_sided) {
+		struct pair *p = new_pair(.denied = ACCESS_REMOTE & ~row->access);
+
+		post(&p->a, row->allowed, .id = 1, .len = 100);
+		sent(&p->a, 1);
+		post(&p->a, row->refused, .id = 2, .len = 100);
+		expect_send(&p->a, 2, IBV_WC_REM_INV_REQ_ERR);
+	}
+}
+
+static void overflow(void)
+{
+	struct pair *p = new_pair(.cqe = 1);
+
+	for (int i = 0; i <= p->a.send_cq->cqe + 1; i++)
+		post(&p->a, IBV_WR_RDMA_WRITE, .len = 8);
+	expect_event(&end_a, IBV_EVENT_CQ_ERR, p->a.send_cq);
+}
+
+/* The CQ goes while its notification may be on the way, and another takes its memory. */
+static void unseen_event(void)
+{
+	for (int i = 0; i < 3; i++) {
+		struct pair *p = new_pair(.channel = true);
+
+		expect_ok(ibv_req_notify_cq(p->b.recv_cq, 0));
+		expect_empty(p->b.recv_cq);
+		expect_works(p);
+		destroy_pair(p);
+	}
 }
 
 /* The region starts inside a huge page, and the write crosses into the next. */
@@ -156,6 +276,13 @@ static void foreign_key(void)
 
 static const struct test_case cases[] = {
 	CASE(every_kind),
+	CASE(rc_and_ud),
+	CASE(doorbells),
+	CASE(srq_events),
+	CASE(key_rights),
+	CASE(qp_rights),
+	CASE(overflow),
+	CASE(unseen_event),
 	CASE(huge_pages),
 	CASE(lists),
 	CASE(foreign_doorbell),

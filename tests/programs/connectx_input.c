@@ -1,79 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What keel_connectx does with requests that libmlx5 would never make, and with its doorbells. */
-#include <fcntl.h>
-#include <glob.h>
-#include <libgen.h>
-#include <linux/userfaultfd.h>
-#include <pthread.h>
 #include <rdma/mlx5-abi.h>
-#include <sys/ioctl.h>
-#include <sys/mman.h>
-#include <sys/syscall.h>
 
-#include "lib/pair.h"
-#include "lib/raw.h"
-
-#define BINDINGS	"/sys/bus/auxiliary/drivers/keel_connectx.rdma"
-#define HUGE_PAGE	(2 * MIB)
-#define UNMAPPED	0x10000
-#define KERNEL		0xffffffff81000000
-
-/* The core's requests end in flexible arrays, so they cannot simply be members. */
-#define REQUEST(name, core_type, own_type)				\
-	struct name {							\
-		u64 core[sizeof(struct core_type) / sizeof(u64)];	\
-		struct own_type own;					\
-	}
+#include "lib/input.h"
 
 REQUEST(context_request, ib_uverbs_get_context, mlx5_ib_alloc_ucontext_req_v2);
 REQUEST(cq_request, ib_uverbs_create_cq, mlx5_ib_create_cq);
 REQUEST(srq_request, ib_uverbs_create_srq, mlx5_ib_create_srq);
 REQUEST(qp_request, ib_uverbs_create_qp, mlx5_ib_create_qp);
-
-struct spoiler {
-	struct field field;
-	u64 value;
-	int err;
-};
-
-#define SPOIL(type, member, value, err) { FIELD(struct type, own.member), value, err }
-
-static u64 memory(size_t size)
-{
-	void *p = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-
-	expect(p != MAP_FAILED);
-	return (uintptr_t)p;
-}
-
-static u64 pinned(void)
-{
-	return number_after(read_file("/proc/self/status"), "VmPin:");
-}
-
-static int submit(int fd, u32 command, const void *in, size_t size)
-{
-	u64 out[16];
-
-	return raw_command(fd, command, in, size, out, sizeof(out));
-}
-
-/* Each spoilt request fails and pins nothing, and then the good one works. */
-static void try_each(int fd, u32 command, const void *good, size_t size,
-		     const struct spoiler *rows, size_t count)
-{
-	u64 before = pinned(), in[32];
-
-	for (const struct spoiler *row = rows; row < rows + count; row++) {
-		note("%s = %#llx", row->field.name, row->value);
-		memcpy(in, good, size);
-		set_field(in, &row->field, row->value);
-		expect_eq(submit(fd, command, in, size), row->err);
-		expect_eq(pinned(), before);
-	}
-	note("the good request");
-	expect_ok(submit(fd, command, good, size));
-}
 
 static void contexts(void)
 {
@@ -85,10 +19,8 @@ static void contexts(void)
 		SPOIL(context_request, num_low_latency_bfregs, ~0U, EINVAL),
 	};
 	struct context_request good = { .own = { ~0U, 4, .max_cqe_version = 9 } };
-	char path[100];
 
-	snprintf(path, sizeof(path), "/dev/infiniband/%s", end_a.ctx->device->dev_name);
-	try_each(open(path, O_RDWR), CMD(GET_CONTEXT), &good, sizeof(good), rows, ARRAY_SIZE(rows));
+	try_each(open_device_file(), CMD(GET_CONTEXT), &good, sizeof(good), rows, ARRAY_SIZE(rows));
 }
 
 static struct cq_request cq_in(u64 buffer)
@@ -180,29 +112,12 @@ static void qps(void)
 	expect_ok(ibv_destroy_qp(must(ibv_create_qp(end_a.pd, &empty))));
 }
 
-static void *map(off_t page, size_t size, int protection, int flags)
-{
-	return mmap(NULL, size, protection, flags, end_a.ctx->cmd_fd, page * PAGE);
-}
-
 static void mappings(void)
 {
-	void *doorbell = map(0, PAGE, PROT_WRITE, MAP_SHARED);
-	pid_t child;
-
-	expect(doorbell != MAP_FAILED);
+	check_doorbell_mapping(0);
 	expect_errno(map(255, PAGE, PROT_WRITE, MAP_SHARED) == MAP_FAILED, EINVAL);
-	expect_errno(map(0, 2 * PAGE, PROT_WRITE, MAP_SHARED) == MAP_FAILED, EINVAL);
-	expect_errno(map(0, PAGE, PROT_WRITE, MAP_PRIVATE) == MAP_FAILED, EINVAL);
-	expect(map(0, PAGE, PROT_EXEC, MAP_SHARED) == MAP_FAILED);
-	expect(mremap(doorbell, PAGE, 2 * PAGE, MREMAP_MAYMOVE) == MAP_FAILED);
 	for (off_t kind = MLX5_IB_MMAP_CORE_CLOCK; kind <= MLX5_IB_MMAP_DEVICE_MEM; kind++)
 		expect_errno(map(kind << 8, PAGE, PROT_READ, MAP_SHARED) == MAP_FAILED, EOPNOTSUPP);
-
-	child = fork();
-	if (!child)
-		_exit(!msync(doorbell, PAGE, MS_ASYNC));
-	expect_child_ok(child);
 }
 
 /* More than a context has doorbell registers. */
@@ -218,78 +133,16 @@ static void many_qps(void)
 	}
 }
 
-/* The iova decides how large a page can be: it must agree with the memory within one. */
-static void iovas(void)
+static int create_cq_at(u64 buffer)
 {
-	u8 *huge = must(aligned_alloc(HUGE_PAGE, 2 * HUGE_PAGE));
-	struct pair *p = new_pair();
+	struct cq_request request = cq_in(buffer);
 
-	memset(huge, 0, 2 * HUGE_PAGE);
-	expect_ok(madvise(huge, 2 * HUGE_PAGE, 25 /* MADV_COLLAPSE */));
-	for (int shift = 12; shift < 24; shift++) {
-		u8 *start = huge + below(HUGE_PAGE / 2);
-		size_t length = HUGE_PAGE + below(HUGE_PAGE / 2);
-		size_t places[] = { 0, huge + HUGE_PAGE - start - 100, length - 200 };
-		u64 iova = start - huge + BIT(shift);
-		struct ibv_mr *mr = must(ibv_reg_mr_iova(end_b.pd, start, length, iova,
-							 IBV_ACCESS_LOCAL_WRITE | ACCESS_REMOTE));
-
-		note("iova %#llx, %zu bytes", iova, length);
-		for_each_row(at, places) {
-			if (*at + 200 > length)
-				continue;
-			fill_random(p->a.mem, 200);
-			post(&p->a, IBV_WR_RDMA_WRITE, .len = 200, .rkey = mr->rkey,
-			     .to = iova + *at - (uintptr_t)p->b.mem);
-			sent(&p->a, 0);
-			expect_same(start + *at, p->a.mem, 200);
-		}
-		expect_ok(ibv_dereg_mr(mr));
-	}
+	return submit(end_a.ctx->cmd_fd, CMD(CREATE_CQ), &request, sizeof(request));
 }
 
-static void *create_stalled_cq(void *buffer)
-{
-	struct cq_request request = cq_in((uintptr_t)buffer);
-
-	return (void *)(long)submit(end_a.ctx->cmd_fd, CMD(CREATE_CQ), &request, sizeof(request));
-}
-
-/* It waits neither for a mapped doorbell nor for a queue whose page never comes. */
 static void removal(void)
 {
-	static const u8 zeros[PAGE];
-	struct uffdio_register missing = {
-		{ memory(2 * PAGE), 2 * PAGE }, UFFDIO_REGISTER_MODE_MISSING
-	};
-	u64 *doorbell = map(0, PAGE, PROT_WRITE, MAP_SHARED) + 0x800;
-	int faults = syscall(SYS_userfaultfd, 0);
-	struct pair *p = new_pair();
-	struct uffd_msg fault;
-	pthread_t thread;
-	char path[100];
-	glob_t found;
-	void *result;
-
-	post(&p->a, IBV_WR_RDMA_WRITE, .len = 1);
-	sent(&p->a, 0);
-	expect_ok(ioctl(faults, UFFDIO_API, &(struct uffdio_api){ UFFD_API }));
-	expect_ok(ioctl(faults, UFFDIO_REGISTER, &missing));
-	expect_ok(pthread_create(&thread, NULL, create_stalled_cq, (void *)missing.range.start));
-	expect_eq(read(faults, &fault, sizeof(fault)), sizeof(fault));
-
-	snprintf(path, sizeof(path), "/sys/class/infiniband/%s/device/*.rdma.*", end_a.name);
-	expect_ok(glob(path, 0, NULL, &found));
-	write_file(basename(found.gl_pathv[0]), BINDINGS "/unbind");
-	close(faults);
-	expect_ok(pthread_join(thread, &result));
-	expect_eq((long)result, EIO);
-
-	/* libmlx5 rings through its own mapping, and ours shows that the store reached memory. */
-	expect_eq(__atomic_load_n(doorbell, __ATOMIC_SEQ_CST), 0);
-	post(&p->a, IBV_WR_RDMA_WRITE, .len = 1);
-	expect(memcmp((u8 *)doorbell - 0x800, zeros, PAGE));
-	write_file(basename(found.gl_pathv[0]), BINDINGS "/bind");
+	check_removal("keel_connectx", 0, create_cq_at);
 }
 
 static const struct test_case cases[] = {

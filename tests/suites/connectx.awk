@@ -1,9 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: awk -f connectx.awk DIFFERENCES BIND-LOG USE-LOG BIND-LOG USE-LOG
-#
-# Compare what mlx5_ib and then keel_connectx told port 0, field by field. Print each
-# difference that the first file has no reason for, and each reason that was not needed.
+# For tests/lib/compare.awk: what mlx5_ib and keel_connectx told port 0.
 #
 # The card scatters its numbers, so objects get names first. Those of the program are counted
 # in the order that they were made. Of the kernel's, QP 1 and what it names are compared.
@@ -17,21 +14,9 @@ BEGIN {
 	}
 }
 
-FNR == 1 {
-	driver = ++file <= 3 ? 1 : 2
-	in_program = file % 2
-}
-
-file == 1 {
-	if (NF && !/^#/)
-		reasons[++reason_count] = $0
-	next
-}
-
-$2 == "port=0" {
-	n = ++count[driver]
-	lines[driver, n] = $0
-	parse($0)
+function learn(driver) {
+	if (port)
+		return
 	if (in_program && $1 ~ /^(CREATE|ALLOC)_/)
 		name[driver, kind, field["object"]] = kind == "UAR" ? "user_uar" : \
 			tolower(kind) (++made[driver, kind])
@@ -45,20 +30,9 @@ $2 == "port=0" {
 		gid[driver, field["roce_address_index"]] = field["source_l3_address"]
 }
 
-function parse(line,    words, size, i, pair) {
-	split("", field)
-	size = split(line, words)
-	command = words[1]
-	kind = command
-	sub(/.*_/, "", kind)
-	for (i = 3; i <= size; i++) {
-		split(words[i], pair, "=")
-		field[pair[1]] = pair[2]
-	}
-}
-
-function name_of(driver, kind, number) {
-	return (driver, kind, number) in name ? name[driver, kind, number] : "kernel_" tolower(kind)
+function kind_of(command) {
+	sub(/.*_/, "", command)
+	return command
 }
 
 function subject(driver) {
@@ -85,50 +59,13 @@ function value_of(driver, key,    value) {
 }
 
 function record(driver,    object, key) {
-	object = subject(driver)
+	object = port ? "kernel_" : subject(driver)
 	if (object ~ /^kernel_/ || command !~ /^(CREATE_(QP|CQ|MKEY|RMP)|.*2(INIT|RTR|RTS)_QP|MOD|SET)/)
 		return
 	delete field["object"]
 	if ("rgid_rip" in field)
 		field["src_addr_index"] = field["src_addr_index"]
 	field["command"] = "sent"
-	for (key in field) {
-		places[object " " command " " key]
-		values[driver, object " " command " " key] = value_of(driver, key)
-	}
-}
-
-function explained(difference,    i, j, words, patterns) {
-	split(difference, words)
-	for (i = 1; i <= reason_count; i++) {
-		split(reasons[i], patterns)
-		for (j = 1; j <= 5 && words[j] ~ "^(" patterns[j] ")$"; j++)
-			;
-		if (j > 5)
-			return ++needed[i]
-	}
-	return 0
-}
-
-END {
-	for (driver = 1; driver <= 2; driver++) {
-		for (n = 1; n <= count[driver]; n++) {
-			parse(lines[driver, n])
-			record(driver)
-		}
-	}
-	for (place in places) {
-		compared++
-		theirs = (1, place) in values ? values[1, place] : "0"
-		ours = (2, place) in values ? values[2, place] : "0"
-		if (theirs "" == ours "")
-			continue
-		differing++
-		if (!explained(place " " theirs " " ours))
-			print "unexplained:", place, theirs, ours
-	}
-	for (i = 1; i <= reason_count; i++)
-		if (!needed[i] && reasons[i] !~ /varies$/)
-			print "not needed:", reasons[i]
-	print compared + 0, "fields are set,", differing + 0, "differ"
+	for (key in field)
+		set(driver, object " " command " " key, value_of(driver, key))
 }

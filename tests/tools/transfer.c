@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * transfer -d DEVICE -g GID-INDEX -t rc|uc|ud [SERVER]
+ * transfer -d DEVICE -g GID-INDEX -t rc|uc|ud [-A] [SERVER]
  *
  * Run every operation of a transport from the client to the server, and check
  * every byte of both buffers, the gaps between messages included. The stock
  * pingpongs look at one byte in a page, and perftest at none.
+ * -A leaves out the atomics.
  */
 #include <arpa/inet.h>
 #include <err.h>
@@ -248,11 +249,13 @@ static void post_recv(int id, size_t offset, uint32_t length)
 
 static void post_send(const struct operation *op, int i)
 {
+	/* libbnxt_re 44 garbles inline data unless each piece but the last has 16 bytes. */
+	uint32_t first = sizes[i] / (op->inlined ? INLINE_SIZE / 16 : 3);
 	struct ibv_sge sge[2];
 	struct ibv_send_wr *bad, wr = {
 		.wr_id = i,
 		.sg_list = sge,
-		.num_sge = scatter(sge, offset_of(i), sizes[i], sizes[i] / 3),
+		.num_sge = scatter(sge, offset_of(i), sizes[i], first),
 		.opcode = op->opcode,
 		.send_flags = op->inlined ? IBV_SEND_INLINE : 0,
 		.imm_data = htonl(QKEY + i),
@@ -376,19 +379,22 @@ int main(int argc, char **argv)
 	enum ibv_qp_type type = 0;
 	const char *device = NULL;
 	int option, gid_index = 0;
+	bool atomics = true;
 
-	while ((option = getopt(argc, argv, "d:g:t:")) > 0 && option != '?') {
+	while ((option = getopt(argc, argv, "Ad:g:t:")) > 0 && option != '?') {
 		if (option == 'd')
 			device = optarg;
 		else if (option == 'g')
 			gid_index = atoi(optarg);
+		else if (option == 'A')
+			atomics = false;
 		else
 			type = !strcmp(optarg, "rc") ? IBV_QPT_RC :
 			       !strcmp(optarg, "uc") ? IBV_QPT_UC :
 			       !strcmp(optarg, "ud") ? IBV_QPT_UD : 0;
 	}
 	if (option == '?' || !device || !type)
-		errx(2, "usage: -d DEVICE -g GID-INDEX -t rc|uc|ud [SERVER]");
+		errx(2, "usage: -d DEVICE -g GID-INDEX -t rc|uc|ud [-A] [SERVER]");
 
 	client = optind < argc;
 	create_qp(device, type);
@@ -397,7 +403,7 @@ int main(int argc, char **argv)
 	for (int i = 0; i < ARRAY_SIZE(operations); i++)
 		if (operations[i].transports & 1 << type)
 			run_operation(&operations[i]);
-	if (type == IBV_QPT_RC)
+	if (type == IBV_QPT_RC && atomics)
 		run_atomics();
 	return 0;
 }

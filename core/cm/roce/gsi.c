@@ -33,6 +33,7 @@ struct gsi {
 	struct cm_device device;
 	gsi_receiver *receive;
 	struct work_struct work;
+	struct timer_list retry;	/* queues the work, to start the QP again */
 	bool closing;			/* written under cm_lock */
 
 	struct buffers *buffers;
@@ -45,6 +46,7 @@ struct gsi {
 	struct keel_ah *sending[SENDS];	/* by buffer; they complete in order */
 	u32 sent;
 	u32 completed;
+	u32 flushed;			/* receives, since the QP was started */
 
 	struct list_head resolving;
 	struct list_head ready;
@@ -232,8 +234,7 @@ static void take_receive(struct gsi *gsi, const struct ib_uverbs_wc *wc)
 	}
 	if (from.gid)
 		keel_gid_put(from.gid);
-	if (wc->status != KEEL_WC_FLUSHED)
-		post_receive(gsi, wc->wr_id);
+	post_receive(gsi, wc->wr_id);
 }
 
 static void take_send(struct gsi *gsi)
@@ -247,6 +248,27 @@ static void resume_sending(struct gsi *gsi)
 	const struct keel_qp_attr attr = { .state = KEEL_QP_RTS };
 
 	keel_qp_modify(gsi->qp, &attr, KEEL_QP_STATE, NULL);
+}
+
+/* Also for a QP that has failed and given everything back. A card may fail it over one datagram. */
+static int run_qp(struct gsi *gsi, enum keel_qp_state first)
+{
+	static const u32 masks[] = {
+		[KEEL_QP_INIT]	= KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_QKEY,
+		[KEEL_QP_RTS]	= KEEL_QP_SQ_PSN,
+	};
+	struct keel_qp_attr attr = { .port = KEEL_PORT_NUMBER, .qkey = KEEL_GSI_QKEY };
+	int err = 0;
+
+	for (attr.state = first; attr.state <= KEEL_QP_RTS && !err; attr.state++)
+		err = keel_qp_modify(gsi->qp, &attr, KEEL_QP_STATE | masks[attr.state], NULL);
+	if (err)
+		return err;
+	gsi->flushed = 0;
+	keel_cq_arm(gsi->cq, false);
+	for (u32 slot = 0; slot < RECEIVES && !err; slot++)
+		err = post_receive(gsi, slot);
+	return err;
 }
 
 static void poll_neighbours(struct gsi *gsi)
@@ -273,10 +295,12 @@ static void work(struct work_struct *item)
 
 	keel_cq_arm(gsi->cq, false);
 	for (; budget && keel_cq_poll(gsi->cq, &wc); budget--) {
-		if (wc.wr_id < RECEIVES)
-			take_receive(gsi, &wc);
-		else
+		if (wc.wr_id == RECEIVES)
 			take_send(gsi);
+		else if (wc.status == KEEL_WC_FLUSHED)
+			gsi->flushed++;
+		else
+			take_receive(gsi, &wc);
 		if (wc.wr_id == RECEIVES && wc.status) {
 			keel_count(gsi->device.dev, KEEL_COUNT_CM_UNSENT);
 			if (!in_flight(gsi) || wc.status != KEEL_WC_FLUSHED)
@@ -285,6 +309,8 @@ static void work(struct work_struct *item)
 	}
 	if (!budget)
 		queue_work(cm_workqueue, item);
+	if (gsi->flushed == RECEIVES && !in_flight(gsi) && run_qp(gsi, KEEL_QP_RESET))
+		mod_timer(&gsi->retry, jiffies + HZ);
 	poll_neighbours(gsi);
 	post_ready(gsi);
 }
@@ -294,6 +320,11 @@ static void on_completion(struct keel_object *cq)
 	struct gsi *gsi = cq->callbacks.data;
 
 	queue_work(cm_workqueue, &gsi->work);
+}
+
+static void on_retry(struct timer_list *timer)
+{
+	queue_work(cm_workqueue, &container_of(timer, struct gsi, retry)->work);
 }
 
 /* Keeps the object, unless it is an error. */
@@ -324,23 +355,12 @@ static int register_buffers(struct gsi *gsi)
 
 static int start_qp(struct gsi *gsi)
 {
-	static const u32 masks[] = {
-		[KEEL_QP_INIT]	= KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_QKEY,
-		[KEEL_QP_RTS]	= KEEL_QP_SQ_PSN,
-	};
 	const struct keel_qp_config config = {
 		KEEL_QP_GSI, gsi->cq, gsi->cq, .cap = { SENDS, RECEIVES, 1, 1 },
 	};
-	struct keel_qp_attr attr = { .port = KEEL_PORT_NUMBER, .qkey = KEEL_GSI_QKEY };
-	int err = keep(gsi->qp, keel_qp_create(gsi->pd, &config, NULL, NULL));
 
-	for (attr.state = KEEL_QP_INIT; attr.state <= KEEL_QP_RTS && !err; attr.state++)
-		err = keel_qp_modify(gsi->qp, &attr, KEEL_QP_STATE | masks[attr.state], NULL);
-	if (!err)
-		keel_cq_arm(gsi->cq, false);
-	for (u32 slot = 0; slot < RECEIVES && !err; slot++)
-		err = post_receive(gsi, slot);
-	return err;
+	return keep(gsi->qp, keel_qp_create(gsi->pd, &config, NULL, NULL)) ?:
+	       run_qp(gsi, KEEL_QP_INIT);
 }
 
 struct cm_device *gsi_open(struct keel_device *dev, const struct cm_transport *transport,
@@ -357,6 +377,7 @@ struct cm_device *gsi_open(struct keel_device *dev, const struct cm_transport *t
 	INIT_LIST_HEAD(&gsi->device.ids);
 	gsi->receive = receive;
 	INIT_WORK(&gsi->work, work);
+	timer_setup(&gsi->retry, on_retry, 0);
 	INIT_LIST_HEAD(&gsi->resolving);
 	INIT_LIST_HEAD(&gsi->ready);
 
@@ -397,7 +418,9 @@ void gsi_close(struct cm_device *device)
 	flush_letters(gsi);
 	if (gsi->qp)
 		keel_destroy(&gsi->qp->obj);
-	cancel_work_sync(&gsi->work);
+	/* A card's notice of a completion can come until the CQ is destroyed. */
+	disable_work_sync(&gsi->work);
+	timer_shutdown_sync(&gsi->retry);
 	while (in_flight(gsi))
 		take_send(gsi);
 	if (gsi->cq)

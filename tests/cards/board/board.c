@@ -1,9 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Usage: CARD LOG QEMU [ARGUMENT...]
+ * Usage: cards CARD[,OTHER] LOG QEMU [ARGUMENT...]
  *
- * The process becomes QEMU, with the arguments that attach the card added. Its child is the
- * card, which ends when QEMU does. They are joined by socket pairs only.
+ * The process becomes QEMU, with the arguments that attach the cards added. Its child is the
+ * board, which ends when QEMU does. They are joined by socket pairs only.
+ *
+ * CARD has two ports and takes the guest's requests. OTHER has one port, on the same hub.
  */
 #include <errno.h>
 #include <poll.h>
@@ -17,9 +19,14 @@
 
 #define MAX_WORDS	4
 #define ADDED_ARGUMENTS	32
+#define SLOTS		(CARD_PORTS + 1)
+#define OTHER_INDEX	3	/* the virtio NIC has the MAC before */
 
-enum { QTEST = BOARD_FUNCTIONS, SERIAL, NIC, SOCKETS };
+enum { QTEST = SLOTS, SERIAL, NIC, SOCKETS };
 
+static const struct card *const cards[] = { &connectx_card, &broadcom_card };
+static const struct card *card, *other;
+static struct pci_function *functions[SLOTS + 1];	/* ends with NULL */
 static int ours[SOCKETS], theirs[SOCKETS];
 
 bool board_number(const char *word, unsigned int limit, unsigned int *number)
@@ -29,6 +36,14 @@ bool board_number(const char *word, unsigned int limit, unsigned int *number)
 
 	*number = value;
 	return !*end && value < limit;
+}
+
+bool board_choice(const char *word, const char *yes, const char *no, bool *value)
+{
+	if (strcmp(word, yes) && strcmp(word, no))
+		return false;
+	*value = !strcmp(word, yes);
+	return true;
 }
 
 static bool count_violations(char **arguments, FILE *answer)
@@ -65,7 +80,7 @@ static const struct request *find_request(const struct request *request, const c
 }
 
 /* The answer is one line, which starts with "error:" if the request was bad. */
-static void obey(const struct board *board, char *line, FILE *answer)
+static void obey(char *line, FILE *answer)
 {
 	char *name = strtok(line, " \r") ?: "", *words[MAX_WORDS];
 	const struct request *request;
@@ -73,7 +88,7 @@ static void obey(const struct board *board, char *line, FILE *answer)
 
 	while (count < MAX_WORDS && (words[count] = strtok(NULL, " \r")))
 		count++;
-	request = find_request(common_requests, name) ?: find_request(board->requests, name);
+	request = find_request(common_requests, name) ?: find_request(card->requests, name);
 	if (!request)
 		fprintf(answer, "error: the card has no request \"%s\"", name);
 	else if (count != request->arguments || !request->run(words, answer))
@@ -82,7 +97,7 @@ static void obey(const struct board *board, char *line, FILE *answer)
 	fflush(answer);
 }
 
-static void read_serial(const struct board *board, FILE *answer)
+static void read_serial(FILE *answer)
 {
 	static char line[128];
 	static size_t length;
@@ -93,13 +108,20 @@ static void read_serial(const struct board *board, FILE *answer)
 	if (c == '\n') {
 		line[length] = 0;
 		length = 0;
-		obey(board, line, answer);
+		obey(line, answer);
 	} else if (length < sizeof(line) - 1) {
 		line[length++] = c;
 	}
 }
 
-static int serve(const struct board *board)
+static u64 run_timers(u64 now)
+{
+	u64 others = other ? other->run_timers(now) : NEVER, next = card->run_timers(now);
+
+	return MIN(next, others);
+}
+
+static int serve(void)
 {
 	FILE *answer = fdopen(ours[SERIAL], "w");
 	struct pollfd fds[SOCKETS];
@@ -108,8 +130,8 @@ static int serve(const struct board *board)
 		close(theirs[i]);
 		fds[i] = (struct pollfd){ .fd = ours[i], .events = POLLIN };
 	}
-	for (int i = 0; i < BOARD_FUNCTIONS; i++)
-		pci_init(board->functions[i], ours[i]);
+	for (int i = 0; functions[i]; i++)
+		pci_init(functions[i], ours[i]);
 	pci_qtest = ours[QTEST];
 	wire_attach_nic(ours[NIC]);
 	signal(SIGPIPE, SIG_IGN);
@@ -119,9 +141,9 @@ static int serve(const struct board *board)
 		int timeout;
 
 		/* Frames arm timers and timers send frames, so ask twice. */
-		board->run_timers(now);
+		run_timers(now);
 		timeout = wire_deliver() ? 0 : -1;
-		next = board->run_timers(now);
+		next = run_timers(now);
 		if (timeout && next != NEVER)
 			timeout = MIN(howmany(MAX(next, now) - now, 1000), 1000);
 		if (poll(fds, SOCKETS, timeout) < 0 && errno != EINTR)
@@ -130,11 +152,11 @@ static int serve(const struct board *board)
 		/* First, for serving a function may take the replies and leave this to block. */
 		if (fds[QTEST].revents)
 			pci_collect_replies();
-		for (int i = 0; i < BOARD_FUNCTIONS; i++)
-			if (fds[i].revents && !pci_serve(board->functions[i]))
+		for (int i = 0; functions[i]; i++)
+			if (fds[i].revents && !pci_serve(functions[i]))
 				return 0;
 		if (fds[SERIAL].revents)
-			read_serial(board, answer);
+			read_serial(answer);
 		if (fds[NIC].revents)
 			wire_read_nic();
 	}
@@ -159,7 +181,7 @@ static void become_qemu(int argc, char **argv)
 
 	for (int i = 0; i < SOCKETS; i++)
 		close(ours[i]);
-	for (int i = 0; i < BOARD_FUNCTIONS; i++)
+	for (int i = 0; functions[i]; i++)
 		end = add_option(end, "-device", "x-pci-proxy-dev,id=card%d,addr=%x,fd=%d",
 				 i, 0x10 + i, theirs[i]);
 	end = add_option(end, "-chardev", "socket,id=msi,fd=%d", theirs[QTEST]);
@@ -172,15 +194,37 @@ static void become_qemu(int argc, char **argv)
 	err(1, "%s", all[0]);
 }
 
-int board_main(const struct board *board, int argc, char **argv)
+static const struct card *card_named(const char *name)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(cards); i++)
+		if (!strcmp(cards[i]->name, name))
+			return cards[i];
+	errx(2, "there is no card %s", name);
+}
+
+static void plug_cards(char *names)
+{
+	card = card_named(strsep(&names, ","));
+	for (unsigned int port = 0; port < CARD_PORTS; port++)
+		functions[port] = card->plug(port, port);
+	if (!names)
+		return;
+	other = card_named(names);
+	if (other == card)
+		errx(2, "the two cards must differ");
+	functions[CARD_PORTS] = other->plug(0, OTHER_INDEX);
+}
+
+int main(int argc, char **argv)
 {
 	pid_t child;
 
-	if (argc < 3)
-		errx(2, "usage: %s LOG QEMU [ARGUMENT...]", argv[0]);
-	card_log = fopen(argv[1], "ae");
+	if (argc < 4)
+		errx(2, "usage: %s CARD[,OTHER] LOG QEMU [ARGUMENT...]", argv[0]);
+	plug_cards(argv[1]);
+	card_log = fopen(argv[2], "ae");
 	if (!card_log)
-		err(1, "%s", argv[1]);
+		err(1, "%s", argv[2]);
 	setlinebuf(card_log);
 
 	for (int i = 0; i < SOCKETS; i++) {
@@ -195,6 +239,6 @@ int board_main(const struct board *board, int argc, char **argv)
 	if (child < 0)
 		err(1, "fork");
 	if (child)
-		become_qemu(argc - 2, argv + 2);
-	return serve(board);
+		become_qemu(argc - 3, argv + 3);
+	return serve();
 }

@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The process that is a card: it starts QEMU, serves it, and takes requests from the guest. */
+/* What a card supplies to the board, which starts QEMU, serves it, and takes requests. */
 #ifndef CARD_BOARD_H
 #define CARD_BOARD_H
 
 #include "pci.h"
 
-#define BOARD_FUNCTIONS	2
+#define CARD_PORTS	2
 
 /* A request is a line of words on the guest's ttyS2. @run returns false for bad arguments. */
 struct request {
@@ -14,17 +14,23 @@ struct request {
 	bool (*run)(char **arguments, FILE *answer);
 };
 
-struct board {
-	struct pci_function *functions[BOARD_FUNCTIONS];
+struct card {
+	const char *name;
 	const struct request *requests;		/* ends with an empty entry */
+
+	/* Make the function of a port. Its MAC ends in @index + 1, and the log calls it @index. */
+	struct pci_function *(*plug)(unsigned int port, unsigned int index);
 
 	/* Do what is due, and return the time at which to be called again, or NEVER. */
 	u64 (*run_timers)(u64 now);
 };
 
+extern const struct card connectx_card, broadcom_card;
+
 /* Parse a decimal argument that is less than @limit. */
 bool board_number(const char *word, unsigned int limit, unsigned int *number);
 
-int board_main(const struct board *board, int argc, char **argv);
+/* Parse an argument that is either @yes or @no. */
+bool board_choice(const char *word, const char *yes, const char *no, bool *value);
 
 #endif

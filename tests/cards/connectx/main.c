@@ -30,7 +30,7 @@
 /* So that a test between the ports uses BlueFlame at one end, and plain doorbells at the other. */
 #define COMBINING_PORT		0
 
-static struct function functions[BOARD_FUNCTIONS];
+static struct function functions[CARD_PORTS];
 
 static u32 read_register(struct function *fn, u32 offset)
 {
@@ -104,7 +104,7 @@ static struct function *function_named(const char *word)
 {
 	unsigned int index;
 
-	return board_number(word, BOARD_FUNCTIONS, &index) ? &functions[index] : NULL;
+	return board_number(word, CARD_PORTS, &index) ? &functions[index] : NULL;
 }
 
 static void print_count(FILE *answer, const char *name, u64 count)
@@ -171,7 +171,7 @@ static bool relent(char **arguments, FILE *answer)
 /* Free what a driver had to give up, and say what that was. */
 static bool reap(char **arguments, FILE *answer)
 {
-	for (struct function *fn = functions; fn < functions + BOARD_FUNCTIONS; fn++) {
+	for (struct function *fn = functions; fn < functions + CARD_PORTS; fn++) {
 		u32 before[KINDS];
 
 		memcpy(before, fn->count, sizeof(before));
@@ -206,9 +206,9 @@ static bool hang(char **arguments, FILE *answer)
 static bool set_cable(char **arguments, FILE *answer)
 {
 	struct function *fn = function_named(arguments[0]);
-	bool plugged = !strcmp(arguments[1], "in");
+	bool plugged;
 
-	if (!fn || (!plugged && strcmp(arguments[1], "out")))
+	if (!fn || !board_choice(arguments[1], "in", "out", &plugged))
 		return false;
 	port_plug(fn, plugged);
 	return true;
@@ -217,12 +217,8 @@ static bool set_cable(char **arguments, FILE *answer)
 static bool set_type(char **arguments, FILE *answer)
 {
 	struct function *fn = function_named(arguments[0]);
-	bool infiniband = !strcmp(arguments[1], "infiniband");
 
-	if (!fn || (!infiniband && strcmp(arguments[1], "ethernet")))
-		return false;
-	fn->infiniband = infiniband;
-	return true;
+	return fn && board_choice(arguments[1], "infiniband", "ethernet", &fn->infiniband);
 }
 
 static const struct request requests[] = {
@@ -248,15 +244,14 @@ static const struct pci_model connectx5 = {
 	.write = write_bar,
 };
 
-int main(int argc, char **argv)
+static struct pci_function *plug(unsigned int port, unsigned int index)
 {
-	struct board board = { .requests = requests, .run_timers = roce_run_timers };
+	struct function *fn = &functions[port];
 
-	for (unsigned int i = 0; i < BOARD_FUNCTIONS; i++) {
-		functions[i].index = i;
-		functions[i].pci.model = &connectx5;
-		port_init(&functions[i]);
-		board.functions[i] = &functions[i].pci;
-	}
-	return board_main(&board, argc, argv);
+	fn->index = index;
+	fn->pci.model = &connectx5;
+	port_init(fn);
+	return &fn->pci;
 }
+
+const struct card connectx_card = { "connectx", requests, plug, roce_run_timers };

@@ -61,7 +61,8 @@ void open_end(struct end *end)
 		err = ibv_query_gid_ex(end->ctx, 1, i++, &entry, 0);
 		if (err && err != ENODATA)
 			fail("%s has no GID for the address", end->name);
-	} while (err || memcmp(&entry.gid, &end->gid, sizeof(end->gid)));
+	} while (err || entry.gid_type == IBV_GID_TYPE_ROCE_V1 ||
+		 memcmp(&entry.gid, &end->gid, sizeof(end->gid)));
 	end->gid_index = entry.gid_index;
 	end->ifindex = entry.ndev_ifindex;
 }
@@ -85,6 +86,8 @@ u64 counter(const struct end *end, const char *name)
 {
 	if (!strncmp(end->name, "mlx5_", 5) && !strcmp(name, "rcvd_rnr_err"))
 		name = "rnr_nak_retry_err";
+	else if (!strncmp(end->name, "bnxt_re", 7) && !strcmp(name, "rcvd_rnr_err"))
+		name = "rnr_naks_rcvd";
 
 	/* The in-tree core would serve a value up to 10 ms old. */
 	if (!on_keel())

@@ -57,8 +57,11 @@ void create_side(struct side *s, struct end *end, struct side *peer, struct setu
 				      IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD;
 	s->qp = ibv_create_qp_ex(end->ctx, &init);
 
-	/* Cards have no atomic write. */
+	/* Cards have no atomic write, and libbnxt_re has no extended QPs at all. */
 	init.send_ops_flags &= ~IBV_QP_EX_WITH_ATOMIC_WRITE;
+	if (!s->qp && errno == EOPNOTSUPP)
+		s->qp = ibv_create_qp_ex(end->ctx, &init);
+	init.comp_mask = IBV_QP_INIT_ATTR_PD;
 	if (!s->qp && errno == EOPNOTSUPP)
 		s->qp = ibv_create_qp_ex(end->ctx, &init);
 	expect(s->qp);

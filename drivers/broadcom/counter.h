@@ -1,0 +1,25 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _BC_COUNTER_H
+#define _BC_COUNTER_H
+
+#include "engine.h"
+
+#define BC_COUNTERS 48
+
+struct bc_readings {
+	struct bc_port_counters port;
+	struct bc_error_counters errors;
+	struct bc_traffic_counters traffic;
+};
+
+struct bc_counters {
+	struct mutex lock;		/* last; nests outside the channel's */
+	struct bc_readings last;
+};
+
+extern const char *bc_counter_names[BC_COUNTERS];
+
+void bc_counter_names_init(void);
+void bc_counters_read(struct bc_counters *state, struct bc_engine *engine, u64 *values);
+
+#endif

@@ -1,0 +1,49 @@
+// SPDX-License-Identifier: GPL-2.0
+/* Messages to the Ethernet firmware, which owns interrupts and statistics. bnxt_en carries them. */
+
+#include "bnxt_en.h"
+#include "message.h"
+
+#define PATIENCE_MS 500
+
+int bc_send_message(struct bc_function *function, enum bc_message_type type,
+		    struct bc_message *message, size_t size, void *answer, size_t answer_size)
+{
+	struct bnxt_fw_msg envelope = {
+		.msg		= message,
+		.msg_len	= size,
+		.resp		= answer,
+		.resp_max_len	= answer_size,
+		.timeout	= PATIENCE_MS,
+	};
+	int err = -EBUSY;
+
+	*message = (struct bc_message){
+		.type		= cpu_to_le16(type),
+		.answer_ring	= cpu_to_le16(BC_SELF),
+		.target		= cpu_to_le16(BC_SELF),
+	};
+	/* Older firmware gives shorter answers. */
+	memset(answer, 0, answer_size);
+	if (!bc_is_resetting(function))
+		err = bnxt_send_msg(function->lender, &envelope);
+	if (!err)
+		return 0;
+	/* This is how bnxt_en reports both silence and a reset under way. */
+	return keel_refuse(err == -EBUSY ? -ETIMEDOUT : err,
+			   "the Ethernet firmware of %s did not carry out the message %#x",
+			   bc_name(function), type);
+}
+
+int bc_insist(struct bc_function *function, enum bc_message_type type, struct bc_message *message,
+	      size_t size)
+{
+	int err = -EAGAIN;
+	u64 answer[2];
+
+	if (bc_is_resetting(function))
+		return -EIO;
+	for (int try = 0; try < BC_TRIES && err && err != -ETIMEDOUT; try++)
+		err = bc_send_message(function, type, message, size, answer, sizeof(answer));
+	return err;
+}

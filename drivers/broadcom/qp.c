@@ -1,0 +1,222 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * The birth and death of a queue pair. What lies between is in transition.c.
+ *
+ * libbnxt_re does not say how large it has made the rings: both sides work that out
+ * from the request. If they differed, it would show only when a ring wraps.
+ */
+
+#include "qp.h"
+#include "srq.h"
+
+static const u8 services[] = {
+	[KEEL_QP_GSI]	= BC_GSI,
+	[KEEL_QP_RC]	= BC_RC,
+	[KEEL_QP_UD]	= BC_UD,
+};
+
+static bool is_reliable(const struct bc_qp *qp)
+{
+	return qp->base.config.type == KEEL_QP_RC;
+}
+
+/* The depths stay as asked: a send ring can have room for many times what its CQ was made for. */
+static void size_rings(struct bc_qp *qp)
+{
+	const struct keel_device_attr *limits = &qp->base.obj.dev->attr;
+	struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
+	u32 segments = bc_qp_is_kernels(qp) ? 1 : limits->max_sge;
+
+	qp->sq_entries = bc_ring_size(cap->max_send_wr + BC_SQ_RESERVE);
+	cap->max_send_sge = segments;
+	cap->max_inline_data = bc_qp_is_kernels(qp) ? 0 : limits->max_inline;
+	if (qp->base.config.srq)
+		return;
+	qp->rq_entries = bc_ring_size(cap->max_recv_wr);
+	cap->max_recv_sge = segments;
+}
+
+/* An RC send ring is followed by the table in which the card finds what to send again. */
+static size_t sq_bytes(const struct bc_qp *qp)
+{
+	size_t row = bc_engine_resends_by_message(bc_engine_of(&qp->base.obj)) ?
+		     BC_MESSAGE_ROW_SIZE : BC_REQUEST_ROW_SIZE;
+
+	return qp->sq_entries * (BC_REQUEST_SIZE + (is_reliable(qp) ? row : 0));
+}
+
+static int pin_rings(struct bc_qp *qp, struct keel_udata *udata)
+{
+	const struct bnxt_re_qp_req *in = (const void *)udata->in;
+	struct keel_range rings[] = {
+		[BC_MAIN]	= { in->qpsva, sq_bytes(qp) },
+		[BC_RECEIVES]	= { qp->rq_entries ? in->qprva : 0,
+				    qp->rq_entries * BC_REQUEST_SIZE },
+	};
+
+	if (is_reliable(qp) && bc_engine_resends_by_message(bc_engine_of(&qp->base.obj)) &&
+	    !to_bc_context(qp->base.obj.ctx)->knows_message_table)
+		return keel_refuse(-EOPNOTSUPP,
+				   "RC on the firmware of %s needs the libbnxt_re of rdma-core 54 or later",
+				   qp->base.obj.dev->name);
+	return bc_check_request(udata, offsetofend(typeof(*in), qp_handle)) ?:
+	       bc_resource_pin(qp->resource, udata, rings);
+}
+
+/* The kernel has no SRQ, so there are always two. */
+static int alloc_rings(struct bc_qp *qp)
+{
+	struct bc_function *function = bc_engine_of(&qp->base.obj)->function;
+	struct bc_memory **buffers = qp->resource->buffers;
+
+	return bc_memory_alloc_ring(function, sq_bytes(qp), &buffers[BC_MAIN]) ?:
+	       bc_memory_alloc_ring(function, qp->rq_entries * BC_REQUEST_SIZE,
+				    &buffers[BC_RECEIVES]);
+}
+
+/* For the most that the device allows: the QP's own depths are not known until it connects. */
+static int alloc_read_tables(struct bc_qp *qp)
+{
+	struct bc_function *function = bc_engine_of(&qp->base.obj)->function;
+	struct bc_memory **buffers = qp->resource->buffers;
+	u32 reads = qp->base.obj.dev->attr.max_reads;
+	size_t out = bc_entries_for_reads_out(reads) * BC_READ_ENTRY_SIZE;
+	size_t in = bc_entries_for_reads_in(reads) * BC_READ_ENTRY_SIZE;
+
+	if (!is_reliable(qp))
+		return 0;
+	return bc_memory_alloc(function, PAGE_ALIGN(out), &buffers[BC_READS_OUT]) ?:
+	       bc_memory_alloc(function, PAGE_ALIGN(in), &buffers[BC_READS_IN]);
+}
+
+/* The kernel's use no privilege, but firmware has only ever been known to get QP 1 with them. */
+static u32 flags_of(const struct bc_qp *qp)
+{
+	const struct keel_qp_config *config = &qp->base.config;
+
+	return (config->srq ? BC_QP_USES_SRQ : 0) | (config->signal_all ? BC_QP_SIGNALS_ALL : 0) |
+	       (bc_qp_is_kernels(qp) ? BC_QP_PRIVILEGED : 0) |
+	       (bc_engine_counts_traffic(bc_engine_of(&qp->base.obj)) ? BC_QP_COUNTS_TRAFFIC : 0);
+}
+
+static int create(struct bc_qp *qp, u64 handle)
+{
+	const struct keel_qp_config *config = &qp->base.config;
+	struct bc_resource *resource = qp->resource;
+	struct bc_memory *const *buffers = resource->buffers;
+	struct bc_create_qp command = {
+		.handle		= cpu_to_le64(handle),
+		.flags		= cpu_to_le32(flags_of(qp)),
+		.service	= services[config->type],
+		.sq_levels	= buffers[BC_MAIN]->levels,
+		.sq_entries	= cpu_to_le32(qp->sq_entries),
+		.sq_segments	= cpu_to_le16(BC_MAX_SEGMENTS),
+		.sq_root	= cpu_to_le64(buffers[BC_MAIN]->root),
+	};
+
+	command.page = bc_need_page(resource, &qp->base.obj);
+	command.pd = bc_need_pd(resource, &qp->base.obj);
+	command.send_cq = bc_resource_need(resource, BC_NEEDS_SEND_CQ,
+					   to_bc_cq(config->send_cq)->resource);
+	command.recv_cq = bc_resource_need(resource, BC_NEEDS_RECV_CQ,
+					   to_bc_cq(config->recv_cq)->resource);
+	if (config->srq) {
+		command.srq = bc_resource_need(resource, BC_NEEDS_SRQ,
+					       to_bc_srq(config->srq)->resource);
+	} else {
+		command.rq_levels = buffers[BC_RECEIVES]->levels;
+		command.rq_entries = cpu_to_le32(qp->rq_entries);
+		command.rq_segments = cpu_to_le16(BC_MAX_SEGMENTS);
+		command.rq_root = cpu_to_le64(buffers[BC_RECEIVES]->root);
+	}
+	if (is_reliable(qp)) {
+		command.reads_out = cpu_to_le64(buffers[BC_READS_OUT]->root);
+		command.reads_in = cpu_to_le64(buffers[BC_READS_IN]->root);
+	}
+	return bc_resource_create(resource, BC_CALL(BC_CREATE_QP, command));
+}
+
+/* The handle is the library's pointer to its QP, which it finds again in each completion. */
+static int create_for_process(struct bc_qp *qp, struct keel_udata *udata)
+{
+	struct bnxt_re_qp_resp *out = keel_udata_reply(udata, sizeof(out->qpid));
+	const struct bnxt_re_qp_req *in = (const void *)udata->in;
+	int err;
+
+	size_rings(qp);
+	err = PTR_ERR_OR_ZERO(out) ?: pin_rings(qp, udata) ?: alloc_read_tables(qp) ?:
+	      create(qp, in->qp_handle);
+	if (!err)
+		out->qpid = qp->resource->number;
+	return err;
+}
+
+static int create_for_kernel(struct bc_qp *qp)
+{
+	const struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
+
+	if (max(cap->max_send_sge, cap->max_recv_sge) > 1 || cap->max_inline_data)
+		return keel_refuse(-EINVAL, "the kernel posts single buffers, and none inline");
+	size_rings(qp);
+	qp->ledgers = (struct bc_ledgers){
+		.qp		= &qp->base,
+		.resource	= qp->resource,
+		.handle		= atomic64_inc_return(&to_bc_device(qp->base.obj.dev)->last_handle),
+		.sends.size	= qp->sq_entries,
+		.receives.size	= qp->rq_entries,
+	};
+	return alloc_rings(qp) ?: alloc_read_tables(qp) ?: create(qp, qp->ledgers.handle) ?:
+	       bc_ledgers_open(&qp->ledgers);
+}
+
+int bc_create_qp(struct keel_qp *base, struct keel_udata *udata)
+{
+	struct bc_qp *qp = to_bc_qp(base);
+	int err;
+
+	if (base->config.type >= ARRAY_SIZE(services) || !services[base->config.type])
+		return keel_refuse(-EOPNOTSUPP, "%s has only RC and UD QPs", base->obj.dev->name);
+	err = bc_resource_for(&base->obj, BC_QP, &qp->resource) ?:
+	      (udata ? create_for_process(qp, udata) : create_for_kernel(qp));
+	if (err)
+		bc_resource_put(qp->resource);
+	else if (base->config.type == KEEL_QP_GSI)
+		WRITE_ONCE(to_bc_device(base->obj.dev)->gsi_number, qp->resource->number);
+	else
+		base->obj.id = qp->resource->number;
+	return err;
+}
+
+void bc_destroy_qp(struct keel_qp *base)
+{
+	struct bc_qp *qp = to_bc_qp(base);
+
+	if (base->config.type == KEEL_QP_GSI)
+		WRITE_ONCE(to_bc_device(base->obj.dev)->gsi_number, KEEL_GSI_QPN);
+	if (bc_qp_is_kernels(qp))
+		bc_ledgers_close(&qp->ledgers);
+	bc_resource_put(qp->resource);
+}
+
+void bc_describe_qp(struct keel_object *obj, struct keel_description *out)
+{
+	const struct bc_qp *qp = container_of(obj, struct bc_qp, base.obj);
+	const struct bc_resource *page = qp->resource->needs[BC_NEEDS_PAGE];
+
+	keel_describe(out, "hw_qpn", NULL, qp->resource->number);
+	keel_describe(out, "doorbell_page", NULL, page ? page->number : 0);
+	keel_describe(out, "send_entries", NULL, qp->sq_entries);
+	keel_describe(out, "receive_entries", NULL, qp->rq_entries);
+}
+
+int bc_post_datagram(struct keel_qp *base, const struct keel_datagram *datagram)
+{
+	if (!keel_qp_is_datagram(base))
+		return keel_refuse(-EINVAL, "QP %u is not for datagrams", base->obj.id);
+	return bc_ledgers_send(&to_bc_qp(base)->ledgers, datagram);
+}
+
+int bc_post_recv(struct keel_qp *base, u64 wr_id, const struct ib_uverbs_sge *buffer)
+{
+	return bc_ledgers_receive(&to_bc_qp(base)->ledgers, wr_id, buffer);
+}

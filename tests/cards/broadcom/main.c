@@ -1,0 +1,265 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The card's registers, its clock, and what a test can ask of it. */
+#include "broadcom.h"
+
+enum { BAR_REGISTERS, BAR_DOORBELLS = 2, BAR_UNUSED = 4 };
+
+#define REG_HWRM_TRIGGER	0x100
+#define REG_HEALTH		0x520
+#define REG_MAILBOX		0x600
+#define REG_CMDQ_TRIGGER	0x700
+#define HEALTHY			0x8000
+
+static const struct {
+	const char *name;
+	u16 number;
+} chips[] = { { "thor", 0x1750 }, { "thor2", 0x1760 }, { "older", 0x16d7 } };
+
+static struct function functions[CARD_PORTS];
+
+static void read_bar(struct pci_function *pci, int bar, u32 offset, u8 *bytes, size_t size)
+{
+	if (bar == BAR_REGISTERS && offset == REG_HEALTH)
+		memcpy(bytes, &(u64){ HEALTHY }, size);
+}
+
+static void write_register(struct function *fn, u32 offset, u32 value)
+{
+	if (offset <= sizeof(fn->window) - sizeof(value))
+		memcpy(fn->window + offset, &value, sizeof(value));
+	else if (offset == REG_HWRM_TRIGGER)
+		hwrm_trigger(fn);
+	else if (offset - REG_MAILBOX <= sizeof(struct cmdq_init) - sizeof(value))
+		cmdq_write_mailbox(fn, offset - REG_MAILBOX, value);
+	else if (offset == REG_CMDQ_TRIGGER)
+		cmdq_trigger(fn);
+}
+
+static void write_bar(struct pci_function *pci, int bar, u32 offset, const u8 *bytes, size_t size)
+{
+	struct function *fn = container_of(pci, struct function, pci);
+	u32 page = (offset - FIRST_DOORBELL) >> PAGE_BITS;
+	u64 value = 0;
+
+	memcpy(&value, bytes, size);
+	if (bar == BAR_REGISTERS && size == 4)
+		write_register(fn, offset, value);
+	else if (bar == BAR_DOORBELLS && size == 8 && page < DOORBELL_PAGES &&
+		 !(offset % BIT(PAGE_BITS)))
+		ring_doorbell(fn, page, value);
+	else
+		violation("port %u: a store of %zu bytes at %#x in BAR %d", fn->index, size, offset,
+			  bar);
+}
+
+static u64 run_timers(u64 now)
+{
+	u64 next = NEVER;
+
+	for (struct function *fn = functions; fn < functions + CARD_PORTS; fn++) {
+		if (fn->due <= now) {
+			fn->due = NEVER;
+			objects_catch_up(fn);
+			cmdq_serve(fn);
+		}
+		next = MIN(next, stats_update(fn, now));
+	}
+	next = MIN(next, roce_run_timers(now));
+	for (struct function *fn = functions; fn < functions + CARD_PORTS; fn++)
+		next = MIN(next, fn->due);
+	return next;
+}
+
+static struct function *function_named(const char *word)
+{
+	unsigned int index;
+
+	return board_number(word, CARD_PORTS, &index) ? &functions[index] : NULL;
+}
+
+static bool list_objects(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	for (enum object_kind kind = 0; fn && kind < KINDS; kind++)
+		if (fn->count[kind])
+			fprintf(answer, "%s=%u ", kind_names[kind], fn->count[kind]);
+	if (fn && fn->fw.roce.initialized)
+		fputs("roce=1", answer);
+	return fn;
+}
+
+static bool list_counters(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	if (!fn)
+		return false;
+	fprintf(answer, "sent=%llu received=%llu looped=%llu wraps=%llu late_notifications=%llu ",
+		fn->sent, fn->received, fn->looped, fn->wraps, fn->late_notifications);
+	fprintf(answer, "starts=%llu ", fn->starts);
+	fprintf(answer, "malformed=%llu bad_icrc=%llu no_gid=%llu no_qp=%llu bad_qkey=%llu",
+		fn->roce.drops[ROCE_DROP_MALFORMED], fn->roce.drops[ROCE_DROP_ICRC],
+		fn->roce.drops[ROCE_DROP_NO_GID], fn->roce.drops[ROCE_DROP_NO_QP],
+		fn->roce.drops[ROCE_DROP_QKEY]);
+	return true;
+}
+
+static bool inject(char **arguments, FILE *answer)
+{
+	unsigned int skip, times;
+
+	return board_number(arguments[1], UINT_MAX, &skip) &&
+	       board_number(arguments[2], UINT_MAX, &times) &&
+	       command_inject(arguments[0], FAILS, skip, times);
+}
+
+static bool stall(char **arguments, FILE *answer)
+{
+	return command_inject(arguments[0], STALLS, 0, 0);
+}
+
+static bool delay(char **arguments, FILE *answer)
+{
+	return command_inject(arguments[0], IS_LATE, 0, 0);
+}
+
+static bool hold(char **arguments, FILE *answer)
+{
+	hold_notifications = true;
+	return true;
+}
+
+static bool relent(char **arguments, FILE *answer)
+{
+	fprintf(answer, "%u", command_relent());
+	hold_notifications = false;
+	for (struct function *fn = functions; fn < functions + CARD_PORTS; fn++)
+		cmdq_serve(fn);
+	return true;
+}
+
+/* Free what a driver had to give up. That is all of RoCE if the driver has gone. */
+static bool reap(char **arguments, FILE *answer)
+{
+	for (struct function *fn = functions; fn < functions + CARD_PORTS; fn++) {
+		if (fn->fw.roce.excused && !fn->fw.creq)
+			roce_firmware_stop(fn);
+		objects_free(fn, KINDS - 1, true);
+	}
+	return true;
+}
+
+static bool reset(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+	bool fatal;
+
+	if (!fn || !board_choice(arguments[1], "fatal", "orderly", &fatal))
+		return false;
+	hwrm_announce_reset(fn, fatal);
+	return true;
+}
+
+static bool reshuffle(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	if (fn)
+		hwrm_cancel_reservations(fn);
+	return fn;
+}
+
+static bool break_qp(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+	struct qp *qp = NULL;
+	unsigned int id;
+
+	if (fn && board_number(arguments[1], BIT(ID_BITS), &id))
+		qp = object_find(fn, QP, id);
+	if (qp)
+		qp_break(qp);
+	return qp;
+}
+
+static bool set_cable(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	if (!fn || !board_choice(arguments[1], "out", "in", &fn->unplugged))
+		return false;
+	hwrm_announce_link(fn);
+	return true;
+}
+
+/* Only the number changes, which bnxt_en reads when it binds. */
+static bool set_chip(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	for (size_t i = 0; fn && i < ARRAY_SIZE(chips); i++) {
+		if (!strcmp(arguments[1], chips[i].name)) {
+			fn->chip = chips[i].number;
+			return true;
+		}
+	}
+	return false;
+}
+
+/* How long the firmware says that a command may take. A driver reads it when it binds. */
+static bool set_patience(char **arguments, FILE *answer)
+{
+	return board_number(arguments[0], 1000, &command_seconds);
+}
+
+static bool set_tracing(char **arguments, FILE *answer)
+{
+	return board_choice(arguments[0], "on", "off", &trace_doorbells);
+}
+
+static const struct request requests[] = {
+	{ "objects", "PORT", 1, list_objects },
+	{ "counters", "PORT", 1, list_counters },
+	{ "fail", "COMMAND SKIP TIMES", 3, inject },
+	{ "stall", "COMMAND", 1, stall },
+	{ "delay", "COMMAND", 1, delay },
+	{ "patience", "SECONDS", 1, set_patience },
+	{ "hold", "", 0, hold },
+	{ "relent", "", 0, relent },
+	{ "reap", "", 0, reap },
+	{ "reset", "PORT orderly|fatal", 2, reset },
+	{ "reshuffle", "PORT", 1, reshuffle },
+	{ "break", "PORT QP", 2, break_qp },
+	{ "cable", "PORT in|out", 2, set_cable },
+	{ "chip", "PORT thor|thor2|older", 2, set_chip },
+	{ "doorbells", "on|off", 1, set_tracing },
+	{}
+};
+
+static const struct pci_model bcm57508 = {
+	.vendor = 0x14e4,
+	.device = 0x1750,
+	.class = 0x020000,
+	.bar_size = {
+		[BAR_REGISTERS] = 0x10000,
+		[BAR_DOORBELLS] = 2 * DOORBELL_PAGES << PAGE_BITS,
+		[BAR_UNUSED] = 0x1000,
+	},
+	.read = read_bar,
+	.write = write_bar,
+};
+
+static struct pci_function *plug(unsigned int port, unsigned int index)
+{
+	struct function *fn = &functions[port];
+
+	fn->index = index;
+	fn->chip = chips[0].number;
+	fn->pci.model = &bcm57508;
+	TAILQ_INIT(&fn->backlog);
+	port_init(fn);
+	return &fn->pci;
+}
+
+const struct card broadcom_card = { "broadcom", requests, plug, run_timers };

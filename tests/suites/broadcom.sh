@@ -1,0 +1,411 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# The emulated Thor card under the real bnxt_en. The tests named control.* drive it with the
+# kernel's bnxt_re, and so test the card; those named keel.* do the same with keel_broadcom.
+# After each test the card must have seen no violation and hold nothing, and no page be pinned.
+
+needs_card broadcom,connectx
+in_brief '*.short' traces keel.{layouts,connectx,removal.death.receiver}
+
+# shellcheck source=tests/lib/card_suite.sh
+. /keel/tests/lib/card_suite.sh
+
+# A send queue has 256 entries, and with -r 20 a receive queue or an SRQ has 32.
+ring_wraps() {
+	local options=(-r 20 -n 800 -s 64 -e)
+
+	# shellcheck disable=SC2034
+	PATIENCE=180
+	topo_ports
+	counted 1 wraps 28 pingpong rc "${options[@]}"
+	counted 1 wraps 28 pingpong ud "${options[@]}"
+	counted 1 wraps 28 pingpong srq "${options[@]}" -q 1
+}
+
+bandwidth() {
+	perftests
+}
+
+every_byte() {
+	transfers rc ud
+}
+
+# The other cases of these programs need what Thor lacks, or libbnxt_re 44: it cannot reuse a QP
+# after RESET, nor arm a CQ twice between polls.
+semantics() {
+	topo_ports
+	cases card_objects lists doorbells srq_events key_rights
+	cases reliable sizes megabytes small_mtu unsignalled fence more_reads_than_allowed \
+		psn_wraps receiver_not_ready late_responder
+	cases unreliable ud_sizes ud_header_and_reply
+	cases protection chosen_iova
+	cases queues srq_is_shared srq_limit flush_order destroy_with_unread_events
+
+	# bnxt_re overstates a QP's depth, lets any QP be written, and crashes on a full CQ.
+	if [[ $STACK == keel ]]; then
+		cases reliable full_queue errors_count_as_solicited
+		cases card_objects qp_rights overflow
+		cases queues drain_after_failure
+	fi
+	cases_passed
+}
+
+large_pages() {
+	topo_ports
+	between_ends card_objects huge_pages
+	grep -E '^REGISTER_MR port=1 .* log2_pg_size_lvl=0x(5[^0-3]|[67].) .* mr_size=0x3fdcd8' \
+		"$CARD_LOG"
+}
+
+lossy() {
+	lose_packets a seq_err_naks_rcvd
+}
+
+# libbnxt_re 44 takes a datagram's VLAN for a part of its length, so only QP 1 sends those.
+vlan() {
+	over_vlan rc
+	grep '^ADD_GID .* vlan=0x9028' "$CARD_LOG"
+}
+
+resource_dump() {
+	local qpn
+
+	dump_resources
+	printf -v qpn '%#x .*dest_qp_id=%#x' "${QPNS[@]}"
+	grep -E "^MODIFY_QP port=0 object=$qpn( |$)" "$CARD_LOG"
+}
+
+# There is no UD, as libbnxt_re 44 garbles a source QP's number beyond 16 bits.
+connectx() {
+	topo_two_cards
+	in_both_roles
+	grep '^RTR2RTS_QP port=3 ' "$CARD_LOG"
+}
+
+# The card holds each notification back until its CQ has been destroyed.
+late_notifications() {
+	topo_ports
+	ask_card hold
+	counted 1 late_notifications 3 between_ends card_objects unseen_event
+	ask_card relent
+	pingpong rc -e
+}
+
+# The card writes the first by itself, once a second. The second is port 0's only.
+counters() {
+	topo_ports
+	swap_ends
+	move_data rc
+	wait_for eval "((\$(counter $DEV_B rx_pkts) > 300))"
+	expect_match "$(b rdma statistic show link "$DEV_B/1")" ' rx_write_req 20 '
+}
+
+# How many interrupts the handlers of port 0's RDMA driver have had.
+interrupts_taken() {
+	awk "/MSIX-${CARD_FUNCTIONS[0]} / && !/ p0-/"' { n += $2 + $3 } END { print n }' \
+		/proc/interrupts
+}
+
+# bnxt_en takes the interrupts away and gives new ones, while a process has the device open.
+interrupt_restart() {
+	local before
+
+	topo_ports
+	watch_events a "$DEV_A"
+	pingpong rc -e -n 100
+	before=$(interrupts_taken)
+	ask_card reshuffle 0
+	ip_at a 'link set p0 down' 'link set p0 up' "address add $ADDR6_A/64 dev p0"
+	expect_gt 'the count of the old interrupts' "$before" "$(interrupts_taken)"
+
+	wait_for link_running a p0
+	wait_for_gids
+	pingpong rc -e
+	rping_both
+	not file_has /tmp/events FATAL
+}
+
+add_workloads short pingpongs ring_wraps bandwidth every_byte loopback semantics large_pages \
+	lossy vlan resource_dump software connectx port_events late_notifications counters \
+	interrupt_restart
+
+test_ethernet() {
+	copy_by_tcp
+}
+
+# The links are up first, so that the log has nothing of bnxt_en's. The rping is for QP 1.
+record_traces() (
+	card_ends none none
+	link_to a p0
+	link_to b p1
+	link_up p0 p1
+	ip_at a 'link add link p0 name ua up type vlan id 40' 'address add 198.51.100.1/24 dev ua'
+	clear_card_log
+	ask_card doorbells on
+	use_driver "$1"
+	card_ends "${CARD_DEVICES[@]}"
+	wait_for_gids
+	rping_both
+	cp "$CARD_LOG" "/tmp/$1.bind"
+
+	clear_card_log
+	on_one_device card_objects rc_and_ud
+	between_ends card_objects '@(doorbells|srq_events)'
+	wait_for gid_index "$DEV_A" 198.51.100.1
+	ADDR_A=198.51.100.1 on_one_device card_objects rc_and_ud
+	use_ipv6
+	swap_ends
+	on_one_device card_objects rc_and_ud
+	card_unbind
+	cp "$CARD_LOG" "/tmp/$1.use"
+	ip -n a link delete ua
+	card_clean_up
+	ip -all netns delete
+)
+
+test_traces() {
+	defer ask_card doorbells off
+	compare_drivers record_traces 1000
+}
+
+# A verb fails if its command does, unless it destroys, or can tell what it last knew.
+use_every_kind() {
+	local status=0
+
+	card_objects rc_and_ud "/$DEV_A/$ADDR_A" || status=$?
+	case ${1-} in
+	'' | DESTROY_* | DEALLOCATE_* | QUERY_QP) expect_eq status $status 0 ;;
+	*) expect_eq status $status 1 ;;
+	esac
+}
+
+bind_and_unbind() {
+	try_binding "$@"
+}
+
+# fails_once COMMAND FUNCTION ARGUMENT...
+fails_once() {
+	ask_card fail "$1" 0 1
+	"${@:2}"
+	expect_eq "the failures of $1" "$(card relent)" 1
+}
+
+# The commands that neither sweep sends: to read counters, and those of port 1's older firmware.
+fail_in_the_rest() {
+	local before name
+
+	topo_ports flat
+	for name in QUERY_ROCE_STATS{,_EXT}; do
+		fails_once "$name" rdma statistic show link "$DEV_A/1"
+	done
+	swap_ends
+	before=$(card objects 1)
+	for name in ALLOCATE_MRW REGISTER_MR DEALLOCATE_KEY; do
+		fails_once $name use_every_kind $name
+		wait_for objects_are 1 "$before"
+	done
+}
+
+add_test keel.failure.others with keel_broadcom fail_in_the_rest
+add_test keel.failure.verbs with keel_broadcom fail_in_verbs
+add_test keel.failure.binding with keel_broadcom fail_in_binding
+add_test keel.failure.refusal with keel_broadcom refuse_to_destroy DEALLOCATE_KEY \
+	DESTROY_{CQ,SRQ,QP}
+
+# through_reset PORT KIND COMMAND...: run the command, and wait for the port's new device.
+through_reset() {
+	local starts
+
+	starts=$(card_counter "$1" starts)
+	ask_card reset "$1" "$2"
+	"${@:3}"
+	wait_for counter_exceeds "$1" starts "$starts"
+	wait_for card_device "$1"
+}
+
+remove_by_reset() {
+	through_reset "$1" orderly "${@:2}"
+}
+
+remove_by_death() {
+	through_reset "$1" fatal "${@:2}"
+}
+
+# With no process on the device, bnxt_re comes back from a reset too.
+resets() {
+	local kind
+
+	topo_ports
+	for kind in orderly fatal; do
+		through_reset 0 $kind
+		DEV_A=$(card_device 0)
+		wait_for_gids
+		rping_both
+	done
+}
+
+add_workloads resets
+
+# There is no devlink reload: Linux 6.12 warns that bnxt_en keeps its devlink port.
+add_removals unbind unplugging reset death
+
+# The firmware says how long a command may take when a driver binds.
+impatient() {
+	ask_card patience 5
+	use_driver keel_broadcom
+	ask_card patience 0
+	topo_ports flat
+	watch_events a "$DEV_A"
+}
+
+# Only a reset shows that the card has let go of what it was given.
+recovers_by_reset() {
+	[[ ${1-} == QUERY_QP ]] || expect_gt 'the number of pinned pages' "$(pinned_pages)" 0
+	through_reset 0 orderly
+	wait_for no_pins
+	works_again
+}
+
+# late_reply COMMAND: the card carries it out once the driver has given up and sent the next.
+late_reply() {
+	impatient
+	ask_card delay "$1"
+	use_every_kind "$1"
+	expect_match "$(dmesg)" 'the firmware did not answer'
+	expect_eq 'delays' "$(card relent)" 1
+	rping_both -I "$ADDR_A"
+	recovers_by_reset "$1"
+}
+
+# The card wakes up after the device has gone, and finds the QP's page tables still in place.
+silence() {
+	impatient
+	ask_card stall CREATE_QP
+	use_every_kind CREATE_QP
+	users_are_told
+	wait_until_not card_device 0
+	expect_eq 'stalls' "$(card relent)" 1
+	recovers_by_reset
+}
+
+# bnxt_en stops the interrupts and does not start them again. No command would be answered.
+reset_while_down() {
+	impatient
+	ip link set p0 down
+	through_reset 0 orderly ip link set p0 up
+	users_are_told
+	expect_eq 'commands that timed out' "$(dmesg | grep -c 'did not answer')" 0
+	works_again
+}
+
+# The connection manager must start its QP again, even if that fails at first.
+broken_qp1() {
+	topo_ports
+	clear_card_log
+	ask_card fail MODIFY_QP 1 1
+	ask_card break 1 1
+	wait_for grep -q '^MODIFY_QP port=1 object=0x1 .*_new_state=0x.\?3' "$CARD_LOG"
+	expect_eq failures "$(card relent)" 1
+	rping_both
+}
+
+# A QP that the card will not destroy must stop.
+refused_qp() {
+	topo_port
+	clear_card_log
+	ask_card fail DESTROY_QP 0 2
+	use_every_kind DESTROY_QP
+	grep -A1 '^DESTROY_QP .*failed=1' "$CARD_LOG" | grep '^MODIFY_QP '
+	wait_for no_pins
+}
+
+# An orderly reset looks the same as a reload that was called off, and a fatal one does not.
+stranded_statistics() {
+	local kind
+
+	topo_port
+	for kind in "$@"; do
+		[[ $kind == fatal ]] || ask_card fail STAT_CTX_FREE 0 3
+		through_reset 0 "$kind"
+		ask_card relent
+	done
+	rmmod keel_broadcom
+	expect_eq 'reports of lost buffers' "$(dmesg | grep -c 'use 1 buffers: they are lost')" $((2 - $#))
+}
+
+add_test keel.failure.refused_qp with keel_broadcom refused_qp
+add_test keel.failure.stranded with keel_broadcom stranded_statistics orderly
+add_test keel.failure.stranded_and_reset with keel_broadcom stranded_statistics orderly fatal
+add_test keel.broken_qp1 with keel_broadcom broken_qp1
+add_test keel.timeout.create late_reply CREATE_QP
+add_test keel.timeout.destroy late_reply DESTROY_QP
+add_test keel.timeout.query late_reply QUERY_QP
+add_test keel.timeout.silence silence
+add_test keel.reset_while_down reset_while_down
+
+# The key of QP 1's buffers, which is the first, and the reserved key open nothing for a process.
+bad_input() {
+	topo_port
+	[[ $(grep -m1 '^REGISTER_MR port=0 ' "$CARD_LOG") =~ object=([^ ]+).*\ va=([^ ]+) ]]
+	KEY=${BASH_REMATCH[1]} ADDRESS=${BASH_REMATCH[2]} on_one_device card_objects foreign_key
+	KEY=0xffffffff ADDRESS=0x100000 on_one_device card_objects foreign_key
+	on_one_device broadcom_input
+}
+
+# gid_has ADDRESS FIELDS: the address is IPv4, backwards and in hexadecimal.
+gid_has() {
+	[[ $(grep -E "^(ADD|MODIFY)_GID port=0 .* gid=$1ffff" "$CARD_LOG" | tail -1) == *$2* ]]
+}
+
+upper_gids() {
+	add_uppers
+	wait_for gid_has 016433c6 'src_mac=000200000700 vlan=0x9028'
+	wait_for gid_has 046433c6 'vlan=0x9000'
+
+	defer ip link set p0 address 52:54:00:00:01:01
+	ask_card fail MODIFY_GID 0 1
+	ip link set p0 address 02:00:00:00:00:09
+	wait_for gid_has 010200c0 src_mac=000200000900
+	[[ $(grep '^MODIFY_GID .* failed=1' "$CARD_LOG") =~ gid_index=[^\ ]+ ]]
+	wait_for grep "^MODIFY_GID port=0 object=${BASH_REMATCH[0]#*=} gid=" "$CARD_LOG"
+	rping_both
+}
+
+# The card has one entry for an address, whose MAC is that of the first interface to have it.
+shared_gid() {
+	topo_port
+	ip_at a 'link add link p0 name mv address 02:00:00:00:00:07 up type macvlan' \
+		"address add $ADDR_A/32 dev mv" 'address add 198.51.100.1/32 dev mv'
+	wait_for gid_has 016433c6 src_mac=000200000700
+	gid_has 010200c0 src_mac=545200000101
+	ip address delete "$ADDR_A/24" dev p0
+	wait_for gid_has 010200c0 src_mac=000200000700
+}
+
+# A frame needs a tag to carry the priority. The card has no DCB, but the kernel keeps the entry.
+dcb_priority() {
+	topo_port
+	dcb app add dev p0 dgram-port-prio 4791:3 || true
+	wait_for gid_has 010200c0 vlan=0x9000
+	rping_both
+	dcb app del dev p0 dgram-port-prio 4791:3 || true
+	wait_until_not gid_has 010200c0 vlan=
+}
+
+add_test keel.bad_input with keel_broadcom bad_input
+add_test keel.upper_gids with keel_broadcom upper_gids
+add_test keel.shared_gid with keel_broadcom shared_gid
+add_test keel.dcb_priority with keel_broadcom dcb_priority
+add_test keel.layouts with bnxt_re broadcom_layout
+
+test_card_check() {
+	run_card_check
+}
+
+set_chip() {
+	rebind_after chip 0 "$1"
+}
+
+add_test keel.declines.thor2 with keel_broadcom declines set_chip thor2 thor Thor2
+add_test keel.declines.older with keel_broadcom declines set_chip older thor 'only Thor'
