@@ -3,6 +3,11 @@
 # The project's commands. What goes into the modules is in Kbuild.
 
 KDIR	?= /lib/modules/$(shell uname -r)/build
+PREFIX	?= /usr/local
+MODPROBEDIR ?= $(PREFIX)/lib/modprobe.d
+
+version	:= $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
+sources	:= $(DESTDIR)$(PREFIX)/src/keel-$(version)
 
 # These count only on make's command line: the environment often has other uses for the names.
 option	= $(if $(filter command line,$(origin $(1))),$(2) '$($(1))')
@@ -19,6 +24,8 @@ help:
 	@echo 'make modules    plain kbuild           [KDIR=kernel build directory]'
 	@echo 'make keelctl    the tool, as build/keelctl'
 	@echo 'make libkeel    the library for jobs, as build/libkeel.so'
+	@echo 'make deb        Debian packages, in build/deb'
+	@echo 'make install    the tools, and the source for DKMS  [DESTDIR=dir] [PREFIX=dir]'
 	@echo 'make clean      remove what was built here; the cache stays'
 
 modules:
@@ -29,6 +36,17 @@ keelctl:
 
 libkeel:
 	$(MAKE) -C tools/libkeel
+
+install:
+	$(MAKE) -C tools/keelctl install
+	$(MAKE) -C tools/libkeel install
+	install -D -m 644 packaging/modprobe.conf $(DESTDIR)$(MODPROBEDIR)/keel.conf
+	find Kbuild core drivers include uapi -name Kbuild -o -name '*.[ch]' ! -name '*.mod.c' \
+		-o -name '*.sh' | xargs -I% install -D -m 644 % $(sources)/%
+	sed 's/@VERSION@/$(version)/' packaging/dkms.conf >$(sources)/dkms.conf
+
+deb:
+	@packaging/deb
 
 demo:
 	@tests/vm/run $(guest) -- tools/demo.sh
@@ -55,4 +73,4 @@ clean:
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' \) -exec rm {} +
 
-.PHONY: help modules keelctl libkeel demo shell test soak bench lint clean
+.PHONY: help modules keelctl libkeel install deb demo shell test soak bench lint clean

@@ -70,3 +70,55 @@ device r\"0 gid_index $index netdev $text vrf red kind loopback mac 02:00:00:00:
 	[[ $(keelctl why) == *"$text"* ]] || fail "no escaped name in: $(keelctl why)"
 	[[ $(keelctl -j why) == *"$json"* ]] || fail "no escaped name in: $(keelctl -j why)"
 }
+
+# finds STATUS CHECK RESULT REGEX [PREFIX...]
+finds() {
+	local status=0
+
+	"${@:5}" keelctl doctor >/tmp/out || status=$?
+	expect_match "$(</tmp/out)" "check $2 result $3 finding [^"$'\n'"]*$4"
+	expect_eq "the status with: $(</tmp/out)" $status "$1"
+}
+
+test_doctor() {
+	local nobody=(setpriv --reuid=65534 --regid=65534 --clear-groups)
+
+	keel_only "keelctl is Keel's"
+	finds 0 device warning 'rdma link add'
+	finds 0 core warning 'keelctl enable'
+	topo_single
+	expect_eq 'the checks that pass' \
+		"$(keelctl -j doctor | jq -r '.[] | select(.result == "ok").check' | xargs)" \
+		'node node memlock port gids mtu iwpmd'
+	finds 0 memlock warning 'only 64 KiB' prlimit --memlock=65536 "${nobody[@]}"
+	chmod 600 /dev/infiniband/uverbs*
+	finds 2 node problem 'cannot open /dev/infiniband/uverbs' "${nobody[@]}"
+	set_iwarp port_map 1
+	finds 0 iwpmd warning 'start one'
+	ip_at a 'address flush dev d0' 'link set d0 mtu 700'
+	wait_until_not gid_index r0 192.0.2.1
+	finds 0 gids warning 'give its interface an address'
+	finds 0 mtu warning 'path MTU of 512'
+	ip link set d0 down
+	finds 2 port problem 'r0 is down'
+	unload_stack
+	finds 2 core problem 'not built for this kernel'
+	exits 2 'keel_core is not installed for this kernel' enable
+}
+
+# completes WORD...: print what the last could become.
+completes() {
+	local COMP_WORDS=(keelctl "$@") COMP_CWORD=$# COMP_LINE="keelctl $*"
+
+	_keelctl keelctl "${COMP_WORDS[-1]}" "${COMP_WORDS[-2]}"
+	echo "${COMPREPLY[*]}"
+}
+
+test_completion() {
+	keel_only "keelctl is Keel's"
+	# shellcheck source=tools/keelctl/completion.sh
+	. tools/keelctl/completion.sh
+	expect_eq commands "$(completes -j d)" 'disable doctor'
+	expect_eq options "$(completes job run --id 1 --p)" --peers
+	expect_eq keywords "$(completes resolve ::1 '')" 'from vrf'
+}

@@ -20,5 +20,6 @@ $(O)/keelctl: $(wildcard *.[ch] ../libkeel/*.[ch] ../../uapi/keel/*.h) Makefile
 install: $(O)/keelctl
 	install -D $< $(DESTDIR)$(PREFIX)/bin/keelctl
 	install -D -m 644 keelctl.8 $(DESTDIR)$(PREFIX)/share/man/man8/keelctl.8
+	install -D -m 644 completion.sh $(DESTDIR)$(PREFIX)/share/bash-completion/completions/keelctl
 
 .PHONY: install

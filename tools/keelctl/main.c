@@ -9,6 +9,7 @@
 
 static const struct command *const commands[] = {
 	&resolve_command, &gids_command, &why_command, &portmap_command, &job_command,
+	&doctor_command, &enable_command, &disable_command,
 };
 
 static void print_usage(FILE *to)
