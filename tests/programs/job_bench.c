@@ -1,11 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The figures of jobs for tools/bench. Each case prints lines of "figure NAME VALUE".
- * Traffic is measured as perftest measures it, with the other end in a second process.
+ * Traffic is measured as perftest measures it, with the other end in a second thread.
  */
-#include <signal.h>
+#include <pthread.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 
 #include "lib/rank.h"
 
@@ -34,15 +33,8 @@ static void send_inline(struct rank *rank)
 	expect_ok(keel_wr_complete(rank->qp));
 }
 
-/* The child has the rings, which are shared, and needs nothing else. */
-static pid_t start_receiver(bool echo)
+static void *receive(void *echo)
 {
-	pid_t pid;
-
-	new_ranks(1, NULL, &a, &b);
-	pid = fork();
-	if (pid)
-		return pid;
 	for (int i = 0; i < 64; i++)
 		post_ru_receive(b, 0, 0, 64 * KIB);
 	for (;;) {
@@ -51,12 +43,16 @@ static pid_t start_receiver(bool echo)
 			send_inline(b);
 		post_ru_receive(b, 0, 0, 64 * KIB);
 	}
+	return NULL;
 }
 
-static void stop(pid_t pid)
+/* It ends with the case. */
+static void start_receiver(bool echo)
 {
-	expect_ok(kill(pid, SIGKILL));
-	expect_eq(waitpid(pid, NULL, 0), pid);
+	pthread_t thread;
+
+	new_ranks(1, NULL, &a, &b);
+	expect_ok(pthread_create(&thread, NULL, receive, echo ? b : NULL));
 }
 
 /* Requests a second. */
@@ -87,17 +83,15 @@ static void rdma(void)
 
 static void streaming(void)
 {
-	pid_t pid = start_receiver(false);
-
+	start_receiver(false);
 	printf("figure sends %f\n", rate(IBV_WR_SEND, 64 * KIB, 16) / 16);
-	stop(pid);
 }
 
 static void echoing(void)
 {
-	pid_t pid = start_receiver(true);
 	double times[PINGS];
 
+	start_receiver(true);
 	for_each_row(time, times) {
 		post_ru_receive(a, 0, 0, 64);
 		*time = now();
@@ -105,7 +99,6 @@ static void echoing(void)
 		spin_for(a->recv_cq);
 		*time = now() - *time;
 	}
-	stop(pid);
 	printf("figure latency %f\n", median(times, PINGS) / 2 * 1e6);
 }
 

@@ -15,13 +15,16 @@ pair_of() {
 	LINK_TYPE=$1 topo_pair
 }
 
-# deep_queues write|read [LOSS]: perftest fails at the first completion with an error.
+# deep_queues write|read [LOSS]: perftest fails at the first completion with an error. It reports
+# no bandwidth if posting its 2 GiB takes all the time, so the port's counters show the traffic.
 deep_queues() {
 	local resent
 
 	pair_of rxe
 	[[ -z ${2-} ]] || netem loss "$2"
-	cm_perftest "$1_bw" -q 16 -t 512 -s 262144 -D $((30 / SHARE))
+	start_cm_perftest "$1_bw" -q 16 -t 512 -s 262144 -D $((30 / SHARE))
+	finish_both
+	expect_gt packets $(($(counter ra sent_pkts) + $(counter ra rcvd_pkts))) $((8192 / SHARE))
 	expect_eq 'QPs that gave up' "$(counter ra retry_exceeded_err)" 0
 	resent=$(counter ra retransmitted_pkts)
 	echo "$resent of $(counter ra sent_pkts) packets were sent again"
