@@ -69,9 +69,17 @@ rping_ends() {
 }
 
 # start_cm_perftest write_bw|read_lat|... [OPTION...]: connected by rdma_cm.
+# The server listens for the second connection only after it has told the client to make it.
+# A client that wins that race is rightly rejected, and crashes as it tries again.
 start_cm_perftest() {
-	cm_server "ib_$1" -d "$DEV_B" -R -F "${@:2}"
-	cm_client "ib_$1" -d "$DEV_A" -R -F "${@:2}" "$ADDR_B"
+	for _ in 1 2 3 4 5; do
+		cm_server "ib_$1" -d "$DEV_B" -R -F "${@:2}"
+		cm_client stdbuf -oL "ib_$1" -d "$DEV_A" -R -F "${@:2}" "$ADDR_B"
+		wait_for eval "exited $CLIENT || file_has /tmp/a.out 'remote address|_REJECTED'"
+		file_has /tmp/a.out RDMA_CM_EVENT_REJECTED || return 0
+		slay "$CLIENT" "$SERVER"
+	done
+	fail "perftest was rejected every time: $(</tmp/a.out)"
 }
 
 cm_perftest() {
