@@ -5,39 +5,49 @@ ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
 objects = $(patsubst %,$(1)/%.o,$(2))
 
+# Kbuild links an object into one module only. So a provider has its own build of what
+# it shares with others: drivers/soft/key.c becomes drivers/roce/soft-key.o, for example.
+soft := $(addprefix soft-,crc cursor device key)
+card := $(addprefix card-,keeper)
+
+define share
+$$(obj)/drivers/$(2)/$(1)-%.o: $$(src)/drivers/$(1)/%.c FORCE
+	$$(call if_changed_rule,cc_o_c)
+endef
+$(foreach provider,roce iwarp,$(eval $(call share,soft,$(provider))))
+$(foreach provider,connectx broadcom,$(eval $(call share,card,$(provider))))
+
 obj-m += keel_core.o
 keel_core-y := core/main.o
-keel_core-y += $(call objects,core/base,client counter device event gid link netdev netns object port \
-					protocol refusal shared umem)
-keel_core-y += core/base/card.o core/base/dma.o core/uverbs/registers.o
+keel_core-y += $(call objects,core/base,card client counter device dma event gid link netdev netns \
+					object port protocol refusal shared umem)
 keel_core-y += $(call objects,core/addr,fib group path resolution route source)
-keel_core-y += $(call objects,core/verbs,ah context cq mcast mr pd qp qp_attr srq)
+keel_core-y += $(call objects,core/verbs,ah context cq jkey job job_table mcast mr pd qp qp_attr \
+					 ru srq)
 keel_core-y += $(call objects,core/cm,address connection device id port state)
-keel_core-y += $(call objects,core/cm/roce,gsi message receive send)
 keel_core-y += $(call objects,core/cm/iwarp,connection listener mapping remote_info)
-keel_core-y += $(call objects,core/ucm,address connection event file group id)
-keel_core-y += $(call objects,core/uverbs,context cq device dispatch event file handle ioctl \
-					  method mr qp srq table write)
-keel_core-y += $(call objects,core/nl,cm_id counter device genl iwpm monitor nldev object portmap \
-				      resolve resource socket)
+keel_core-y += $(call objects,core/cm/roce,gsi message receive send)
+keel_core-y += $(call objects,core/nl,cm_id counter device genl iwpm job monitor nldev object \
+				      portmap resolve resource socket)
 keel_core-y += $(call objects,core/sysfs,device port)
-keel_core-y += $(call objects,core/verbs,jkey job job_table ru) core/nl/job.o
-keel_core-y += $(call objects,core/uverbs,export job request ru)
+keel_core-y += $(call objects,core/ucm,address connection event file group id)
+keel_core-y += $(call objects,core/uverbs,context cq device dispatch event export file handle \
+					  ioctl job method mr qp registers request ru srq table write)
 
 obj-m += keel_roce.o
-keel_roce-y := $(call objects,drivers/soft,crc cursor device key)
-keel_roce-y += $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
-					   receive requester responder ring rq sq srq transmit wire)
+keel_roce-y := $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
+					   receive requester responder ring rq sq srq transmit wire \
+					   $(soft))
 keel_roce-y += $(call objects,drivers/roce/ru,flow job link qp rq sq target wire)
 
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake listener main qp receive ring \
-					     rq socket soft sq stream transmit wire)
+					     rq socket sq stream transmit wire $(soft))
 
 ifdef CONFIG_MLX5_CORE
 obj-m += keel_connectx.o
 keel_connectx-y := $(call objects,drivers/connectx,context counter cq datagram device event gid \
-						   main mr qp resource srq transition)
+						   main mr qp resource srq transition $(card))
 endif
 
 # The flags that describe this kernel's bnxt_en, or a sentence that says why there are none.
@@ -47,7 +57,7 @@ ifeq ($(.SHELLSTATUS),0)
 obj-m += keel_broadcom.o
 keel_broadcom-y := $(call objects,drivers/broadcom,ah channel context counter cq device engine \
 						   event gid ledger lender main memory message mr \
-						   notifier qp resource srq transition)
+						   notifier qp resource srq transition $(card))
 CFLAGS_drivers/broadcom/lender.o := $(bnxt_en)
 CFLAGS_drivers/broadcom/message.o := $(bnxt_en)
 else ifdef need-modorder	# only one of kbuild's passes

@@ -5,6 +5,7 @@
 
 #include "base/gid.h"
 #include "base/netdev.h"
+#include "path.h"
 #include "resolution.h"
 
 struct sleeper {
@@ -97,7 +98,6 @@ int keel_path_resolve(struct keel_port *port, const struct net *net,
 		keel_path_release(path);
 	return err;
 }
-EXPORT_SYMBOL_GPL(keel_path_resolve);
 
 void keel_path_release(struct keel_path *path)
 {
@@ -105,4 +105,3 @@ void keel_path_release(struct keel_path *path)
 		keel_gid_put(path->sgid);
 	path->sgid = NULL;
 }
-EXPORT_SYMBOL_GPL(keel_path_release);

@@ -7,6 +7,7 @@
 #include "card.h"
 #include "device.h"
 #include "gid.h"
+#include "umem.h"
 
 static bool name_is_taken(const char *name)
 {

@@ -4,6 +4,7 @@
 #include <keel/provider.h>
 
 #include "client.h"
+#include "event.h"
 
 /* Changes only while the module loads and unloads. */
 static struct keel_client *clients[KEEL_MAX_CLIENTS];

@@ -24,7 +24,7 @@ const char *keel_counter_name(const struct keel_device *dev, unsigned int index)
 {
 	const struct keel_device_ops *ops = dev->ops;
 
-	return index < ops->counter_count ? ops->counter_names[index] :
+	return index < ops->counter_count ? ops->counter_name(index) :
 					    names[index - ops->counter_count];
 }
 

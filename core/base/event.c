@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Events of a whole device or its port. Those of an object go to its callbacks. */
 
-#include <keel/provider.h>
+#include "event.h"
 
 void keel_listener_add(struct keel_device *dev, struct keel_listener *listener)
 {
@@ -26,4 +26,3 @@ void keel_device_event(struct keel_device *dev, enum keel_event event)
 	list_for_each_entry(listener, &dev->listeners, node)
 		listener->event(listener, event);
 }
-EXPORT_SYMBOL_GPL(keel_device_event);

@@ -14,6 +14,7 @@
 
 #include "card.h"
 #include "device.h"
+#include "event.h"
 #include "gid.h"
 #include "netdev.h"
 #include "port.h"

@@ -218,7 +218,6 @@ int keel_destroy(struct keel_object *obj)
 		keel_object_destroy(obj);
 	return err;
 }
-EXPORT_SYMBOL_GPL(keel_destroy);
 
 struct keel_object *keel_object_enter(struct keel_device *dev, enum keel_object_type type, u32 id)
 {

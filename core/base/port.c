@@ -4,6 +4,7 @@
 #include <linux/ethtool.h>
 #include <keel/provider.h>
 
+#include "event.h"
 #include "port.h"
 
 /* IPv6, UDP, the base header, the most that can precede a payload, and the ICRC. */

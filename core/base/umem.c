@@ -6,7 +6,8 @@
 #include <linux/sched/signal.h>
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
-#include <keel/verbs.h>
+
+#include "umem.h"
 
 /* Pages pinned or released between two chances to reschedule. */
 #define PIN_BATCH 1024UL
@@ -113,7 +114,6 @@ uncharge:
 	atomic64_sub(count, &current->mm->pinned_vm);
 	return ERR_PTR(err);
 }
-EXPORT_SYMBOL_GPL(keel_umem_pin);
 
 static bool is_vmalloc(const struct keel_umem *umem)
 {
@@ -140,7 +140,6 @@ struct keel_umem *keel_umem_wrap(void *buffer, size_t length)
 	}
 	return umem;
 }
-EXPORT_SYMBOL_GPL(keel_umem_wrap);
 
 /* The pages stay put until one more keel_umem_release(). */
 struct keel_umem *keel_umem_hold(struct keel_umem *umem)

@@ -78,7 +78,6 @@ int keel_cm_bind(struct keel_cm_id *id, const struct keel_endpoint *local)
 	guard(mutex)(&cm_lock);
 	return id->state == CM_IDLE ? bind(id, local) : cm_refuse_state(id, "bind");
 }
-EXPORT_SYMBOL_GPL(keel_cm_bind);
 
 /* An id that is not bound gets a port of its own on every IPv4 address. */
 static int start_listening(struct keel_cm_id *id)
@@ -134,7 +133,6 @@ int keel_cm_listen(struct keel_cm_id *id)
 		err = wait_var_event_killable(id, !READ_ONCE(id->listen_pending));
 	return err;
 }
-EXPORT_SYMBOL_GPL(keel_cm_listen);
 
 /* For an id that has no address of its own yet. */
 static int choose_source(struct keel_cm_id *id)
@@ -298,7 +296,6 @@ int keel_cm_resolve_addr(struct keel_cm_id *id, const struct keel_endpoint *loca
 	finish_resolving(id, start_resolving(id));
 	return 0;
 }
-EXPORT_SYMBOL_GPL(keel_cm_resolve_addr);
 
 /* Ethernet has no path to ask anybody for: the address was all of it. */
 int keel_cm_resolve_route(struct keel_cm_id *id)
@@ -311,7 +308,6 @@ int keel_cm_resolve_route(struct keel_cm_id *id)
 	cm_notify(id, &(struct keel_cm_event){ .type = KEEL_CM_ROUTE_RESOLVED });
 	return 0;
 }
-EXPORT_SYMBOL_GPL(keel_cm_resolve_route);
 
 void keel_cm_findings(struct keel_cm_id *id, struct keel_cm_findings *findings)
 {
@@ -361,11 +357,9 @@ struct socket *keel_cm_join(struct keel_cm_id *id, const struct in6_addr *group,
 	/* Outside cm_lock, as this waits for RTNL. The namespace stays while the client does. */
 	return send_only ? NULL : keel_group_join(id->domain.net, ifindex, group);
 }
-EXPORT_SYMBOL_GPL(keel_cm_join);
 
 void keel_cm_leave(struct socket *membership)
 {
 	if (membership)
 		keel_group_leave(membership);
 }
-EXPORT_SYMBOL_GPL(keel_cm_leave);

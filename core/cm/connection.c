@@ -2,6 +2,7 @@
 /* Drives an id through the state table, for its client, its peer and the clock. */
 
 #include "id.h"
+#include "verbs/verbs.h"
 
 /* Tries come soon at first, for a loss, and then slowly, for a peer that is busy. */
 #define FIRST_INTERVAL_MS	250
@@ -150,7 +151,6 @@ int keel_cm_connect(struct keel_cm_id *id, const struct keel_cm_offer *offer)
 	return request(id, id->qp_type == KEEL_QP_UD ? CM_LOOK_UP : CM_CONNECT, "connect",
 		       &(struct cm_detail){ .offer = *offer });
 }
-EXPORT_SYMBOL_GPL(keel_cm_connect);
 
 /* A request is accepted with an offer, and a response with none. */
 int keel_cm_accept(struct keel_cm_id *id, const struct keel_cm_offer *offer)
@@ -162,7 +162,6 @@ int keel_cm_accept(struct keel_cm_id *id, const struct keel_cm_offer *offer)
 		.offer = id->passive ? *offer : (struct keel_cm_offer){},
 	});
 }
-EXPORT_SYMBOL_GPL(keel_cm_accept);
 
 int keel_cm_reject(struct keel_cm_id *id, u16 reason, const void *data, u8 length)
 {
@@ -171,7 +170,6 @@ int keel_cm_reject(struct keel_cm_id *id, u16 reason, const void *data, u8 lengt
 		.offer = { data, length }, .status = reason,
 	});
 }
-EXPORT_SYMBOL_GPL(keel_cm_reject);
 
 /* The QP has received something, so the peer is ready even if its word of that was lost. */
 int keel_cm_established(struct keel_cm_id *id)
@@ -181,7 +179,6 @@ int keel_cm_established(struct keel_cm_id *id)
 		return -EISCONN;
 	return cm_advance(id, CM_NOTICE_TRAFFIC, NULL) ? 0 : cm_refuse_state(id, "be established");
 }
-EXPORT_SYMBOL_GPL(keel_cm_established);
 
 /* Both sides call this, in any order, so it is no error to find the work done. */
 int keel_cm_disconnect(struct keel_cm_id *id)
@@ -192,7 +189,6 @@ int keel_cm_disconnect(struct keel_cm_id *id)
 	cm_advance(id, CM_DISCONNECT, NULL);
 	return 0;
 }
-EXPORT_SYMBOL_GPL(keel_cm_disconnect);
 
 /* What keel_qp_modify() needs to move the id's QP to @state, which is INIT, RTR or RTS. */
 int keel_cm_qp_attr(struct keel_cm_id *id, enum keel_qp_state state, struct keel_qp_attr *attr,
@@ -207,4 +203,3 @@ int keel_cm_qp_attr(struct keel_cm_id *id, enum keel_qp_state state, struct keel
 	*attr = (struct keel_qp_attr){ .state = state };
 	return id->device->transport->qp_attr(id, attr, mask);
 }
-EXPORT_SYMBOL_GPL(keel_cm_qp_attr);

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which device an id is on, and what becomes of it when the device or its address goes. */
 
+#include "addr/path.h"
 #include "base/client.h"
 #include "base/gid.h"
 #include "base/netns.h"

@@ -120,7 +120,6 @@ struct keel_cm_id *keel_cm_create(const struct keel_cm_site *site, enum rdma_ucm
 	guard(mutex)(&cm_lock);
 	return alloc_id(&model) ?: ERR_PTR(keel_refuse(-ENOMEM, "no memory for a new id"));
 }
-EXPORT_SYMBOL_GPL(keel_cm_create);
 
 /* A request's id is its listener's until some process takes it over. */
 void keel_cm_set_owner(struct keel_cm_id *id)
@@ -162,7 +161,6 @@ void keel_cm_destroy(struct keel_cm_id *id)
 	if (!cm_states[id->state].timeout_ms)
 		cm_id_free(id);
 }
-EXPORT_SYMBOL_GPL(keel_cm_destroy);
 
 int cm_notify(struct keel_cm_id *id, struct keel_cm_event *event)
 {
@@ -201,7 +199,6 @@ int keel_cm_set_option(struct keel_cm_id *id, enum keel_cm_option option, u32 va
 	}
 	return 0;
 }
-EXPORT_SYMBOL_GPL(keel_cm_set_option);
 
 /* As a client is to give it to a QP or an address handle. */
 struct keel_destination cm_destination(const struct keel_cm_id *id)
@@ -247,7 +244,6 @@ int keel_cm_query(struct keel_cm_id *id, struct keel_cm_info *info)
 	describe(id, info);
 	return 0;
 }
-EXPORT_SYMBOL_GPL(keel_cm_query);
 
 /* A listener that is on no device is on all that its namespace sees. */
 static bool is_listed_on(const struct keel_cm_id *id, const struct keel_device *dev)

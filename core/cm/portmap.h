@@ -3,7 +3,7 @@
 #ifndef _KEEL_CM_PORTMAP_H
 #define _KEEL_CM_PORTMAP_H
 
-#include <keel/cm.h>
+#include <keel/addr.h>
 
 /* A message for the daemon. */
 struct keel_portmap_request {

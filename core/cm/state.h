@@ -3,7 +3,7 @@
 #ifndef _KEEL_CM_STATE_H
 #define _KEEL_CM_STATE_H
 
-#include <keel/cm.h>
+#include "cm.h"
 
 enum cm_state {
 	CM_IDLE,

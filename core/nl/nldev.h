@@ -4,11 +4,11 @@
 
 #include <linux/pid_namespace.h>
 #include <net/netlink.h>
-#include <keel/cm.h>
 #include <rdma/rdma_netlink.h>
 
 #include "base/client.h"
 #include "base/device.h"
+#include "cm/cm.h"
 
 /* The highest that we read. Newer tools send higher ones, which are passed over. */
 #define NLDEV_LAST_ATTR RDMA_NLDEV_SYS_ATTR_PRIVILEGED_QKEY_MODE

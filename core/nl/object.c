@@ -114,8 +114,8 @@ static int put_provider_values(struct sk_buff *skb, struct keel_object *obj)
 	struct nlattr *table;
 
 	description.count = 0;
-	if (obj->dev->ops->describe)
-		obj->dev->ops->describe(obj, &description);
+	if (obj->dev->ops->describe[obj->type])
+		obj->dev->ops->describe[obj->type](obj, &description);
 	if (!description.count)
 		return 0;
 

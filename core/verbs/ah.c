@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include "addr/path.h"
 #include "base/gid.h"
 #include "verbs.h"
 
@@ -28,7 +29,6 @@ struct keel_ah *keel_ah_create_for(struct keel_pd *pd, const struct keel_path *p
 		keel_gid_hold(path->sgid);
 	return keel_object_publish(&ah->obj, err);
 }
-EXPORT_SYMBOL_GPL(keel_ah_create_for);
 
 struct keel_ah *keel_ah_create(struct keel_pd *pd, const struct keel_destination *dest,
 			       struct keel_udata *udata)
@@ -43,4 +43,3 @@ struct keel_ah *keel_ah_create(struct keel_pd *pd, const struct keel_destination
 	keel_path_release(&path);
 	return ah;
 }
-EXPORT_SYMBOL_GPL(keel_ah_create);

@@ -47,7 +47,6 @@ struct keel_context *keel_context_create(struct keel_device *dev, const char *ke
 {
 	return create_context(dev, kernel_name, NULL, NULL);
 }
-EXPORT_SYMBOL_GPL(keel_context_create);
 
 struct keel_context *keel_context_create_user(struct keel_device *dev, struct net *net,
 					      struct keel_udata *udata)

@@ -34,7 +34,6 @@ struct keel_cq *keel_cq_create(struct keel_context *ctx, u32 entries, u32 vector
 	cq->vector = vector;
 	return keel_object_publish(&cq->obj, dev->ops->create_cq(cq, udata));
 }
-EXPORT_SYMBOL_GPL(keel_cq_create);
 
 int keel_cq_resize(struct keel_cq *cq, u32 entries, struct keel_udata *udata)
 {
@@ -46,17 +45,14 @@ int keel_cq_resize(struct keel_cq *cq, u32 entries, struct keel_udata *udata)
 	guard(mutex)(&cq->obj.lock);
 	return check_entries(dev, entries) ?: dev->ops->resize_cq(cq, entries, udata);
 }
-EXPORT_SYMBOL_GPL(keel_cq_resize);
 
 /* Asks for one callback, at the next completion. Earlier ones may be there to poll. */
 void keel_cq_arm(struct keel_cq *cq, bool solicited_only)
 {
 	cq->obj.dev->ops->arm_cq(cq, solicited_only);
 }
-EXPORT_SYMBOL_GPL(keel_cq_arm);
 
 bool keel_cq_poll(struct keel_cq *cq, struct ib_uverbs_wc *wc)
 {
 	return cq->obj.dev->ops->poll_cq(cq, wc);
 }
-EXPORT_SYMBOL_GPL(keel_cq_poll);

@@ -6,6 +6,7 @@
 
 #include <linux/etherdevice.h>
 
+#include "addr/path.h"
 #include "base/gid.h"
 #include "job.h"
 

@@ -75,7 +75,6 @@ struct keel_mr *keel_mr_create(struct keel_pd *pd, const struct keel_mr_attr *at
 	}
 	return keel_object_publish(&mr->obj, err);
 }
-EXPORT_SYMBOL_GPL(keel_mr_create);
 
 /**
  * keel_mr_modify() - register a region again; a failure leaves it as it was
@@ -116,7 +115,6 @@ int keel_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_
 	keel_object_unuse(&pd->obj);
 	return err;
 }
-EXPORT_SYMBOL_GPL(keel_mr_modify);
 
 static void destroy_mw(struct keel_object *obj)
 {
@@ -137,4 +135,3 @@ struct keel_mw *keel_mw_create(struct keel_pd *pd, enum keel_mw_type type, struc
 	mw->type = type;
 	return keel_object_publish(&mw->obj, pd->obj.dev->ops->create_mw(mw, udata));
 }
-EXPORT_SYMBOL_GPL(keel_mw_create);

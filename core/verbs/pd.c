@@ -19,4 +19,3 @@ struct keel_pd *keel_pd_create(struct keel_context *ctx, struct keel_udata *udat
 		return pd;
 	return keel_object_publish(&pd->obj, ops->create_pd ? ops->create_pd(pd, udata) : 0);
 }
-EXPORT_SYMBOL_GPL(keel_pd_create);

@@ -2,6 +2,7 @@
 
 #include <linux/capability.h>
 
+#include "addr/path.h"
 #include "job.h"
 
 bool keel_privileged_qkey;
@@ -156,7 +157,6 @@ struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *
 		release_queues(qp);
 	return keel_object_publish(&qp->obj, err);
 }
-EXPORT_SYMBOL_GPL(keel_qp_create);
 
 /* Packets too large for the link would be lost in silence until the retries ran out. */
 static int check_path(const struct keel_qp_attr *attr)
@@ -247,7 +247,6 @@ int keel_qp_modify(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask
 	keel_path_release(&path);
 	return err;
 }
-EXPORT_SYMBOL_GPL(keel_qp_modify);
 
 void keel_qp_query_locked(struct keel_qp *qp, struct keel_qp_attr *attr)
 {
@@ -264,16 +263,13 @@ void keel_qp_query(struct keel_qp *qp, struct keel_qp_attr *attr)
 	guard(mutex)(&qp->obj.lock);
 	keel_qp_query_locked(qp, attr);
 }
-EXPORT_SYMBOL_GPL(keel_qp_query);
 
 int keel_qp_post_datagram(struct keel_qp *qp, const struct keel_datagram *datagram)
 {
 	return qp->obj.dev->ops->post_datagram(qp, datagram);
 }
-EXPORT_SYMBOL_GPL(keel_qp_post_datagram);
 
 int keel_qp_post_recv(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer)
 {
 	return qp->obj.dev->ops->post_recv(qp, wr_id, buffer);
 }
-EXPORT_SYMBOL_GPL(keel_qp_post_recv);

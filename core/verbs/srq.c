@@ -39,7 +39,6 @@ struct keel_srq *keel_srq_create(struct keel_pd *pd, const struct keel_srq_attr 
 	xa_init_flags(&srq->qps, XA_FLAGS_ACCOUNT);
 	return keel_object_publish(&srq->obj, dev->ops->create_srq(srq, udata));
 }
-EXPORT_SYMBOL_GPL(keel_srq_create);
 
 int keel_srq_modify(struct keel_srq *srq, const struct keel_srq_attr *attr, u32 mask,
 		    struct keel_udata *udata)
@@ -58,4 +57,3 @@ int keel_srq_modify(struct keel_srq *srq, const struct keel_srq_attr *attr, u32 
 	new.limit = mask & KEEL_SRQ_LIMIT ? attr->limit : READ_ONCE(srq->attr.limit);
 	return check_attr(dev, &new) ?: dev->ops->modify_srq(srq, &new, mask, udata);
 }
-EXPORT_SYMBOL_GPL(keel_srq_modify);

@@ -36,12 +36,9 @@ static const struct {
 
 static_assert(ARRAY_SIZE(counters) == BC_COUNTERS);
 
-const char *bc_counter_names[BC_COUNTERS] __ro_after_init;
-
-void __init bc_counter_names_init(void)
+const char *bc_counter_name(unsigned int index)
 {
-	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
-		bc_counter_names[i] = counters[i].name;
+	return counters[index].name;
 }
 
 /* If the firmware does not answer, the values are those of the last reading. */

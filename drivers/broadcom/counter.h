@@ -17,9 +17,7 @@ struct bc_counters {
 	struct bc_readings last;
 };
 
-extern const char *bc_counter_names[BC_COUNTERS];
-
-void bc_counter_names_init(void);
+const char *bc_counter_name(unsigned int index);
 void bc_counters_read(struct bc_counters *state, struct bc_engine *engine, u64 *values);
 
 #endif

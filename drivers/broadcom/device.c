@@ -18,21 +18,6 @@
 #define KERNEL_AHS		64	/* the connection manager has one for each send under way */
 #define ACK_DELAY		16
 
-static void describe(struct keel_object *obj, struct keel_description *out)
-{
-	static typeof(describe) *const describers[KEEL_OBJECT_TYPES] = {
-		[KEEL_OBJECT_QP]	= bc_describe_qp,
-		[KEEL_OBJECT_SRQ]	= bc_describe_srq,
-		[KEEL_OBJECT_MR]	= bc_describe_mr,
-		[KEEL_OBJECT_CQ]	= bc_describe_cq,
-		[KEEL_OBJECT_PD]	= bc_describe_pd,
-		[KEEL_OBJECT_CONTEXT]	= bc_describe_context,
-	};
-
-	if (describers[obj->type])
-		describers[obj->type](obj, out);
-}
-
 static void read_counters(struct keel_device *base, u64 *values)
 {
 	struct bc_device *dev = to_bc_device(base);
@@ -61,13 +46,20 @@ static const struct keel_device_ops operations = {
 		[KEEL_OBJECT_SRQ]	= sizeof(struct bc_srq),
 		[KEEL_OBJECT_QP]	= sizeof(struct bc_qp),
 	},
-	.counter_names	= bc_counter_names,
 	.counter_count	= BC_COUNTERS,
 	.numbers_qps	= true,
 
 	.release	= release,
+	.counter_name	= bc_counter_name,
 	.read_counters	= read_counters,
-	.describe	= describe,
+	.describe	= {
+		[KEEL_OBJECT_QP]	= bc_describe_qp,
+		[KEEL_OBJECT_SRQ]	= bc_describe_srq,
+		[KEEL_OBJECT_MR]	= bc_describe_mr,
+		[KEEL_OBJECT_CQ]	= bc_describe_cq,
+		[KEEL_OBJECT_PD]	= bc_describe_pd,
+		[KEEL_OBJECT_CONTEXT]	= bc_describe_context,
+	},
 	.add_gid	= bc_add_gid,
 	.update_gid	= bc_update_gid,
 	.del_gid	= bc_del_gid,

@@ -5,7 +5,7 @@
  * the first keeps it: a newcomer must not be able to take over another's traffic.
  *
  * An entry stays while a QP or an AH names it. Otherwise its number could go to
- * another address, and they would send from that. The resources' lock guards the
+ * another address, and they would send from that. The keeper's lock guards the
  * entries, and each GID's provider_data.
  */
 
@@ -39,7 +39,8 @@ static int store(struct bc_resource *entry, const u8 *mac)
 	};
 	int err = -EREMOTEIO;
 
-	if (entry->state == BC_PRESENT && ether_addr_equal(gid->mac, mac) && gid->tagged == tagged)
+	if (entry->base.presence == CARD_PRESENT && ether_addr_equal(gid->mac, mac) &&
+	    gid->tagged == tagged)
 		return 0;
 	for (int i = 0; i < sizeof(gid->addr); i++)
 		command.reversed_gid[i] = gid->addr.s6_addr[sizeof(gid->addr) - 1 - i];
@@ -48,7 +49,7 @@ static int store(struct bc_resource *entry, const u8 *mac)
 
 	/* The core comes back only when the next address changes. */
 	for (int try = 0; try < BC_TRIES && err == -EREMOTEIO; try++)
-		err = entry->state == BC_PRESENT ?
+		err = entry->base.presence == CARD_PRESENT ?
 		      bc_call(channel, BC_CALL(BC_MODIFY_GID, command)) :
 		      bc_resource_create(entry, BC_CALL(BC_CREATE_GID, command));
 	if (!err) {
@@ -73,7 +74,7 @@ static struct bc_resource *find(struct bc_resources *set, const struct in6_addr 
 	list_for_each_entry(entry, &set->gids, gid.node) {
 		const struct bc_gid *gid = &entry->gid;
 
-		if (entry->state == BC_PRESENT &&
+		if (entry->base.presence == CARD_PRESENT &&
 		    (!addr || (ipv6_addr_equal(&gid->addr, addr) && gid->vlan == vlan)))
 			return entry;
 	}
@@ -90,7 +91,7 @@ int bc_add_gid(struct keel_gid *gid, struct net_device *netdev)
 	if (vlan < 0)
 		return vlan;
 
-	guard(mutex)(&set->lock);
+	guard(mutex)(&set->keeper.lock);
 	entry = bc_resource_get_locked(find(set, &gid->addr, vlan));
 	if (!entry) {
 		err = bc_resource_alloc(set, BC_GID, &entry);
@@ -114,7 +115,7 @@ void bc_update_gid(struct keel_gid *gid, struct net_device *netdev)
 {
 	struct bc_resource *entry = gid->provider_data;
 
-	guard(mutex)(&entry->set->lock);
+	guard(mutex)(&entry->set->keeper.lock);
 	if (entry->gid.owner == gid)
 		store_for(entry, gid, netdev);
 }
@@ -137,7 +138,7 @@ void bc_del_gid(struct keel_gid *gid)
 {
 	struct bc_resource *entry = gid->provider_data;
 
-	guard(mutex)(&entry->set->lock);
+	guard(mutex)(&entry->set->keeper.lock);
 	gid->provider_data = NULL;
 	if (entry->gid.owner == gid)
 		pass_on(entry, gid->port);
@@ -152,7 +153,7 @@ int bc_need_gid(struct bc_resource *resource, const struct keel_gid *gid, __le16
 {
 	struct bc_resource *entry;
 
-	guard(mutex)(&resource->set->lock);
+	guard(mutex)(&resource->set->keeper.lock);
 	entry = gid ? gid->provider_data : find(resource->set, NULL, 0);
 	if (!entry)
 		return keel_refuse(-EADDRNOTAVAIL, "the source GID has gone from %s",
@@ -168,9 +169,9 @@ static void retag(struct work_struct *work)
 	struct bc_resources *set = &dev->engine.resources;
 	struct bc_resource *entry;
 
-	guard(mutex)(&set->lock);
+	guard(mutex)(&set->keeper.lock);
 	list_for_each_entry(entry, &set->gids, gid.node) {
-		if (entry->state == BC_PRESENT)
+		if (entry->base.presence == CARD_PRESENT)
 			store(entry, entry->gid.mac);
 	}
 }

@@ -228,19 +228,7 @@ static struct auxiliary_driver bc_driver = {
 	.suspend	= suspend,
 	.resume		= resume,
 };
+module_auxiliary_driver(bc_driver);
 
-static int __init bc_init(void)
-{
-	bc_counter_names_init();
-	return auxiliary_driver_register(&bc_driver);
-}
-
-static void __exit bc_exit(void)
-{
-	auxiliary_driver_unregister(&bc_driver);
-}
-
-module_init(bc_init);
-module_exit(bc_exit);
 MODULE_DESCRIPTION("Keel provider for Broadcom NetXtreme-E ports");
 MODULE_LICENSE("GPL");

@@ -23,7 +23,7 @@ static int register_in_two_steps(struct bc_resource *key, struct bc_register_mr 
 	command->key_or_pd = cpu_to_le32(key->number);
 	err = bc_call(key->set->channel, BC_CALL(BC_REGISTER_MR, *command));
 	if (bc_leaves_doubt(err))
-		key->state = BC_IN_DOUBT;
+		key->base.presence = CARD_IN_DOUBT;
 	return err;
 }
 

@@ -3,15 +3,11 @@
  * Firmware objects and their memory.
  *
  * Memory and numbers are given back only when the card can no longer use them.
- * Keel's destroy operations cannot fail, but the firmware's can. What it will not
- * destroy is held, with all that it needs, and asked for again. What it may or
+ * A resource that is held keeps all those that it needs. What the firmware may or
  * may not have, because a command got no reply, is held until it is reset.
  */
 
 #include "resource.h"
-
-#define FIRST_RETRY	(HZ / 8)
-#define LAST_RETRY	(64 * HZ)
 
 static const struct kind {
 	const char *name;
@@ -53,7 +49,7 @@ int bc_resource_number(struct bc_resource *resource, u32 first, u32 last)
 				   bc_name(resource->set->channel->function),
 				   kinds[resource->kind].name, last + 1 - first);
 	resource->number = number;
-	resource->state = BC_PRESENT;
+	resource->base.presence = CARD_PRESENT;
 	return 0;
 }
 
@@ -63,9 +59,9 @@ int bc_resource_create(struct bc_resource *resource, struct bc_call *call)
 
 	if (!err) {
 		resource->number = le32_to_cpu(call->reply.number);
-		resource->state = BC_PRESENT;
+		resource->base.presence = CARD_PRESENT;
 	} else if (bc_leaves_doubt(err)) {
-		resource->state = BC_IN_DOUBT;
+		resource->base.presence = CARD_IN_DOUBT;
 	}
 	return err;
 }
@@ -108,23 +104,22 @@ static void destroy(struct bc_resource *resource)
 	else
 		err = bc_call(channel, BC_CALL(opcode, other));
 
-	/* It cannot be asked for again: by then its number may be somebody else's. */
 	if (bc_leaves_doubt(err))
-		resource->state = BC_IN_DOUBT;
+		resource->base.presence = CARD_IN_DOUBT;
 	else if (!err)
-		resource->state = BC_ABSENT;
+		resource->base.presence = CARD_ABSENT;
 }
 
 /* The firmware may still have it only when its device is going. Then so may what it needs. */
 static void free_resource(struct bc_resource *resource)
 {
-	bool abandoned = resource->state != BC_ABSENT;
+	bool abandoned = resource->base.presence != CARD_ABSENT;
 
 	for (int i = 0; i < BC_BUFFERS; i++)
 		bc_memory_release(resource->buffers[i], abandoned);
 	for (int i = 0; i < BC_NEEDS; i++) {
 		if (abandoned && resource->needs[i])
-			resource->needs[i]->state = BC_IN_DOUBT;
+			resource->needs[i]->base.presence = CARD_IN_DOUBT;
 		bc_resource_put_locked(resource->needs[i]);
 	}
 	list_del(&resource->gid.node);
@@ -147,22 +142,20 @@ static void hold(struct bc_resource *resource)
 	struct bc_resources *set = resource->set;
 	struct bc_function *function = set->channel->function;
 
-	list_add_tail(&resource->held_node, &set->held);
-	if (resource->state != BC_PRESENT)
+	card_keeper_hold(&set->keeper, &resource->base);
+	if (resource->base.presence != CARD_PRESENT)
 		return;
 	if (resource->kind == BC_QP)
 		halt_qp(resource);
 	keel_record_refusal(NULL, -EBUSY, "%s keeps %s, %#x: its memory is held", bc_name(function),
 			    kinds[resource->kind].name, resource->number);
-	set->retry_delay = FIRST_RETRY;
-	mod_delayed_work(system_long_wq, &set->retry_work, FIRST_RETRY);
 }
 
 /* Only a GID can be found again while it is held. */
 struct bc_resource *bc_resource_get_locked(struct bc_resource *resource)
 {
 	if (resource && !resource->users++)
-		list_del(&resource->held_node);
+		list_del(&resource->base.node);
 	return resource;
 }
 
@@ -171,9 +164,9 @@ void bc_resource_put_locked(struct bc_resource *resource)
 	if (!resource || --resource->users)
 		return;
 	/* A second try now is worth more than a later one: until then a key still opens. */
-	for (int try = 0; try < 2 && resource->state == BC_PRESENT; try++)
+	for (int try = 0; try < 2 && resource->base.presence == CARD_PRESENT; try++)
 		destroy(resource);
-	if (resource->state == BC_ABSENT)
+	if (resource->base.presence == CARD_ABSENT)
 		free_resource(resource);
 	else
 		hold(resource);
@@ -184,7 +177,7 @@ void bc_resource_put(struct bc_resource *resource)
 {
 	if (!resource)
 		return;
-	guard(mutex)(&resource->set->lock);
+	guard(mutex)(&resource->set->keeper.lock);
 	bc_resource_put_locked(resource);
 }
 
@@ -199,67 +192,40 @@ void bc_resource_need_locked(struct bc_resource *resource, enum bc_need need,
 
 __le32 bc_resource_need(struct bc_resource *resource, enum bc_need need, struct bc_resource *other)
 {
-	guard(mutex)(&resource->set->lock);
+	guard(mutex)(&resource->set->keeper.lock);
 	bc_resource_need_locked(resource, need, other);
 	return cpu_to_le32(other ? other->number : 0);
 }
 
-/* Returns whether any is left that is worth asking for again. */
-static bool retry_all(struct bc_resources *set)
+static void retry_held(struct card_resource *base)
 {
-	struct bc_resource *resource, *next;
-	bool refused = false;
-
-	list_for_each_entry_safe(resource, next, &set->held, held_node) {
-		if (resource->state == BC_PRESENT)
-			destroy(resource);
-		refused |= resource->state == BC_PRESENT;
-		if (resource->state == BC_ABSENT) {
-			list_del(&resource->held_node);
-			free_resource(resource);
-		}
-		cond_resched();
-	}
-	return refused;
+	destroy(container_of(base, struct bc_resource, base));
 }
 
-static void retry(struct work_struct *work)
+static void free_held(struct card_resource *base)
 {
-	struct bc_resources *set = container_of(work, struct bc_resources, retry_work.work);
-
-	guard(mutex)(&set->lock);
-	set->retry_delay = min(2 * set->retry_delay, LAST_RETRY);
-	if (retry_all(set))
-		queue_delayed_work(system_long_wq, &set->retry_work, set->retry_delay);
+	free_resource(container_of(base, struct bc_resource, base));
 }
+
+static const struct card_keeper_ops keeper_ops = {
+	.retry		= retry_held,
+	.free		= free_held,
+	.abandon	= free_held,
+};
 
 void bc_resources_init(struct bc_resources *set, struct bc_channel *channel)
 {
 	set->channel = channel;
 	ida_init(&set->pds);
 	ida_init(&set->pages);
-	mutex_init(&set->lock);
+	card_keeper_init(&set->keeper, &keeper_ops);
 	INIT_LIST_HEAD(&set->gids);
-	INIT_LIST_HEAD(&set->held);
-	INIT_DELAYED_WORK(&set->retry_work, retry);
 }
 
 /* When all have been put. The memory of those that the firmware still has goes to the function. */
 void bc_resources_exit(struct bc_resources *set)
 {
-	struct bc_resource *resource;
-
-	disable_delayed_work_sync(&set->retry_work);
-	scoped_guard(mutex, &set->lock) {
-		retry_all(set);
-		while ((resource = list_first_entry_or_null(&set->held, struct bc_resource,
-							    held_node))) {
-			list_del(&resource->held_node);
-			free_resource(resource);
-			cond_resched();
-		}
-	}
+	card_keeper_exit(&set->keeper);
 	ida_destroy(&set->pds);
 	ida_destroy(&set->pages);
-	mutex_destroy(&set->lock);
 }

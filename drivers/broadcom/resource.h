@@ -4,6 +4,7 @@
 
 #include <linux/idr.h>
 
+#include "card/keeper.h"
 #include "channel.h"
 
 /* The last two are only numbers, which we give out ourselves. */
@@ -23,11 +24,8 @@ struct bc_resources {
 	struct ida pds;
 	struct ida pages;
 
-	struct mutex lock;		/* the rest, and each resource's users and needs */
+	struct card_keeper keeper;	/* its lock also guards gids, and all users and needs */
 	struct list_head gids;
-	struct list_head held;		/* unused, but the firmware has not let go of them */
-	unsigned long retry_delay;
-	struct delayed_work retry_work;
 };
 
 /*
@@ -35,12 +33,11 @@ struct bc_resources {
  * It is apart from the core's object because it can outlive that.
  */
 struct bc_resource {
+	struct card_resource base;
 	struct bc_resources *set;
 	enum bc_kind kind;
-	enum { BC_ABSENT, BC_PRESENT, BC_IN_DOUBT } state;
 	u32 number;
 	unsigned int users;
-	struct list_head held_node;
 	struct bc_resource *needs[BC_NEEDS];
 	struct bc_memory *buffers[BC_BUFFERS];
 	struct bc_gid {
@@ -65,7 +62,7 @@ int bc_resource_pin(struct bc_resource *resource, struct keel_udata *udata,
 __le32 bc_resource_need(struct bc_resource *resource, enum bc_need need, struct bc_resource *other);
 void bc_resource_put(struct bc_resource *resource);
 
-/* With the set's lock. */
+/* With the keeper's lock. */
 struct bc_resource *bc_resource_get_locked(struct bc_resource *resource);
 void bc_resource_put_locked(struct bc_resource *resource);
 void bc_resource_need_locked(struct bc_resource *resource, enum bc_need need,

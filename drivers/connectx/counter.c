@@ -46,14 +46,11 @@ static const struct {
 	PORT("tx_multicast_bytes", transmitted_ib_multicast.octets),
 };
 
-const char *cx_counter_names[CX_COUNTERS] __ro_after_init;
+static_assert(ARRAY_SIZE(sources) == CX_COUNTERS);
 
-void __init cx_counter_names_init(void)
+const char *cx_counter_name(unsigned int index)
 {
-	static_assert(ARRAY_SIZE(sources) == CX_COUNTERS);
-
-	for (int i = 0; i < CX_COUNTERS; i++)
-		cx_counter_names[i] = sources[i].name;
+	return sources[index].name;
 }
 
 /* The card's have 32 bits. Ours go on rising if they are read once for each turn. */

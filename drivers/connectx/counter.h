@@ -14,9 +14,7 @@ struct cx_counters {
 	u64 values[CX_COUNTERS];
 };
 
-extern const char *cx_counter_names[CX_COUNTERS];
-
-void cx_counter_names_init(void);
+const char *cx_counter_name(unsigned int index);
 int cx_counters_init(struct cx_counters *counters, struct cx_function *function);
 void cx_counters_exit(struct cx_counters *counters);
 void cx_read_counters(struct keel_device *base, u64 *values);

@@ -15,22 +15,6 @@
 /* The longest send request that libmlx5 and the card agree on for a gather list. */
 #define MAX_GATHER_BYTES 512
 
-static void describe(struct keel_object *obj, struct keel_description *out)
-{
-	static void (*const describers[KEEL_OBJECT_TYPES])(struct keel_object *obj,
-							   struct keel_description *out) = {
-		[KEEL_OBJECT_CONTEXT]	= cx_describe_context,
-		[KEEL_OBJECT_PD]	= cx_describe_pd,
-		[KEEL_OBJECT_MR]	= cx_describe_mr,
-		[KEEL_OBJECT_CQ]	= cx_describe_cq,
-		[KEEL_OBJECT_SRQ]	= cx_describe_srq,
-		[KEEL_OBJECT_QP]	= cx_describe_qp,
-	};
-
-	if (describers[obj->type])
-		describers[obj->type](obj, out);
-}
-
 static void release(struct keel_device *base)
 {
 	struct cx_device *dev = to_cx_device(base);
@@ -62,13 +46,20 @@ static const struct keel_device_ops operations = {
 		[KEEL_OBJECT_SRQ]	= sizeof(struct cx_srq),
 		[KEEL_OBJECT_QP]	= sizeof(struct cx_qp),
 	},
-	.counter_names	= cx_counter_names,
 	.counter_count	= CX_COUNTERS,
 	.numbers_qps	= true,
 
 	.release	= release,
+	.counter_name	= cx_counter_name,
 	.read_counters	= cx_read_counters,
-	.describe	= describe,
+	.describe	= {
+		[KEEL_OBJECT_CONTEXT]	= cx_describe_context,
+		[KEEL_OBJECT_PD]	= cx_describe_pd,
+		[KEEL_OBJECT_MR]	= cx_describe_mr,
+		[KEEL_OBJECT_CQ]	= cx_describe_cq,
+		[KEEL_OBJECT_SRQ]	= cx_describe_srq,
+		[KEEL_OBJECT_QP]	= cx_describe_qp,
+	},
 	.add_gid	= cx_add_gid,
 	.update_gid	= cx_update_gid,
 	.del_gid	= cx_del_gid,

@@ -5,6 +5,8 @@
 #include <linux/mlx5/driver.h>
 #include <keel/card.h>
 
+#include "card/keeper.h"
+
 /*
  * One function of a card, for as long as mlx5_core lends it to us. It has a
  * Keel device while it also has a netdev and living firmware.
@@ -20,10 +22,7 @@ struct cx_function {
 	int plug_error;			/* why there is no device, although there is a netdev */
 	bool closed;			/* by death or removal: it gets no device again */
 
-	struct mutex held_lock;		/* the next two; nests inside the core's locks */
-	struct list_head held;		/* resources that the card has not let go of */
-	unsigned long retry_delay;
-	struct delayed_work retry_work;
+	struct card_keeper keeper;
 };
 
 /* The firmware's numbers have 24 bits, and this one is never given out. */

@@ -98,7 +98,7 @@ static void give_back(struct auxiliary_device *adev)
 	mlx5_blocking_notifier_unregister(function->mdev, &function->netdev_notifier);
 	mlx5_notifier_unregister(function->mdev, &function->health_notifier);
 	cancel_work_sync(&function->death_work);
-	cx_resources_exit(function);
+	card_keeper_exit(&function->keeper);
 	mutex_destroy(&function->lock);
 	kfree(function);
 }
@@ -121,7 +121,7 @@ static int borrow(struct auxiliary_device *adev, const struct auxiliary_device_i
 	function->mdev = mdev;
 	mutex_init(&function->lock);
 	INIT_WORK(&function->death_work, bury);
-	cx_resources_init(function);
+	card_keeper_init(&function->keeper, &cx_keeper_ops);
 	auxiliary_set_drvdata(adev, function);
 
 	/* These fail only for a block that is already registered. */
@@ -150,26 +150,14 @@ static const struct auxiliary_device_id ids[] = {
 };
 MODULE_DEVICE_TABLE(auxiliary, ids);
 
-static struct auxiliary_driver driver = {
+static struct auxiliary_driver cx_driver = {
 	.name		= "rdma",
 	.id_table	= ids,
 	.probe		= borrow,
 	.remove		= give_back,
 	.shutdown	= shut_down,
 };
+module_auxiliary_driver(cx_driver);
 
-static int __init cx_init(void)
-{
-	cx_counter_names_init();
-	return auxiliary_driver_register(&driver);
-}
-
-static void __exit cx_exit(void)
-{
-	auxiliary_driver_unregister(&driver);
-}
-
-module_init(cx_init);
-module_exit(cx_exit);
 MODULE_DESCRIPTION("Keel provider for ConnectX Ethernet ports");
 MODULE_LICENSE("GPL");

@@ -3,18 +3,13 @@
  * Firmware objects and their memory.
  *
  * The one rule: memory is given back only when the card can no longer reach it.
- * Keel's destroy operations cannot fail, but the firmware's can. What it will
- * not destroy is held, memory and all, and asked for again. What a dead card
- * had is held until mlx5_core takes the function back, and for ever unless the
- * function has stopped by then.
+ * What a dead card had is held until mlx5_core takes the function back, and for
+ * ever unless the function has stopped by then.
  */
 
 #include <linux/bitfield.h>
 
 #include "resource.h"
-
-#define FIRST_RETRY	(HZ / 8)
-#define LAST_RETRY	(64 * HZ)
 
 /* The field for a page size has five bits. */
 #define PAGE_SIZES	GENMASK_ULL(31, MLX5_ADAPTER_PAGE_SHIFT)
@@ -165,10 +160,10 @@ static bool leaves_doubt(const struct cx_resource *resource, int err)
 int cx_resource_created(struct cx_resource *resource, int err, u32 number)
 {
 	if (!err) {
-		resource->state = CX_PRESENT;
+		resource->base.presence = CARD_PRESENT;
 		resource->number = number;
 	} else if (leaves_doubt(resource, err)) {
-		resource->state = CX_IN_DOUBT;
+		resource->base.presence = CARD_IN_DOUBT;
 	}
 	return cx_explain(resource->function, err, "create", kinds[resource->kind].name);
 }
@@ -200,9 +195,9 @@ int cx_resource_get(struct cx_function *function, enum cx_kind kind, u32 owner,
 void cx_resource_destroyed(struct cx_resource *resource, int err)
 {
 	if (leaves_doubt(resource, err))
-		resource->state = CX_IN_DOUBT;
+		resource->base.presence = CARD_IN_DOUBT;
 	else if (!err)
-		resource->state = CX_ABSENT;
+		resource->base.presence = CARD_ABSENT;
 }
 
 static void destroy(struct cx_resource *resource)
@@ -214,48 +209,20 @@ static void destroy(struct cx_resource *resource)
 	cx_resource_destroyed(resource, mlx5_cmd_exec_in(resource->function->mdev, dealloc_pd, in));
 }
 
-/* Whether something that may use it is held, ahead of it. With held_lock. */
+/* Whether something that may use it is held, ahead of it. With the keeper's lock. */
 static bool must_wait(const struct cx_resource *resource)
 {
 	const struct cx_resource *earlier;
 
 	if (!kinds[resource->kind].is_used)
 		return false;
-	list_for_each_entry(earlier, &resource->function->held, node) {
+	list_for_each_entry(earlier, &resource->function->keeper.held, base.node) {
 		if (earlier == resource)
 			break;
 		if (earlier->owner == resource->owner || resource->owner == CX_KERNEL)
 			return true;
 	}
 	return false;
-}
-
-static void retry_all(struct cx_function *function)
-{
-	struct cx_resource *resource, *next;
-
-	list_for_each_entry_safe(resource, next, &function->held, node) {
-		if (resource->state == CX_PRESENT && !must_wait(resource))
-			destroy(resource);
-		if (resource->state == CX_ABSENT) {
-			list_del(&resource->node);
-			free_resource(resource);
-		}
-		cond_resched();
-	}
-}
-
-static void retry(struct work_struct *work)
-{
-	struct cx_function *function = container_of(work, struct cx_function, retry_work.work);
-
-	guard(mutex)(&function->held_lock);
-	if (cx_is_dead(function))
-		return;
-	retry_all(function);
-	function->retry_delay = min(2 * function->retry_delay, LAST_RETRY);
-	if (!list_empty(&function->held))
-		queue_delayed_work(system_long_wq, &function->retry_work, function->retry_delay);
 }
 
 static void hold(struct cx_resource *resource)
@@ -267,15 +234,13 @@ static void hold(struct cx_resource *resource)
 				    cx_name(function), kinds[resource->kind].name,
 				    resource->number);
 
-	guard(mutex)(&function->held_lock);
-	list_add_tail(&resource->node, &function->held);
-	function->retry_delay = FIRST_RETRY;
-	mod_delayed_work(system_long_wq, &function->retry_work, FIRST_RETRY);
+	guard(mutex)(&function->keeper.lock);
+	card_keeper_hold(&function->keeper, &resource->base);
 }
 
 static bool may_destroy(const struct cx_resource *resource)
 {
-	guard(mutex)(&resource->function->held_lock);
+	guard(mutex)(&resource->function->keeper.lock);
 	return cx_is_dead(resource->function) || !must_wait(resource);
 }
 
@@ -285,19 +250,30 @@ void cx_resource_put(struct cx_resource *resource)
 	if (!resource)
 		return;
 	/* A second try now is worth more than a later one: until then a key still opens. */
-	for (int try = 0; try < 2 && resource->state == CX_PRESENT && may_destroy(resource); try++)
-		destroy(resource);
-	if (resource->state == CX_ABSENT)
+	for (int try = 0; try < 2; try++) {
+		if (resource->base.presence == CARD_PRESENT && may_destroy(resource))
+			destroy(resource);
+	}
+	if (resource->base.presence == CARD_ABSENT)
 		free_resource(resource);
 	else
 		hold(resource);
 }
 
-void cx_resources_init(struct cx_function *function)
+static struct cx_resource *to_cx_resource(struct card_resource *base)
 {
-	mutex_init(&function->held_lock);
-	INIT_LIST_HEAD(&function->held);
-	INIT_DELAYED_WORK(&function->retry_work, retry);
+	return container_of(base, struct cx_resource, base);
+}
+
+static void retry_held(struct card_resource *base)
+{
+	if (!must_wait(to_cx_resource(base)))
+		destroy(to_cx_resource(base));
+}
+
+static void free_held(struct card_resource *base)
+{
+	free_resource(to_cx_resource(base));
 }
 
 /* The queues can outlive the firmware, and mlx5_core does not always wait for a reset. */
@@ -313,24 +289,22 @@ static bool has_stopped(const struct cx_function *function)
 	       FIELD_GET(INTERFACE_STATE, interface) == MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED;
 }
 
-/* When mlx5_core takes the function back. After that nobody can ask the firmware again. */
-void cx_resources_exit(struct cx_function *function)
+/* mlx5_core is taking the function back. After that nobody can ask the firmware again. */
+static void abandon_held(struct card_resource *base)
 {
-	struct cx_resource *resource, *next;
-	bool stopped;
+	struct cx_resource *resource = to_cx_resource(base);
+	struct cx_function *function = resource->function;
 
-	cancel_delayed_work_sync(&function->retry_work);
-	retry_all(function);
-	stopped = cx_is_dead(function) && has_stopped(function);
-	list_for_each_entry_safe(resource, next, &function->held, node) {
-		list_del(&resource->node);
-		if (stopped)
-			free_resource(resource);
-		else
-			dev_err_ratelimited(function->mdev->device,
-					    "the firmware keeps %s, %#x: its memory is lost\n",
-					    kinds[resource->kind].name, resource->number);
-		cond_resched();
-	}
-	mutex_destroy(&function->held_lock);
+	if (cx_is_dead(function) && has_stopped(function))
+		free_resource(resource);
+	else
+		dev_err_ratelimited(function->mdev->device,
+				    "the firmware keeps %s, %#x: its memory is lost\n",
+				    kinds[resource->kind].name, resource->number);
 }
+
+const struct card_keeper_ops cx_keeper_ops = {
+	.retry		= retry_held,
+	.free		= free_held,
+	.abandon	= abandon_held,
+};

@@ -18,12 +18,11 @@ struct cx_pinned {
  * It is apart from the core's object because it can outlive that.
  */
 struct cx_resource {
+	struct card_resource base;
 	struct cx_function *function;
 	enum cx_kind kind;
-	enum { CX_ABSENT, CX_PRESENT, CX_IN_DOUBT } state;
 	u32 number;
 	u32 owner;			/* the id of a process's context, or CX_KERNEL */
-	struct list_head node;		/* in the function's held list */
 
 	struct cx_pinned buffer;	/* a process's queue, or anybody's region */
 	struct cx_pinned record;	/* the page of a process's doorbell record */
@@ -62,7 +61,6 @@ static inline void *cx_ring_at(const struct cx_resource *resource, size_t offset
 	return resource->ring.frags[offset >> PAGE_SHIFT].buf + offset_in_page(offset);
 }
 
-void cx_resources_init(struct cx_function *function);
-void cx_resources_exit(struct cx_function *function);
+extern const struct card_keeper_ops cx_keeper_ops;
 
 #endif

@@ -36,6 +36,11 @@ static const char *const counter_names[IWARP_COUNTERS] = {
 	[IWARP_DROP_LOCAL]		= "drop_local_error",
 };
 
+static const char *counter_name(unsigned int index)
+{
+	return counter_names[index];
+}
+
 /* The verbs have no way yet for the kernel to post to a connected QP. */
 static int create_context(struct keel_context *ctx, struct keel_udata *udata)
 {
@@ -55,13 +60,13 @@ static const struct keel_device_ops operations = {
 		[KEEL_OBJECT_SRQ]	= sizeof(struct iwarp_srq),
 		[KEEL_OBJECT_QP]	= sizeof(struct iwarp_qp),
 	},
-	.counter_names	= counter_names,
 	.counter_count	= IWARP_COUNTERS,
 	.stream		= &iwarp_stream_ops,
 
 	.release	= soft_device_release,
+	.counter_name	= counter_name,
 	.read_counters	= soft_read_counters,
-	.describe	= iwarp_describe,
+	.describe	= { [KEEL_OBJECT_QP] = iwarp_describe_qp },
 	.create_context	= create_context,
 	.create_mr	= soft_mr_create,
 	.modify_mr	= soft_mr_modify,

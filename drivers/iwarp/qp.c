@@ -144,12 +144,10 @@ int iwarp_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr, u32 m
 	return 0;
 }
 
-void iwarp_describe(struct keel_object *obj, struct keel_description *out)
+void iwarp_describe_qp(struct keel_object *obj, struct keel_description *out)
 {
 	struct iwarp_qp *qp = container_of(obj, struct iwarp_qp, base.obj);
 
-	if (obj->type != KEEL_OBJECT_QP)
-		return;
 	guard(spinlock_bh)(&qp->lock);
 	if (qp->base.attr.state != KEEL_QP_RTS)
 		return;

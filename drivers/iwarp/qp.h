@@ -106,7 +106,7 @@ struct iwarp_answer *iwarp_answers_alloc(u32 max_peer_reads);
 int iwarp_create_qp(struct keel_qp *qp, struct keel_udata *udata);
 int iwarp_modify_qp(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 		    struct keel_udata *udata);
-void iwarp_describe(struct keel_object *obj, struct keel_description *out);
+void iwarp_describe_qp(struct keel_object *obj, struct keel_description *out);
 void iwarp_destroy_qp(struct keel_qp *qp);
 int iwarp_doorbell(struct keel_qp *qp);
 

@@ -76,6 +76,11 @@ static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_JOB_KEY_ERRORS]		= "job_key_err",
 };
 
+static const char *counter_name(unsigned int index)
+{
+	return counter_names[index];
+}
+
 /* Work requests name an address handle by its id. */
 static int create_ah(struct keel_ah *ah, struct keel_udata *udata)
 {
@@ -141,20 +146,6 @@ static void describe_mr(struct keel_object *obj, struct keel_description *out)
 		keel_describe(out, "job", NULL, jkey->job->attr.id);
 }
 
-static void describe(struct keel_object *obj, struct keel_description *out)
-{
-	static void (*const describers[KEEL_OBJECT_TYPES])(struct keel_object *obj,
-							   struct keel_description *out) = {
-		[KEEL_OBJECT_QP]	= describe_qp,
-		[KEEL_OBJECT_MR]	= describe_mr,
-		[KEEL_OBJECT_CQ]	= roce_describe_cq,
-		[KEEL_OBJECT_SRQ]	= roce_describe_srq,
-	};
-
-	if (describers[obj->type])
-		describers[obj->type](obj, out);
-}
-
 static void release(struct keel_device *base)
 {
 	struct roce_device *dev = to_roce_device(base);
@@ -179,12 +170,17 @@ static const struct keel_device_ops operations = {
 		[KEEL_OBJECT_JOB]	= sizeof(struct keel_job_handle),
 		[KEEL_OBJECT_JKEY]	= sizeof(struct keel_jkey),
 	},
-	.counter_names	= counter_names,
 	.counter_count	= ROCE_COUNTERS,
 
 	.release	= release,
+	.counter_name	= counter_name,
 	.read_counters	= soft_read_counters,
-	.describe	= describe,
+	.describe	= {
+		[KEEL_OBJECT_QP]	= describe_qp,
+		[KEEL_OBJECT_MR]	= describe_mr,
+		[KEEL_OBJECT_CQ]	= roce_describe_cq,
+		[KEEL_OBJECT_SRQ]	= roce_describe_srq,
+	},
 	.add_gid	= roce_add_gid,
 	.del_gid	= roce_del_gid,
 	.create_mr	= soft_mr_create,

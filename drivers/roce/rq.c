@@ -5,8 +5,6 @@
 
 #define SLOWEST_RECHECK HZ
 
-enum { SL_IPV6 = 1, SL_IPV4 = 2 };
-
 static u32 max_sge(const struct roce_qp *qp)
 {
 	const struct keel_qp_config *config = &qp->base.config;
@@ -131,7 +129,7 @@ void roce_rq_complete(struct roce_qp *qp, const struct roce_arrival *arrival, u3
 
 	/* ConnectX says here which IP header the buffer starts with, and UCX counts on it. */
 	if (datagram)
-		wc.sl = ipv6_addr_v4mapped(arrival->source) ? SL_IPV4 : SL_IPV6;
+		wc.sl = ipv6_addr_v4mapped(arrival->source) ? KEEL_WC_SL_IPV4 : KEEL_WC_SL_IPV6;
 	if (qp->base.config.type == KEEL_QP_GSI) {
 		const struct keel_gid *gid =
 			keel_gid_find(&qp->dev->soft.base.port, arrival->destination,

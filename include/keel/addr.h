@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The resolver: from a source GID and a destination address to a MAC. */
+/* Addresses, and the paths that the resolver finds to them. */
 #ifndef _KEEL_ADDR_H
 #define _KEEL_ADDR_H
 
@@ -69,8 +69,39 @@ keel_addr_to_sockaddr(const struct in6_addr *addr, union keel_sockaddr *sa)
 
 #define keel_printable(addr) keel_addr_to_sockaddr(addr, &(union keel_sockaddr){})
 
-int keel_path_resolve(struct keel_port *port, const struct net *net,
-		      const struct keel_destination *dest, struct keel_path *path);
-void keel_path_release(struct keel_path *path);
+struct keel_endpoint {
+	struct in6_addr addr;		/* IPv4 is in its IPv6-mapped form */
+	u16 port;
+	int scope;			/* the ifindex of a link-local address */
+};
+
+/* False if the address is neither IPv4 nor IPv6. */
+static inline bool keel_endpoint_read(const union keel_sockaddr *sa, struct keel_endpoint *endpoint)
+{
+	if (sa->any.sa_family == AF_INET6) {
+		*endpoint = (struct keel_endpoint){
+			sa->in6.sin6_addr, ntohs(sa->in6.sin6_port), sa->in6.sin6_scope_id
+		};
+		return true;
+	}
+	*endpoint = (struct keel_endpoint){ .port = ntohs(sa->in.sin_port) };
+	ipv6_addr_set_v4mapped(sa->in.sin_addr.s_addr, &endpoint->addr);
+	return sa->any.sa_family == AF_INET;
+}
+
+/* Returns the size of the sockaddr that it wrote. */
+static inline size_t keel_endpoint_write(const struct keel_endpoint *endpoint,
+					 struct __kernel_sockaddr_storage *to)
+{
+	union keel_sockaddr *sa = (union keel_sockaddr *)to;
+
+	if (keel_addr_to_sockaddr(&endpoint->addr, sa)->sa_family == AF_INET) {
+		sa->in.sin_port = htons(endpoint->port);
+		return sizeof(sa->in);
+	}
+	sa->in6.sin6_port = htons(endpoint->port);
+	sa->in6.sin6_scope_id = endpoint->scope;
+	return sizeof(sa->in6);
+}
 
 #endif

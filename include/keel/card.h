@@ -22,8 +22,6 @@ bool keel_card_is_tagged(const struct keel_port *port, struct net_device *netdev
  * this flag, the frame's VLAN id or 0 as its slid, and the family as its sl.
  */
 #define KEEL_WC_BY_VLAN		BIT(7)
-#define KEEL_WC_SL_IPV6		1
-#define KEEL_WC_SL_IPV4		2
 
 int keel_udata_pin(struct keel_udata *udata, struct keel_range ranges[KEEL_UDATA_RANGES]);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Devices, their port and its GIDs, as providers and kernel clients see them. */
+/* Devices, their port and its GIDs, as providers see them. */
 #ifndef _KEEL_DEVICE_H
 #define _KEEL_DEVICE_H
 

@@ -44,8 +44,7 @@ struct keel_udata {
  * @abi_version: of the provider's part of the commands
  * @object_size: the size of the structure that starts with each core object,
  *	or 0 for a type that the provider does not have
- * @counter_names: the port's counters, at most KEEL_MAX_COUNTERS
- * @counter_count: how many
+ * @counter_count: how many counters the port has, at most KEEL_MAX_COUNTERS
  * @numbers_qps: whether create_qp stores a card's own number in the id, of all but QP 1
  * @stream: how an iWARP device connects; see <keel/stream.h>
  *
@@ -57,15 +56,17 @@ struct keel_device_ops {
 	enum rdma_driver_id driver_id;
 	u32 abi_version;
 	size_t object_size[KEEL_OBJECT_TYPES];
-	const char *const *counter_names;
 	unsigned int counter_count;
 	bool numbers_qps;
 	const struct keel_stream_ops *stream;
 
 	/* private: documented in place */
 	void (*release)(struct keel_device *dev);	/* the last call for a device */
+	const char *(*counter_name)(unsigned int index);
 	void (*read_counters)(struct keel_device *dev, u64 *values);
-	void (*describe)(struct keel_object *obj, struct keel_description *out); /* optional */
+
+	/* Optional, for each type. */
+	void (*describe[KEEL_OBJECT_TYPES])(struct keel_object *obj, struct keel_description *out);
 
 	/* Under RTNL. Optional, both. */
 	int (*add_gid)(struct keel_gid *gid, struct net_device *netdev);
@@ -209,8 +210,6 @@ static inline void keel_cq_notify(struct keel_cq *cq)
 	if (cq->obj.callbacks.completion)
 		cq->obj.callbacks.completion(&cq->obj);
 }
-
-void keel_device_event(struct keel_device *dev, enum keel_event event);
 
 /* Zeroed memory that the context's process can map. Its pages outlive the mapping's owner. */
 struct keel_shared {

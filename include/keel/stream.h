@@ -7,7 +7,23 @@
 #ifndef _KEEL_STREAM_H
 #define _KEEL_STREAM_H
 
-#include <keel/cm.h>
+#include <keel/verbs.h>
+
+/* What one side offers the other. In an event, the reads are already seen from our side. */
+struct keel_cm_offer {
+	const void *data;
+	u8 data_length;
+	u32 qpn;
+	u32 qkey;			/* datagrams only; 0 for the usual one */
+	u8 max_reads;
+	u8 max_peer_reads;
+	u8 retries;
+	u8 rnr_retries;
+	bool srq;
+	bool flow_control;
+	u32 vendor_id;			/* with options, for the two providers to read */
+	u32 options;
+};
 
 /* The addresses are those on the wire. */
 struct keel_stream_ends {

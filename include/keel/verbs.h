@@ -1,10 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/*
- * The verbs, for kernel clients. /dev/infiniband/uverbsN is one such client.
- *
- * Creating, modifying and destroying may sleep. Functions that return a
- * pointer fail with ERR_PTR(). @udata is NULL except on behalf of a process.
- */
+/* The objects of the verbs. The core makes and checks them, and a provider extends them. */
 #ifndef _KEEL_VERBS_H
 #define _KEEL_VERBS_H
 
@@ -16,7 +11,6 @@
 #include <keel/refusal.h>
 
 struct keel_object;
-struct keel_udata;
 
 /* Providers call these with spinlocks held: queue work, and call no verb. */
 struct keel_callbacks {
@@ -57,9 +51,6 @@ struct keel_object {
 	struct rcu_head rcu;
 };
 
-/* Fails with -EBUSY while another object uses this one. Takes a context last. */
-int keel_destroy(struct keel_object *obj);
-
 /* Contexts and protection domains */
 
 struct keel_context {
@@ -74,9 +65,6 @@ struct keel_context {
 struct keel_pd {
 	struct keel_object obj;
 };
-
-struct keel_context *keel_context_create(struct keel_device *dev, const char *kernel_name);
-struct keel_pd *keel_pd_create(struct keel_context *ctx, struct keel_udata *udata);
 
 /* Jobs */
 
@@ -143,8 +131,6 @@ struct keel_umem {
 	struct page *pages[] __counted_by(page_count);
 };
 
-struct keel_umem *keel_umem_pin(unsigned long address, size_t length, bool writable);
-struct keel_umem *keel_umem_wrap(void *buffer, size_t length);
 struct keel_umem *keel_umem_hold(struct keel_umem *umem);
 void keel_umem_release(struct keel_umem *umem);
 
@@ -172,14 +158,6 @@ struct keel_mw {
 	enum keel_mw_type type;
 	u32 rkey;			/* until the first bind */
 };
-
-/* On success these two take over attr->umem. */
-struct keel_mr *keel_mr_create(struct keel_pd *pd, const struct keel_mr_attr *attr,
-			       struct keel_udata *udata);
-int keel_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_attr *attr,
-		   bool set_access);
-struct keel_mw *keel_mw_create(struct keel_pd *pd, enum keel_mw_type type,
-			       struct keel_udata *udata);
 
 /*
  * Completion queues. A completion is a struct ib_uverbs_wc. Ethernet has no
@@ -214,17 +192,15 @@ enum keel_wc_flags {
 	KEEL_WC_WITH_INV	= BIT(3),
 };
 
+/* A datagram's sl says which IP header its buffer starts with. */
+#define KEEL_WC_SL_IPV6		1
+#define KEEL_WC_SL_IPV4		2
+
 struct keel_cq {
 	struct keel_object obj;
 	u32 entries;			/* the provider may round it up */
 	u32 vector;
 };
-
-struct keel_cq *keel_cq_create(struct keel_context *ctx, u32 entries, u32 vector,
-			       const struct keel_callbacks *callbacks, struct keel_udata *udata);
-int keel_cq_resize(struct keel_cq *cq, u32 entries, struct keel_udata *udata);
-void keel_cq_arm(struct keel_cq *cq, bool solicited_only);
-bool keel_cq_poll(struct keel_cq *cq, struct ib_uverbs_wc *wc);
 
 /* Shared receive queues */
 
@@ -245,12 +221,6 @@ struct keel_srq {
 	struct xarray qps;		/* the numbers of those that receive from it */
 };
 
-struct keel_srq *keel_srq_create(struct keel_pd *pd, const struct keel_srq_attr *attr,
-				 const struct keel_callbacks *callbacks,
-				 struct keel_udata *udata);
-int keel_srq_modify(struct keel_srq *srq, const struct keel_srq_attr *attr, u32 mask,
-		    struct keel_udata *udata);
-
 /* Address handles */
 
 struct keel_ah {
@@ -258,17 +228,10 @@ struct keel_ah {
 	struct keel_path path;
 };
 
-/* The first resolves @dest, and may wait for a neighbour. The second does not. */
-struct keel_ah *keel_ah_create(struct keel_pd *pd, const struct keel_destination *dest,
-			       struct keel_udata *udata);
-struct keel_ah *keel_ah_create_for(struct keel_pd *pd, const struct keel_path *path,
-				   struct keel_udata *udata);
-
 /* Queue pairs */
 
 #define KEEL_GSI_QPN		1
 #define KEEL_MULTICAST_QPN	0xffffff
-#define KEEL_GSI_QKEY		0x80010000
 #define KEEL_CONTROLLED_QKEY	BIT(31)
 #define KEEL_GRH_SIZE		40	/* precedes each datagram in its receive buffer */
 
@@ -385,15 +348,6 @@ struct keel_datagram {
 	u32 qkey;
 };
 
-struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *config,
-			       const struct keel_callbacks *callbacks, struct keel_udata *udata);
-int keel_qp_modify(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
-		   struct keel_udata *udata);
-void keel_qp_query(struct keel_qp *qp, struct keel_qp_attr *attr);
 const char *keel_qp_state_name(enum keel_qp_state state);
-
-/* For kernel QPs, from process or softirq context. A full queue is -ENOMEM. */
-int keel_qp_post_datagram(struct keel_qp *qp, const struct keel_datagram *datagram);
-int keel_qp_post_recv(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer);
 
 #endif

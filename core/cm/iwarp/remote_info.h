@@ -8,7 +8,7 @@
 #define _KEEL_CM_IWARP_REMOTE_INFO_H
 
 #include <linux/rhashtable-types.h>
-#include <keel/cm.h>
+#include <keel/addr.h>
 
 #define REMOTE_INFO_CAP		16384
 #define REMOTE_INFO_LIFETIME	(30 * HZ)

@@ -8,11 +8,14 @@
 #include <linux/ip.h>
 #include <linux/vmalloc.h>
 
+#include "addr/path.h"
 #include "base/card.h"
 #include "base/counter.h"
 #include "base/gid.h"
 #include "gsi.h"
+#include "verbs/verbs.h"
 
+#define GSI_QKEY	0x80010000
 #define RECEIVES	511
 #define SENDS		64	/* a power of two, so that the counts can wrap */
 #define BUDGET		64	/* completions for each run of the work item */
@@ -100,7 +103,7 @@ static bool post(struct gsi *gsi, const struct letter *letter)
 		.data	= buffer_at(gsi, gsi->buffers->send[slot], CM_MAD_SIZE),
 		.ah	= keel_ah_create_for(gsi->pd, &letter->resolution.path, NULL),
 		.qpn	= KEEL_GSI_QPN,
-		.qkey	= KEEL_GSI_QKEY,
+		.qkey	= GSI_QKEY,
 	};
 
 	if (IS_ERR(datagram.ah))
@@ -257,7 +260,7 @@ static int run_qp(struct gsi *gsi, enum keel_qp_state first)
 		[KEEL_QP_INIT]	= KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_QKEY,
 		[KEEL_QP_RTS]	= KEEL_QP_SQ_PSN,
 	};
-	struct keel_qp_attr attr = { .port = KEEL_PORT_NUMBER, .qkey = KEEL_GSI_QKEY };
+	struct keel_qp_attr attr = { .port = KEEL_PORT_NUMBER, .qkey = GSI_QKEY };
 	int err = 0;
 
 	for (attr.state = first; attr.state <= KEEL_QP_RTS && !err; attr.state++)

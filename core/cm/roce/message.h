@@ -3,7 +3,7 @@
 #ifndef _KEEL_CM_ROCE_MESSAGE_H
 #define _KEEL_CM_ROCE_MESSAGE_H
 
-#include <keel/cm.h>
+#include "cm/cm.h"
 
 #define CM_MAD_SIZE		256
 #define CM_IP_HEADER_SIZE	36
