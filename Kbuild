@@ -38,7 +38,7 @@ obj-m += keel_roce.o
 keel_roce-y := $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
 					   receive requester responder ring rq sq srq transmit wire \
 					   $(soft))
-keel_roce-y += $(call objects,drivers/roce/ru,flow job link qp rq sq target wire)
+keel_roce-y += $(call objects,drivers/roce/ru,completer flow job link qp requester rq sq target wire)
 
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake listener main qp receive ring \

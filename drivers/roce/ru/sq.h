@@ -37,6 +37,16 @@ struct ru_op {
 	struct ib_uverbs_sge sge[];	/* or the inline data */
 };
 
+static inline u32 ru_op_offset(const struct ru_op *op, u32 psn)
+{
+	return (psn - op->first_psn) * op->mtu;
+}
+
+static inline u32 ru_op_length_at(const struct ru_op *op, u32 offset)
+{
+	return min(op->length - offset, op->mtu);
+}
+
 int ru_sq_init(struct ru_qp *qp);
 void ru_sq_free(struct ru_qp *qp);
 
