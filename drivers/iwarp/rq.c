@@ -66,7 +66,8 @@ enum siw_wc_status iwarp_rq_place(struct iwarp_qp *qp, const u8 *payload, u32 le
 {
 	struct soft_asker asker = iwarp_qp_asker(qp, IB_UVERBS_ACCESS_LOCAL_WRITE);
 	const struct siw_rqe *request = &qp->rq.request;
-	u64 end = (u64)qp->rq.placed + length, capacity = 0;
+	const struct ib_uverbs_sge *list = (const void *)request->sge;
+	u64 end = (u64)qp->rq.placed + length;
 	struct soft_cursor cursor;
 
 	if (request->num_sge > SIW_MAX_SGE) {
@@ -74,15 +75,12 @@ enum siw_wc_status iwarp_rq_place(struct iwarp_qp *qp, const u8 *payload, u32 le
 				request->num_sge, SIW_MAX_SGE);
 		return SIW_WC_LOC_QP_OP_ERR;
 	}
-	for (u32 i = 0; i < request->num_sge; i++)
-		capacity += request->sge[i].length;
-	if (!soft_receive_fits(&qp->base, end, capacity))
+	if (!soft_receive_fits(&qp->base, end, soft_list_bytes(list, request->num_sge)))
 		return SIW_WC_LOC_LEN_ERR;
 
 	if (qp->base.config.srq)
 		asker.pd = qp->base.config.srq->obj.pd;
-	soft_cursor_init(&cursor, &asker, (const void *)request->sge, request->num_sge,
-			 qp->rq.placed);
+	soft_cursor_init(&cursor, &asker, list, request->num_sge, qp->rq.placed);
 	soft_cursor_write(&cursor, payload, length);
 	soft_cursor_close(&cursor);
 	soft_cursor_explain(&cursor, &qp->base);

@@ -49,15 +49,14 @@ static enum siw_wc_status check_list(struct iwarp_qp *qp, struct iwarp_wqe *wqe)
 {
 	u32 limit = qp->base.obj.dev->attr.max_message_size;
 	struct soft_cursor cursor;
-	u64 length = 0;
+	u64 length;
 
 	if (wqe->sqe.num_sge > SIW_MAX_SGE) {
 		soft_qp_explain(&qp->base, -EINVAL, "a request has %u SGEs, and the limit is %d",
 				wqe->sqe.num_sge, SIW_MAX_SGE);
 		return SIW_WC_LOC_QP_OP_ERR;
 	}
-	for (u32 i = 0; i < wqe->sqe.num_sge; i++)
-		length += wqe->sqe.sge[i].length;
+	length = soft_list_bytes((const void *)wqe->sqe.sge, wqe->sqe.num_sge);
 	if (length > limit) {
 		soft_qp_explain(&qp->base, -EMSGSIZE,
 				"a request has %llu bytes, and the limit is %u", length, limit);

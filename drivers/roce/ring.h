@@ -69,6 +69,14 @@ static inline void roce_ring_consume(struct roce_ring *ring, u32 count)
 	roce_ring_set_consumer(ring, ring->index);
 }
 
+/* A send request's list and its inline data share a place, so each limit raises the other. */
+static inline void roce_fit_inline(struct ib_uverbs_qp_cap *cap)
+{
+	cap->max_send_sge = max3(cap->max_send_sge, 1U,
+				 (u32)DIV_ROUND_UP(cap->max_inline_data, sizeof(struct rxe_sge)));
+	cap->max_inline_data = cap->max_send_sge * sizeof(struct rxe_sge);
+}
+
 /* The compiler must not read the ring again in place of the copy. */
 static inline void roce_ring_fetch(void *to, const void *from, size_t size)
 {

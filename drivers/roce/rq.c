@@ -61,8 +61,7 @@ static bool take_from(struct roce_qp *qp, struct roce_ring *ring)
 	rq->capacity = 0;
 	if (rq->sge_count <= max_sge(qp)) {
 		roce_ring_fetch(rq->sge, slot->dma.sge, rq->sge_count * sizeof(*rq->sge));
-		for (u32 i = 0; i < rq->sge_count; i++)
-			rq->capacity += rq->sge[i].length;
+		rq->capacity = soft_list_bytes(rq->sge, rq->sge_count);
 	}
 	roce_ring_consume(ring, 1);
 	rq->has_request = true;

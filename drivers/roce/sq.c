@@ -53,11 +53,7 @@ int roce_sq_init(struct roce_qp *qp)
 	struct roce_sq *sq = &qp->sq;
 	int err;
 
-	/* The list and the inline data share a place. */
-	cap->max_send_sge = max3(cap->max_send_sge, 1U,
-				 (u32)DIV_ROUND_UP(cap->max_inline_data, sizeof(struct rxe_sge)));
-	cap->max_inline_data = cap->max_send_sge * sizeof(struct rxe_sge);
-
+	roce_fit_inline(cap);
 	spin_lock_init(&sq->lock);
 	err = roce_ring_init(&sq->ring, qp->base.obj.ctx, cap->max_send_wr,
 			     sizeof(struct rxe_send_wqe) + cap->max_inline_data);
@@ -156,7 +152,7 @@ static enum keel_wc_status copy_list(struct roce_qp *qp, struct roce_wqe *wqe, u
 				     const void *list)
 {
 	struct soft_cursor cursor;
-	u64 length = 0;
+	u64 length;
 
 	if (count > qp->base.config.cap.max_send_sge) {
 		roce_qp_explain(qp, -EINVAL, "a %s has %u SGEs, and the limit is %u",
@@ -164,8 +160,7 @@ static enum keel_wc_status copy_list(struct roce_qp *qp, struct roce_wqe *wqe, u
 		return KEEL_WC_LOCAL_OPERATION;
 	}
 	roce_ring_fetch(wqe->sge, list, count * sizeof(*wqe->sge));
-	for (u32 i = 0; i < count; i++)
-		length += wqe->sge[i].length;
+	length = soft_list_bytes(wqe->sge, count);
 	if (length > qp->dev->soft.base.attr.max_message_size) {
 		roce_qp_explain(qp, -EMSGSIZE, "a %s has %llu bytes, and the limit is %u",
 				wqe->verb->name, length, qp->dev->soft.base.attr.max_message_size);

@@ -23,6 +23,15 @@ struct soft_cursor {
 	const char *problem;		/* why it stopped, at the entry before next */
 };
 
+static inline u64 soft_list_bytes(const struct ib_uverbs_sge *list, u32 count)
+{
+	u64 bytes = 0;
+
+	for (u32 i = 0; i < count; i++)
+		bytes += list[i].length;
+	return bytes;
+}
+
 static inline void soft_cursor_init(struct soft_cursor *cursor, const struct soft_asker *asker,
 				    const struct ib_uverbs_sge *list, u32 count, u32 offset)
 {

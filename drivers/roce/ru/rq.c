@@ -36,8 +36,7 @@ static void copy_request(struct ru_qp *qp, struct ru_message *message)
 	message->capacity = 0;
 	if (message->sge_count <= max_sge(qp)) {
 		roce_ring_fetch(message->sge, slot->sge, message->sge_count * sizeof(*slot->sge));
-		for (u32 i = 0; i < message->sge_count; i++)
-			message->capacity += message->sge[i].length;
+		message->capacity = soft_list_bytes(message->sge, message->sge_count);
 	}
 	roce_ring_consume(ring, 1);
 }

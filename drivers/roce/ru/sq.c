@@ -25,11 +25,7 @@ int ru_sq_init(struct ru_qp *qp)
 	size_t size, count;
 	int err;
 
-	/* The list and the inline data share a place. */
-	cap->max_send_sge = max3(cap->max_send_sge, 1U,
-				 (u32)DIV_ROUND_UP(cap->max_inline_data, sizeof(struct rxe_sge)));
-	cap->max_inline_data = cap->max_send_sge * sizeof(struct rxe_sge);
-
+	roce_fit_inline(cap);
 	err = roce_ring_init(&qp->send_ring, qp->base.obj.ctx, cap->max_send_wr,
 			     sizeof(struct keel_ru_send_wqe) + cap->max_inline_data);
 	if (err)
@@ -101,7 +97,7 @@ static enum keel_wc_status copy_list(struct ru_qp *qp, struct ru_op *op, u32 cou
 				     const void *list)
 {
 	struct soft_cursor cursor;
-	u64 length = 0;
+	u64 length;
 
 	if (count > qp->base.config.cap.max_send_sge) {
 		ru_qp_explain(qp, -EINVAL, "a request has %u SGEs, and the limit is %u", count,
@@ -109,8 +105,7 @@ static enum keel_wc_status copy_list(struct ru_qp *qp, struct ru_op *op, u32 cou
 		return KEEL_WC_LOCAL_OPERATION;
 	}
 	roce_ring_fetch(op->sge, list, count * sizeof(*op->sge));
-	for (u32 i = 0; i < count; i++)
-		length += op->sge[i].length;
+	length = soft_list_bytes(op->sge, count);
 	if (length > qp->dev->soft.base.attr.max_message_size) {
 		ru_qp_explain(qp, -EMSGSIZE, "a request has %llu bytes, and the limit is %u",
 			      length, qp->dev->soft.base.attr.max_message_size);
