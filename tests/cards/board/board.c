@@ -65,9 +65,19 @@ static bool set_loss(char **arguments, FILE *answer)
 	return board_number(arguments[0], UINT_MAX, &wire_loss);
 }
 
+static bool inject(char **arguments, FILE *answer)
+{
+	unsigned int skip, times;
+
+	return board_number(arguments[1], UINT_MAX, &skip) &&
+	       board_number(arguments[2], UINT_MAX, &times) &&
+	       card->fail(arguments[0], skip, times);
+}
+
 static const struct request common_requests[] = {
 	{ "violations", "", 0, count_violations },
 	{ "clear", "", 0, clear_log },
+	{ "fail", "COMMAND SKIP TIMES", 3, inject },
 	{ "lose", "ONE-IN", 1, set_loss },
 	{}
 };

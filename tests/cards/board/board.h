@@ -21,6 +21,9 @@ struct card {
 	/* Make the function of a port. Its MAC ends in @index + 1, and the log calls it @index. */
 	struct pci_function *(*plug)(unsigned int port, unsigned int index);
 
+	/* Let @command work @skip more times, and then fail @times. False if there is none such. */
+	bool (*fail)(const char *command, unsigned int skip, unsigned int times);
+
 	/* Do what is due, and return the time at which to be called again, or NEVER. */
 	u64 (*run_timers)(u64 now);
 };

@@ -98,20 +98,13 @@ static bool list_counters(char **arguments, FILE *answer)
 	fprintf(answer, "sent=%llu received=%llu looped=%llu wraps=%llu late_notifications=%llu ",
 		fn->sent, fn->received, fn->looped, fn->wraps, fn->late_notifications);
 	fprintf(answer, "starts=%llu ", fn->starts);
-	fprintf(answer, "malformed=%llu bad_icrc=%llu no_gid=%llu no_qp=%llu bad_qkey=%llu",
-		fn->roce.drops[ROCE_DROP_MALFORMED], fn->roce.drops[ROCE_DROP_ICRC],
-		fn->roce.drops[ROCE_DROP_NO_GID], fn->roce.drops[ROCE_DROP_NO_QP],
-		fn->roce.drops[ROCE_DROP_QKEY]);
+	roce_print_drops(&fn->roce, answer);
 	return true;
 }
 
-static bool inject(char **arguments, FILE *answer)
+static bool fail(const char *command, unsigned int skip, unsigned int times)
 {
-	unsigned int skip, times;
-
-	return board_number(arguments[1], UINT_MAX, &skip) &&
-	       board_number(arguments[2], UINT_MAX, &times) &&
-	       command_inject(arguments[0], FAILS, skip, times);
+	return command_inject(command, FAILS, skip, times);
 }
 
 static bool stall(char **arguments, FILE *answer)
@@ -221,7 +214,6 @@ static bool set_tracing(char **arguments, FILE *answer)
 static const struct request requests[] = {
 	{ "objects", "PORT", 1, list_objects },
 	{ "counters", "PORT", 1, list_counters },
-	{ "fail", "COMMAND SKIP TIMES", 3, inject },
 	{ "stall", "COMMAND", 1, stall },
 	{ "delay", "COMMAND", 1, delay },
 	{ "patience", "SECONDS", 1, set_patience },
@@ -262,4 +254,4 @@ static struct pci_function *plug(unsigned int port, unsigned int index)
 	return &fn->pci;
 }
 
-const struct card broadcom_card = { "broadcom", requests, plug, run_timers };
+const struct card broadcom_card = { "broadcom", requests, plug, fail, run_timers };

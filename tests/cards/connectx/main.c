@@ -141,20 +141,13 @@ static bool list_counters(char **arguments, FILE *answer)
 	fprintf(answer, "sent=%llu received=%llu looped=%llu foreign=%llu ", fn->sent[1].packets,
 		fn->received[1].packets, fn->looped, fn->foreign);
 	fprintf(answer, "last_mac=%012llx ", fn->last_mac);
-	fprintf(answer, "malformed=%llu bad_icrc=%llu no_gid=%llu no_qp=%llu bad_qkey=%llu",
-		fn->roce.drops[ROCE_DROP_MALFORMED], fn->roce.drops[ROCE_DROP_ICRC],
-		fn->roce.drops[ROCE_DROP_NO_GID], fn->roce.drops[ROCE_DROP_NO_QP],
-		fn->roce.drops[ROCE_DROP_QKEY]);
+	roce_print_drops(&fn->roce, answer);
 	return true;
 }
 
-static bool inject(char **arguments, FILE *answer)
+static bool fail(const char *command, unsigned int skip, unsigned int times)
 {
-	unsigned int skip, times;
-
-	return board_number(arguments[1], UINT_MAX, &skip) &&
-	       board_number(arguments[2], UINT_MAX, &times) &&
-	       command_inject(arguments[0], skip, times, false);
+	return command_inject(command, skip, times, false);
 }
 
 static bool stall(char **arguments, FILE *answer)
@@ -224,7 +217,6 @@ static bool set_type(char **arguments, FILE *answer)
 static const struct request requests[] = {
 	{ "objects", "PORT", 1, list_objects },
 	{ "counters", "PORT", 1, list_counters },
-	{ "fail", "COMMAND SKIP TIMES", 3, inject },
 	{ "stall", "COMMAND", 1, stall },
 	{ "relent", "", 0, relent },
 	{ "reap", "", 0, reap },
@@ -254,4 +246,4 @@ static struct pci_function *plug(unsigned int port, unsigned int index)
 	return &fn->pci;
 }
 
-const struct card connectx_card = { "connectx", requests, plug, roce_run_timers };
+const struct card connectx_card = { "connectx", requests, plug, fail, roce_run_timers };

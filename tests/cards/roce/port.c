@@ -96,3 +96,17 @@ bool roce_input(struct roce_port *port, const u8 *frame, size_t length)
 	}
 	return true;
 }
+
+void roce_print_drops(const struct roce_port *port, FILE *out)
+{
+	static const char *const names[ROCE_DROPS] = {
+		[ROCE_DROP_MALFORMED]	= "malformed",
+		[ROCE_DROP_ICRC]	= "bad_icrc",
+		[ROCE_DROP_NO_GID]	= "no_gid",
+		[ROCE_DROP_NO_QP]	= "no_qp",
+		[ROCE_DROP_QKEY]	= "bad_qkey",
+	};
+
+	for (enum roce_drop drop = 0; drop < ROCE_DROPS; drop++)
+		fprintf(out, "%s%s=%llu", drop ? " " : "", names[drop], port->drops[drop]);
+}

@@ -224,6 +224,7 @@ bool roce_leave(struct roce_qp *qp, const u8 *group);
 
 /* Returns false if the frame is not RoCEv2, and so belongs to the network driver. */
 bool roce_input(struct roce_port *port, const u8 *frame, size_t length);
+void roce_print_drops(const struct roce_port *port, FILE *out);
 u64 roce_run_timers(u64 now);
 
 #endif
