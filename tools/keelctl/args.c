@@ -43,6 +43,13 @@ void parse_keywords(char **args, const char *const *names, const char **values)
 	}
 }
 
+void parse_nothing(char **args)
+{
+	static const char *const no_keywords[] = { NULL };
+
+	parse_keywords(args, no_keywords, NULL);
+}
+
 unsigned int parse_positive(const char *text, const char *what)
 {
 	char *end;

@@ -12,6 +12,7 @@ struct address {
 
 int match_word(const char *word, const char *const *names);
 void parse_keywords(char **args, const char *const *names, const char **values);
+void parse_nothing(char **args);
 unsigned int parse_positive(const char *text, const char *what);
 unsigned int parse_interface(const char *name, const char *what);
 struct address parse_address(const char *text);

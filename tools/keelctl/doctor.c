@@ -187,9 +187,7 @@ static void check_port_mapper(void)
 
 static enum status run(char **args)
 {
-	static const char *const no_keywords[] = { NULL };
-
-	parse_keywords(args, no_keywords, NULL);
+	parse_nothing(args);
 	if (check_core()) {
 		check_node("rdma_cm", NULL);
 		visit_names(check_node, NULL, "/sys/class/infiniband_verbs");

@@ -214,11 +214,10 @@ static void load_driver(const char *device, void *unused)
 
 static enum status disable(char **args)
 {
-	static const char *const no_keywords[] = { NULL };
 	struct modules loaded = loaded_over(KEEL_CORE);
 	bool busy = false;
 
-	parse_keywords(args, no_keywords, NULL);
+	parse_nothing(args);
 	need_root("disable");
 	remove_files();
 	for (size_t i = 0; i < loaded.count; i++)

@@ -17,9 +17,7 @@ static void show_gid(struct nlattr **attrs, void *unused)
 
 static enum status run(char **args)
 {
-	static const char *const no_keywords[] = { NULL };
-
-	parse_keywords(args, no_keywords, NULL);
+	parse_nothing(args);
 	ask_kernel(new_request(KEEL_CMD_GID_GET, NLM_F_DUMP), show_gid, NULL);
 	return STATUS_OK;
 }

@@ -168,3 +168,16 @@ void put_enum(const char *key, struct nlattr *attr, const char *const *names, si
 	if (attr)
 		put_string(key, nla_get_u32(attr) < count ? names[nla_get_u32(attr)] : "unknown");
 }
+
+void put_path_kind(struct nlattr *attr)
+{
+	static const char *const kinds[] = {
+		[KEEL_PATH_LOOPBACK]	= "loopback",
+		[KEEL_PATH_SAME_HOST]	= "same_host",
+		[KEEL_PATH_NEIGHBOUR]	= "neighbour",
+		[KEEL_PATH_GATEWAY]	= "gateway",
+		[KEEL_PATH_MULTICAST]	= "multicast",
+	};
+
+	put_enum("kind", attr, kinds, ARRAY_SIZE(kinds));
+}

@@ -64,9 +64,7 @@ static void show_record(struct nlattr **attrs, void *unused)
 
 static enum status run(char **args)
 {
-	static const char *const no_keywords[] = { NULL };
-
-	parse_keywords(args, no_keywords, NULL);
+	parse_nothing(args);
 	ask_kernel(new_request(KEEL_CMD_PORTMAP_GET, NLM_F_DUMP), show_record, NULL);
 	return STATUS_OK;
 }

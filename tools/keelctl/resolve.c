@@ -5,25 +5,12 @@
 #include "kernel.h"
 #include "output.h"
 
-static const char *const kinds[] = {
-	[KEEL_PATH_LOOPBACK]	= "loopback",
-	[KEEL_PATH_SAME_HOST]	= "same_host",
-	[KEEL_PATH_NEIGHBOUR]	= "neighbour",
-	[KEEL_PATH_GATEWAY]	= "gateway",
-	[KEEL_PATH_MULTICAST]	= "multicast",
-};
-
 static const char *const steps[] = {
 	[KEEL_STEP_SOURCE]	= "source",
 	[KEEL_STEP_DEVICE]	= "device",
 	[KEEL_STEP_ROUTE]	= "route",
 	[KEEL_STEP_NEIGHBOUR]	= "neighbour",
 };
-
-void put_path_kind(struct nlattr *attr)
-{
-	put_enum("kind", attr, kinds, ARRAY_SIZE(kinds));
-}
 
 struct question {
 	struct address dst;
