@@ -9,6 +9,7 @@
 #define SECONDS	2
 #define BLOCK	(64 * KIB)
 #define REPEATS	3
+#define DEEP_QPS 2000
 
 static u8 source[BLOCK], sink[BLOCK];
 
@@ -113,6 +114,20 @@ static void hold_qps(int count)
 	printf("figure dump%d %f\n", count, median(times, REPEATS) * 1e6 / count);
 }
 
+/* With the queues of perftest. */
+static void qps_deep(void)
+{
+	struct ibv_cq *cq = must(ibv_create_cq(end_a.ctx, 1, NULL, NULL, 0));
+	double memory = free_memory();
+
+	for (int i = 0; i < DEEP_QPS; i++)
+		must(ibv_create_qp(end_a.pd, (&(struct ibv_qp_init_attr){
+			.send_cq = cq, .recv_cq = cq, .cap = { 128, 512, 1, 1 },
+			.qp_type = IBV_QPT_RC,
+		})));
+	printf("figure memory_deep %f\n", (memory - free_memory()) / DEEP_QPS);
+}
+
 static void qps_10000(void)
 {
 	hold_qps(10000);
@@ -127,6 +142,7 @@ static const struct test_case cases[] = {
 	CASE(copying),
 	CASE(streaming),
 	CASE(registering),
+	CASE(qps_deep),
 	CASE(qps_10000),
 	CASE(qps_100000),
 };

@@ -62,7 +62,8 @@ cpu_per_byte() {
 	start_flood -s 65536 -t 16
 	ticks=$(kernel_ticks) bytes=$(link_bytes)
 	nap 3
-	figure cpu $((($(kernel_ticks) - ticks) * 10000000 / ($(link_bytes) - bytes)))
+	ticks=$(($(kernel_ticks) - ticks)) bytes=$(($(link_bytes) - bytes))
+	figure cpu "$(awk "BEGIN { print $ticks * 1e7 / $bytes }")"
 	slay "$CLIENT" "$SERVER"
 }
 
@@ -88,6 +89,7 @@ group_veth() {
 	bandwidths
 	measure many_qps 4 1 perftest write_bw "${BULK[@]}" -q 16
 	measure messages 5 1000000 perftest write_bw -s 64 -D 2 -f 0
+	measure signalled 5 1000000 perftest write_bw -s 64 -D 2 -f 0 -Q 1
 	measure latency 5 1 perftest send_lat -s 64 -n 1000
 	cpu_per_byte
 }
@@ -153,7 +155,8 @@ group_idle() {
 
 	topo_pair flat
 	hold_connection
-	nap 2
+	# Until IPv6 has finished with the new link, the GID table has news to follow.
+	nap 5
 	echo timer_expire_entry hrtimer_expire_entry workqueue_execute_start >$tracing/set_event
 	nap 3
 	: >$tracing/set_event
