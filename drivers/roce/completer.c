@@ -187,7 +187,7 @@ static bool place(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
 		  const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;
-	struct soft_cursor cursor;
+	struct soft_cursor cursor __uninitialized;
 	bool placed;
 
 	roce_wqe_cursor(qp, wqe, offset, &cursor);

@@ -11,9 +11,15 @@ static inline bool roce_psn_before(u32 psn, u32 other)
 	return (s32)(psn - other) < 0;
 }
 
+/* The peer owes nothing until a packet in flight has asked. */
+static inline bool roce_awaits_response(const struct roce_sq *sq)
+{
+	return sq->fresh - sq->unacked > sq->unasked;
+}
+
 static inline bool roce_has_deadline(const struct roce_qp *qp)
 {
-	return qp->sq.paused || (qp->sq.unacked != qp->sq.fresh && qp->base.attr.timeout);
+	return qp->sq.paused || (roce_awaits_response(&qp->sq) && qp->base.attr.timeout);
 }
 
 void roce_expect_progress(struct roce_qp *qp);

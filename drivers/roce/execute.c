@@ -60,7 +60,7 @@ static enum roce_result execute_send(struct roce_qp *qp, const struct roce_arriv
 				     struct roce_answer *answer)
 {
 	const struct roce_packet *packet = arrival->packet;
-	struct soft_cursor cursor;
+	struct soft_cursor cursor __uninitialized;
 	enum roce_result result;
 
 	result = open_receive(qp, qp->rq.placed, packet->length, &cursor) ?:
@@ -78,7 +78,7 @@ static enum roce_result execute_write(struct roce_qp *qp, const struct roce_arri
 	const struct roce_packet *packet = arrival->packet;
 	struct roce_rq *rq = &qp->rq;
 	u64 end = (u64)rq->placed + packet->length;
-	struct soft_cursor cursor;
+	struct soft_cursor cursor __uninitialized;
 	enum roce_result result;
 
 	if (packet->flags & ROCE_FIRST)

@@ -45,9 +45,14 @@ static void work(struct work_struct *item)
 		run_responder(qp);
 }
 
-static void on_timer(struct timer_list *timer)
+static void on_sq_timer(struct timer_list *timer)
 {
-	roce_qp_defer(container_of(timer, struct roce_qp, timer));
+	roce_qp_defer(container_of(timer, struct roce_qp, sq_timer));
+}
+
+static void on_rq_timer(struct timer_list *timer)
+{
+	roce_qp_defer(container_of(timer, struct roce_qp, rq_timer));
 }
 
 int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
@@ -62,7 +67,8 @@ int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	qp->service = keel_qp_is_datagram(base) ? ROCE_UD :
 		      base->config.type == KEEL_QP_UC ? ROCE_UC : ROCE_RC;
 	INIT_WORK(&qp->work, work);
-	timer_setup(&qp->timer, on_timer, 0);
+	timer_setup(&qp->sq_timer, on_sq_timer, 0);
+	timer_setup(&qp->rq_timer, on_rq_timer, 0);
 
 	err = roce_sq_init(qp) ?: roce_rq_init(qp);
 	if (err) {
@@ -178,7 +184,8 @@ void roce_destroy_qp(struct keel_qp *base)
 		roce_sq_reset(qp);
 		roce_rq_reset(qp);
 	}
-	timer_shutdown_sync(&qp->timer);
+	timer_shutdown_sync(&qp->sq_timer);
+	timer_shutdown_sync(&qp->rq_timer);
 	cancel_work_sync(&qp->work);
 	roce_sq_free(qp);
 	roce_rq_free(qp);

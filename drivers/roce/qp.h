@@ -52,8 +52,10 @@ struct roce_sq {
 	u32 assigned;			/* the first that no request has */
 	u32 window;
 	u32 unasked;			/* packets since one asked for an ACK */
+	u32 writes;			/* packets of writes, since another kind or a pause */
 	u32 reads;			/* requests that await a response of their own */
 
+	unsigned long asked_at;		/* when a packet last asked for an ACK */
 	unsigned long deadline;		/* for progress, or the end of the pause */
 	u8 timeouts;			/* since the last progress */
 	u8 rnr_naks;
@@ -115,7 +117,8 @@ struct roce_qp {
 	enum roce_service service;
 	u32 mtu;			/* bytes */
 	struct work_struct work;
-	struct timer_list timer;	/* queues the work */
+	struct timer_list sq_timer;	/* each queues the work */
+	struct timer_list rq_timer;
 	struct roce_sq sq;
 	struct roce_rq rq;
 };
@@ -156,11 +159,10 @@ static inline void roce_qp_defer(struct roce_qp *qp)
 	queue_work(roce_workqueue, &qp->work);
 }
 
+/* For the responder, which asks again if it is woken too early. */
 static inline void roce_qp_wake_at(struct roce_qp *qp, unsigned long time)
 {
-	/* The timer is shared: whoever is woken too early asks again. */
-	if (!timer_pending(&qp->timer) || time_before(time, READ_ONCE(qp->timer.expires)))
-		timer_reduce(&qp->timer, time);
+	timer_reduce(&qp->rq_timer, time);
 }
 
 /* How many of @count requests to flush now. The work item comes back for the rest. */

@@ -149,7 +149,7 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 {
 	bool multicast = keel_addr_is_multicast(arrival->destination);
 	struct roce_device *dev = find_device(arrival->netdev, arrival->destination, multicast);
-	struct roce_packet packet;
+	struct roce_packet packet __uninitialized;
 	enum roce_counter drop;
 
 	if (!dev) {

@@ -11,6 +11,9 @@
 #include "sq.h"
 #include "transmit.h"
 
+/* Packets of writes in a row, after which their ACKs are worth saving. */
+#define LONG_SERIES 64
+
 /* A read is asked for in fixed chunks, so that a retry falls within the request that it repeats. */
 static u32 rest_of_chunk(const struct roce_sq *sq, const struct roce_wqe *wqe)
 {
@@ -64,6 +67,24 @@ static bool more_follows(struct roce_qp *qp)
 	       !roce_op_is_answered(wqe->verb->op) && !(wqe->flags & KEEL_SEND_FENCE);
 }
 
+/* A series that went on would have asked again in the jiffy between. */
+static unsigned long series_end(const struct roce_sq *sq)
+{
+	return sq->asked_at + 2;
+}
+
+/*
+ * An unsignalled write tells neither program anything. In a long series, it leaves
+ * the asking to a later request, or to a trailer if none comes. It keeps its slot
+ * meanwhile, so half of the ring is the limit.
+ */
+static bool can_wait(const struct roce_sq *sq, const struct roce_packet *packet)
+{
+	return packet->op == ROCE_WRITE && !(packet->flags & ROCE_IMMEDIATE) &&
+	       sq->writes >= LONG_SERIES && time_before_eq(jiffies, sq->asked_at) &&
+	       sq->psn == sq->fresh && sq->tail - sq->head <= sq->ring.mask / 2;
+}
+
 /* One ACK covers all before it: ask for a completion, to keep the window open, and at the end. */
 static bool wants_ack(struct roce_qp *qp, const struct roce_wqe *wqe,
 		      const struct roce_packet *packet)
@@ -72,24 +93,31 @@ static bool wants_ack(struct roce_qp *qp, const struct roce_wqe *wqe,
 		return true;
 	return (packet->flags & ROCE_LAST) &&
 	       ((wqe->flags & KEEL_SEND_SIGNALED) || qp->base.config.signal_all ||
-		!more_follows(qp));
+		!(can_wait(&qp->sq, packet) || more_follows(qp)));
 }
 
 /* Accounts for a packet that has left. An unreliable request is then done with. */
 static void advance(struct roce_qp *qp, const struct roce_wqe *wqe,
 		    const struct roce_packet *packet)
 {
+	bool asks = packet->flags & ROCE_ACK_REQUEST;
 	struct roce_sq *sq = &qp->sq;
 
 	if (roce_psn_before(sq->psn, sq->fresh))
 		roce_count(qp->dev, ROCE_RETRANSMITTED);
-	else if (sq->unacked == sq->fresh && qp->service == ROCE_RC)
+	else if (asks && !roce_awaits_response(sq) && qp->service == ROCE_RC)
 		roce_expect_progress(qp);
+	if (packet->op != ROCE_WRITE || time_after_eq(jiffies, series_end(sq)))
+		sq->writes = 0;
+	else if (sq->writes < LONG_SERIES)
+		sq->writes++;
+	if (asks)
+		sq->asked_at = jiffies;
 
 	sq->psn += packet->psns;
 	if (roce_psn_before(sq->fresh, sq->psn))
 		sq->fresh = sq->psn;
-	sq->unasked = packet->flags & ROCE_ACK_REQUEST ? 0 : sq->unasked + 1;
+	sq->unasked = asks ? 0 : sq->unasked + 1;
 	sq->reads += roce_op_is_answered(packet->op);
 	sq->next += sq->psn == roce_wqe_end(wqe);
 
@@ -106,8 +134,10 @@ static void blame_memory(struct roce_qp *qp, struct roce_wqe *wqe, const struct 
 	soft_cursor_explain(cursor, &qp->base);
 	wqe->status = KEEL_WC_LOCAL_PROTECTION;
 	/* It waits for those before it, which counted on it to ask for their ACK. */
-	if (qp->sq.next != qp->sq.head && qp->sq.unasked)
+	if (qp->sq.next != qp->sq.head && qp->sq.unasked) {
 		roce_go_back(qp);
+		roce_expect_progress(qp);
+	}
 }
 
 /* Returns whether the next packet can follow with the same cursor. */
@@ -127,8 +157,8 @@ static bool put_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, const struct k
 
 static int send_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, int limit)
 {
-	struct roce_packet packet;
-	struct soft_cursor cursor;
+	struct roce_packet packet __uninitialized;
+	struct soft_cursor cursor __uninitialized;
 	int sent = 0;
 
 	roce_wqe_cursor(qp, wqe, offset_in_request(qp, wqe), &cursor);
@@ -142,6 +172,24 @@ static int send_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, int limit)
 		 !(packet.flags & ROCE_LAST) && sent < limit);
 	soft_cursor_close(&cursor);
 	return sent;
+}
+
+/* Sending the last write again would ask too, but its owner may have taken the memory back. */
+static int send_trailer(struct roce_qp *qp, struct roce_wqe *wqe)
+{
+	const struct roce_packet packet = {
+		.service	= ROCE_RC,
+		.op		= ROCE_WRITE,
+		.flags		= ROCE_ONLY | ROCE_ACK_REQUEST,
+		.qpn		= qp->base.attr.peer_qpn,
+		.psn		= qp->sq.psn & ROCE_PSN_MASK,
+		.psns		= 1,
+		.address	= wqe->remote.address,
+		.rkey		= wqe->remote.rkey,
+	};
+
+	put_on_wire(qp, wqe, &qp->base.attr.path, &packet, NULL);
+	return 1;
 }
 
 /* Hands a packet to the responders of this device, as if it had gone out and come back. */
@@ -311,7 +359,30 @@ static int step(struct roce_qp *qp, struct roce_wqe *wqe, int budget)
 		return 0;
 	if (qp->base.attr.path.kind == KEEL_PATH_LOOPBACK)
 		return send_within_device(qp, wqe);
+	if (wqe->has_trailer && sq->psn + 1 == roce_wqe_end(wqe))
+		return send_trailer(qp, wqe);
 	return send_on_wire(qp, wqe, min(room, budget));
+}
+
+/* All has been sent, and the last of it is a write that has left the asking to another. */
+static bool is_in_series(const struct roce_sq *sq)
+{
+	return sq->unasked && sq->psn == sq->assigned && sq->next != sq->head;
+}
+
+/* A series ends with a pause, or with a request that has no packet and waits for all before it. */
+static struct roce_wqe *next_request(struct roce_qp *qp)
+{
+	struct roce_sq *sq = &qp->sq;
+	struct roce_wqe *wqe = roce_sq_peek(qp, sq->next);
+
+	if (!is_in_series(sq) || (!wqe && time_before(jiffies, series_end(sq))))
+		return wqe;
+	wqe = roce_sq_wqe(sq, --sq->next);
+	wqe->has_trailer = true;
+	wqe->psns++;
+	sq->assigned++;
+	return wqe;
 }
 
 static bool is_sending(const struct roce_qp *qp)
@@ -321,13 +392,25 @@ static bool is_sending(const struct roce_qp *qp)
 	return state == KEEL_QP_RTS || state == KEEL_QP_SQD;
 }
 
+/* Traffic keeps putting it off, so a healthy QP never needs its work item. */
+static void set_timer(struct roce_qp *qp)
+{
+	const struct roce_sq *sq = &qp->sq;
+	bool series = is_in_series(sq) && !sq->paused;
+
+	if (roce_has_deadline(qp) && (!series || time_before(sq->deadline, series_end(sq))))
+		mod_timer(&qp->sq_timer, sq->deadline);
+	else if (series)
+		mod_timer(&qp->sq_timer, series_end(sq));
+}
+
 static void run(struct roce_qp *qp)
 {
 	struct roce_sq *sq = &qp->sq;
 	int budget = ROCE_BUDGET, used = 1;
 	struct roce_wqe *wqe;
 
-	while (used && is_sending(qp) && !sq->paused && (wqe = roce_sq_peek(qp, sq->next))) {
+	while (used && is_sending(qp) && !sq->paused && (wqe = next_request(qp))) {
 		if (budget <= 0) {
 			roce_qp_defer(qp);
 			break;
@@ -341,8 +424,8 @@ static void run(struct roce_qp *qp)
 	} else if (sq->drain_event_due && sq->head == sq->tail) {
 		sq->drain_event_due = false;
 		keel_object_event(&qp->base.obj, KEEL_EVENT_QP_DRAINED);
-	} else if (roce_has_deadline(qp)) {
-		roce_qp_wake_at(qp, sq->deadline);
+	} else {
+		set_timer(qp);
 	}
 }
 
@@ -395,6 +478,11 @@ int roce_doorbell(struct keel_qp *base)
 {
 	struct roce_qp *qp = to_roce_qp(base);
 
+	scoped_guard(spinlock_bh, &qp->sq.lock) {
+		if (likely(!roce_sq_is_cramped(qp)))
+			return ring(qp);
+	}
+	roce_sq_widen(qp);
 	guard(spinlock_bh)(&qp->sq.lock);
 	return ring(qp);
 }

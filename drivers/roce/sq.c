@@ -5,6 +5,9 @@
 
 #include "sq.h"
 
+/* Copies that a new QP has room for. Most never have more requests in flight. */
+#define FIRST_WQES 4U
+
 #define RC	BIT(ROCE_RC)
 #define RC_UC	(RC | BIT(ROCE_UC))
 #define ALL	(RC_UC | BIT(ROCE_UD))
@@ -47,6 +50,12 @@ static const struct roce_verb verbs[] = {
 
 static const struct roce_verb unknown_verb = { "request" };
 
+/* Only a reliable request stays with us after it is sent. */
+static u32 widest_mask(const struct roce_qp *qp)
+{
+	return qp->service == ROCE_RC ? min_t(u32, qp->sq.ring.mask, ROCE_MAX_WINDOW - 1) : 0;
+}
+
 int roce_sq_init(struct roce_qp *qp)
 {
 	struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
@@ -61,11 +70,36 @@ int roce_sq_init(struct roce_qp *qp)
 		return err;
 	cap->max_send_wr = sq->ring.mask;
 
-	/* Only a reliable request stays with us after it is sent. */
-	sq->wqe_mask = qp->service == ROCE_RC ? min_t(u32, sq->ring.mask, ROCE_MAX_WINDOW - 1) : 0;
+	sq->wqe_mask = min(widest_mask(qp), FIRST_WQES - 1);
 	sq->wqe_size = sizeof(struct roce_wqe) + cap->max_inline_data;
 	sq->wqes = kvmalloc_array(sq->wqe_mask + 1, sq->wqe_size, GFP_KERNEL_ACCOUNT);
 	return sq->wqes ? 0 : keel_refuse(-ENOMEM, "no memory for a send queue");
+}
+
+/* Whether more is posted than the first few copies hold. */
+bool roce_sq_is_cramped(const struct roce_qp *qp)
+{
+	const struct roce_sq *sq = &qp->sq;
+
+	return sq->wqe_mask != widest_mask(qp) && roce_ring_posted(&sq->ring) > FIRST_WQES;
+}
+
+/* It sleeps, and takes the lock itself. Without the memory, the QP is only slower. */
+void roce_sq_widen(struct roce_qp *qp)
+{
+	struct roce_sq *sq = &qp->sq;
+	u32 mask = widest_mask(qp);
+	void *wqes = kvmalloc_array(mask + 1, sq->wqe_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
+
+	if (!wqes)
+		return;
+	scoped_guard(spinlock_bh, &sq->lock) {
+		for (u32 i = sq->head; i != sq->tail; i++)
+			memcpy(wqes + (i & mask) * sq->wqe_size, roce_sq_wqe(sq, i), sq->wqe_size);
+		swap(sq->wqes, wqes);
+		sq->wqe_mask = mask;
+	}
+	kvfree(wqes);
 }
 
 void roce_sq_free(struct roce_qp *qp)
@@ -151,7 +185,7 @@ static enum keel_wc_status copy_inline(struct roce_qp *qp, struct roce_wqe *wqe,
 static enum keel_wc_status copy_list(struct roce_qp *qp, struct roce_wqe *wqe, u32 count,
 				     const void *list)
 {
-	struct soft_cursor cursor;
+	struct soft_cursor cursor __uninitialized;
 	u64 length;
 
 	if (count > qp->base.config.cap.max_send_sge) {
@@ -181,8 +215,8 @@ static enum keel_wc_status copy_request(struct roce_qp *qp, struct roce_wqe *wqe
 					const struct rxe_send_wqe *slot)
 {
 	u32 length = READ_ONCE(slot->dma.length), count = READ_ONCE(slot->dma.num_sge);
+	struct rxe_send_wr wr __uninitialized;
 	enum keel_wc_status status;
-	struct rxe_send_wr wr;
 
 	roce_ring_fetch(&wr, &slot->wr, offsetofend(struct rxe_send_wr, wr.atomic));
 	*wqe = (struct roce_wqe){ &unknown_verb, wr.wr_id, .flags = wr.send_flags };

@@ -26,7 +26,8 @@ struct roce_wqe {
 	u8 flags;			/* enum keel_send_flags */
 	u8 status;			/* an error is reported when the request is the oldest */
 	u8 sge_count;
-	bool looped_back;		/* to the members of its group on this device */
+	bool looped_back : 1;		/* to the members of its group on this device */
+	bool has_trailer : 1;		/* its last PSN is an empty write that asks for an ACK */
 	union {
 		struct {
 			u64 address;
@@ -55,6 +56,8 @@ static inline u32 roce_wqe_end(const struct roce_wqe *wqe)
 }
 
 int roce_sq_init(struct roce_qp *qp);
+bool roce_sq_is_cramped(const struct roce_qp *qp);
+void roce_sq_widen(struct roce_qp *qp);
 void roce_sq_free(struct roce_qp *qp);
 void roce_sq_start(struct roce_qp *qp, u32 psn);
 void roce_sq_reset(struct roce_qp *qp);

@@ -186,6 +186,48 @@ static void unsignalled(void)
 	sent(&all->a, 1);
 }
 
+#define SERIES	100	/* long enough to save ACKs, with some left over */
+
+static void write_series(struct pair *p, u32 lkey)
+{
+	fill_random(p->a.mem, 10 * SERIES);
+	for (int i = 0; i < SERIES; i++)
+		post(&p->a, IBV_WR_RDMA_WRITE, .at = 10 * i, .to = 10 * i, .len = 10, .lkey = lkey,
+		     .unsignalled = true);
+}
+
+/* Its last write may not have asked for an ACK, and its memory is gone by the time one is. */
+static void series_ends_by_itself(void)
+{
+	struct ibv_qp_attr drain = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };
+	struct pair *p = new_pair(.depth = SERIES);
+
+	for (int round = 0; round < 5; round++) {
+		struct ibv_mr *mr = must(ibv_reg_mr(end_a.pd, p->a.mem, 10 * SERIES, 0));
+
+		write_series(p, mr->lkey);
+		wait_until(!memcmp(p->b.mem, p->a.mem, 10 * SERIES));
+		expect_ok(ibv_dereg_mr(mr));
+		expect_ok(ibv_modify_qp(p->a.qp, &drain,
+					IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));
+		expect_event(&end_a, IBV_EVENT_SQ_DRAINED, p->a.qp);
+		expect_ok(set_state(&p->a, IBV_QPS_RTS));
+	}
+	expect_empty(p->a.send_cq);
+	expect_only_touched(&p->b, 0, 10 * SERIES);
+	expect_works(p);
+}
+
+static void series_before_a_fault(void)
+{
+	struct pair *p = new_pair(.depth = SERIES + 1);
+
+	write_series(p, 0);
+	post(&p->a, IBV_WR_RDMA_WRITE, .id = 1, .len = 8, .lkey = p->a.mr->lkey ^ 1);
+	expect_send(&p->a, 1, IBV_WC_LOC_PROT_ERR);
+	expect_same(p->b.mem, p->a.mem, 10 * SERIES);
+}
+
 /* A program may post into the slot of a request as soon as it sees the completion. */
 static void full_queue(void)
 {
@@ -409,6 +451,8 @@ static const struct test_case cases[] = {
 	CASE(scatter_gather),
 	CASE(inline_data),
 	CASE(unsignalled),
+	CASE(series_ends_by_itself),
+	CASE(series_before_a_fault),
 	CASE(full_queue),
 	CASE(fence),
 	CASE(more_reads_than_allowed),
