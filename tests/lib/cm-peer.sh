@@ -38,12 +38,12 @@ rping_from_peer() {
 # lose_cm_messages CONDITION: of those that arrive for QP 1, drop the ones that meet an nftables
 # condition. The test kernel's nftables has no "numgen", so it loses nothing itself.
 lose_cm_messages() {
-	[[ $KERNEL == stock ]] || return 0
+	[[ $KERNEL != debug ]] || return 0
 	[[ -s /run/keel/deferred ]] || defer nft flush ruleset
 	nft "flush ruleset; table inet loss { chain in { type filter hook prerouting priority raw;
 		udp dport 4791 @th,104,24 1 $1 counter drop; }; }"
 }
 
 expect_losses() {
-	[[ $KERNEL != stock ]] || expect_match "$(nft list ruleset)" 'counter packets [1-9]'
+	[[ $KERNEL == debug ]] || expect_match "$(nft list ruleset)" 'counter packets [1-9]'
 }

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # Everything that a test, or a command given to tests/vm/run, can call in the guest.
-# The harness sets KERNEL (stock or debug) and STACK (keel or intree).
+# The harness sets KERNEL (stock, debug or newest) and STACK (keel or intree).
 
 [[ -e /run/keel/env ]] || {
 	echo "tests/lib is for guests only: use tests/vm/run" >&2

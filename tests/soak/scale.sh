@@ -7,7 +7,7 @@
 TEST_TIMEOUT=1800 PATIENCE=600
 
 SHARE=1
-[[ $KERNEL == stock ]] || SHARE=10
+[[ $KERNEL != debug ]] || SHARE=10
 
 # pair_of rxe|siw
 pair_of() {

@@ -35,7 +35,7 @@ test_suite() {
 	[[ $STACK == keel ]] || excused=test_resize_cq least=86
 
 	# What is skipped does not depend on the kernel's configuration, so compare only once.
-	if [[ $KERNEL == stock ]]; then
+	if [[ $KERNEL != debug ]]; then
 		peer verdicts >/tmp/rxe &
 		reference=$!
 	fi
@@ -48,7 +48,7 @@ test_suite() {
 	expect_eq 'the list of failures' "$(grep -E ' (FAIL|ERROR)$' /tmp/ours | grep -vE "$excused")" ''
 	expect_gt 'the number of passes' "$(grep -c ' ok$' /tmp/ours)" $((least - 1))
 
-	[[ $KERNEL == stock ]] || return 0
+	[[ $KERNEL != debug ]] || return 0
 	wait "$reference"
 	expect_gt 'the number of passes on rxe' "$(grep -c ' ok$' /tmp/rxe)" 80
 	expect_eq 'what only rxe runs' \

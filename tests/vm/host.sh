@@ -73,6 +73,34 @@ need_packages() (
 		die "could not install ${missing[*]}"
 )
 
+# entry_for KERNEL root|siw: print the directory of the cache entry that goes with KERNEL.
+entry_for() {
+	if [[ $1 == newest ]]; then
+		"$VM/cache" "newest-$2"
+	else
+		"$VM/cache" "$2"
+	fi
+}
+
+# with_tools KERNEL DIR COMMAND...: run a build in DIR with the compiler for KERNEL and its guests.
+# That of the newest kernel is in its root file system, which a namespace puts in the host's place.
+with_tools() {
+	local root
+
+	if [[ $1 != newest ]]; then
+		need_packages gcc make libelf1 pahole kmod xz-utils
+		"${@:3}"
+		return
+	fi
+	need_packages bubblewrap
+	root=$(entry_for newest root)
+	bwrap --die-with-parent --ro-bind "$root/usr" /usr --ro-bind "$root/etc" /etc \
+		--symlink usr/bin /bin --symlink usr/lib /lib --symlink usr/lib64 /lib64 \
+		--dev /dev --bind /proc /proc --tmpfs /tmp \
+		--ro-bind "$CACHE" "$CACHE" --ro-bind "$TOP" "$TOP" --bind "$2" "$2" --chdir "$2" \
+		--setenv PATH /usr/sbin:/usr/bin --setenv LC_ALL C --unsetenv TMPDIR "${@:3}"
+}
+
 # Kbuild writes beside its sources, so give it DIR, a tree of links to them.
 mirror_sources() {
 	mkdir -p "$1"

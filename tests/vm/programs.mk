@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: GPL-2.0
 #
 # The programs that run in the guest, built against its root file system.
-# tests/vm/build passes SYSROOT, O and DEST.
+# tests/vm/build passes SYSROOT and O, and finds their names in $(O)/list.
 
 CC	:= gcc --sysroot=$(SYSROOT)
 CFLAGS	:= -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
@@ -15,7 +15,7 @@ tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c examples/*.c))
 libkeel	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/libkeel/*.c))
 
 all: $(programs) $(tools) $(O)/keelctl
-	$(if $(and $(DEST),$^),cp $^ $(DEST))
+	echo $^ >$(O)/list
 
 $(programs): $(shared)
 
