@@ -21,6 +21,7 @@ struct roce_arrival {
 	unsigned int payload_offset;
 
 	/* From the same device. */
+	const struct roce_qp *sender;
 	struct soft_cursor *memory;	/* the requester's: the payload, or room for a read */
 	struct roce_packet *response;	/* its op stays ROCE_NO_OP if there is none */
 };

@@ -204,6 +204,7 @@ static void loop_back(struct roce_qp *qp, const struct keel_path *path,
 		.source		= &path->sgid->addr,
 		.destination	= &path->dest.dgid,
 		.ip_header	= &ip_header,
+		.sender		= qp,
 		.memory		= memory,
 		.response	= response,
 	};

@@ -123,6 +123,15 @@ static void respond_reliably(struct roce_qp *qp, const struct roce_arrival *arri
 	}
 }
 
+/* All users of a device have its addresses, so another's QP must be the very peer. */
+static bool is_from_impostor(const struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_qp *sender = arrival->sender;
+
+	return sender && sender->base.obj.id != qp->base.attr.peer_qpn &&
+	       !uid_eq(sender->base.obj.owner.uid, qp->base.obj.owner.uid);
+}
+
 void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	enum keel_qp_state state;
@@ -136,7 +145,7 @@ void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
 		roce_count(qp->dev, ROCE_DROP_QP_STATE);
 	} else if (qp->service == ROCE_UD) {
 		respond_to_datagram(qp, arrival);
-	} else if (!roce_is_from_peer(qp, arrival)) {
+	} else if (!roce_is_from_peer(qp, arrival) || is_from_impostor(qp, arrival)) {
 		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
 	} else {
 		if (unlikely(state == KEEL_QP_RTR) && !qp->rq.established) {
