@@ -59,6 +59,7 @@ static int choose_port(struct keel_cm_id *id)
 			id->local.port = port;
 			return 0;
 		}
+		cond_resched();
 	}
 	return cm_refuse(id, -EADDRNOTAVAIL,
 			 "%pISc has no free port in ip_local_port_range, %d to %d",

@@ -37,6 +37,7 @@ static pid_t next_visible(struct keel_device *dev, unsigned long *index, struct 
 		put_pid(id->owner.pid);
 		if (pid >= 0)
 			return pid;
+		cond_resched();
 	}
 	return -1;
 }

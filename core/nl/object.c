@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The objects of the verbs in "rdma resource". Each fill function has the object's mutex. */
+/* The objects of the verbs in "rdma resource". A QP or an MR is read under its mutex. */
 
 #include "resource.h"
 #include "verbs/verbs.h"
@@ -30,6 +30,11 @@ static int fill_qp(struct nldev_request *request, struct keel_object *obj)
 	struct keel_qp_attr attr;
 
 	keel_qp_query_locked(qp, &attr);
+	/* Who knows a PSN can forge the next packet. The tool shows no QP without one. */
+	if (!uid_eq(obj->owner.uid, current_euid()) && !may_see_keys(request)) {
+		attr.sq_psn = 0;
+		attr.rq_psn = 0;
+	}
 	/* The tool asks for the QPs of the port, and again for those that have none yet. */
 	if (!attr.port && request->attr[RDMA_NLDEV_ATTR_PORT_INDEX])
 		return NLDEV_NOTHING;
@@ -50,7 +55,7 @@ static int fill_cq(struct nldev_request *request, struct keel_object *obj)
 	struct sk_buff *skb = request->reply;
 
 	return nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_CQE,
-			     container_of(obj, struct keel_cq, obj)->entries) ?:
+			     READ_ONCE(container_of(obj, struct keel_cq, obj)->entries)) ?:
 	       nldev_put_u8(skb, RDMA_NLDEV_ATTR_DEV_DIM, false) ?:
 	       put_users(skb, obj) ?: put_context(skb, obj);
 }
@@ -134,23 +139,32 @@ static int put_provider_values(struct sk_buff *skb, struct keel_object *obj)
 	return 0;
 }
 
-/* NLDEV_NOTHING if the object is not for this reader or this request. */
-static int put_object(struct nldev_request *request, struct keel_object *obj)
+static int put_fields(struct nldev_request *request, struct keel_object *obj, pid_t pid)
 {
 	const struct nldev_resource *resource = request->command->resource;
-	pid_t pid = keel_nl_visible_pid(&obj->owner);
 	struct sk_buff *skb = request->reply;
 	int result;
 
-	if (pid < 0)
-		return NLDEV_NOTHING;
-
-	guard(mutex)(&obj->lock);
 	result = resource->fill ? resource->fill(request, obj) : 0;
 	if (!result && obj->pd && pid)
 		result = nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_PDN, obj->pd->obj.id);
 	return result ?: nldev_put_identity(request, obj->id, pid, obj->ctx->kernel_name) ?:
 	       put_provider_values(skb, obj);
+}
+
+/* NLDEV_NOTHING if the object is not for this reader or this request. */
+static int put_object(struct nldev_request *request, struct keel_object *obj)
+{
+	pid_t pid = keel_nl_visible_pid(&obj->owner);
+
+	if (pid < 0)
+		return NLDEV_NOTHING;
+	/* The others are locked only to be resized, which their owner can make last for minutes. */
+	if (obj->type != KEEL_OBJECT_QP && obj->type != KEEL_OBJECT_MR)
+		return put_fields(request, obj, pid);
+
+	guard(mutex)(&obj->lock);
+	return put_fields(request, obj, pid);
 }
 
 static int put_next(struct nldev_request *request, unsigned long *id, unsigned long last)
