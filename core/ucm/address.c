@@ -9,7 +9,7 @@
 #define MAX_BACKLOG		4096
 
 /* Each try at resolving makes an event, whether or not the last was read. */
-#define MAX_UNREAD		64
+#define MAX_UNREAD		8
 
 /* The library asks for GIDs in this form. */
 struct sockaddr_gid {
@@ -68,8 +68,6 @@ static int check_usable(struct ucm_id *id)
 {
 	if (READ_ONCE(id->is_probe))
 		return keel_refuse(-EAFNOSUPPORT, "an id that is bound to AF_IB cannot be used");
-	if (READ_ONCE(id->unread) >= MAX_UNREAD + READ_ONCE(id->backlog))
-		return keel_refuse(-ENOBUFS, "id %u has too many unread events", id->handle);
 	return 0;
 }
 
@@ -101,12 +99,20 @@ int ucm_listen(struct ucm_call *call)
 	return check_usable(call->id) ?: keel_cm_listen(call->id->cm);
 }
 
+static int check_unread(struct ucm_id *id)
+{
+	if (READ_ONCE(id->unread) < MAX_UNREAD)
+		return 0;
+	return keel_refuse(-ENOBUFS, "id %u has its limit of %d unread events", id->handle,
+			   MAX_UNREAD);
+}
+
 int ucm_resolve_addr(struct ucm_call *call)
 {
 	const struct rdma_ucm_resolve_addr *in = &call->in.resolve;
 	struct keel_endpoint local, peer;
 
-	return check_usable(call->id) ?:
+	return check_usable(call->id) ?: check_unread(call->id) ?:
 	       (in->src_size ? ucm_read_address(&in->src_addr, in->src_size, &local) : 0) ?:
 	       ucm_read_address(&in->dst_addr, in->dst_size, &peer) ?:
 	       keel_cm_resolve_addr(call->id->cm, in->src_size ? &local : NULL, &peer,

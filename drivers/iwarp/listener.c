@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A listening socket, and the streams that it has accepted and no program has been offered yet. */
 
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+
 #include "listener.h"
 #include "socket.h"
 
@@ -14,6 +17,7 @@ static DEFINE_SPINLOCK(listeners_lock);
 struct iwarp_listener {
 	struct keel_stream base;
 	struct socket *sock;
+	struct mem_cgroup *memcg;	/* pays for those that it accepts */
 	struct wait_queue_entry wait;
 	struct delayed_work work;
 	struct list_head pending;	/* oldest first; with count, under listeners_lock */
@@ -94,10 +98,12 @@ static int accept_one(struct iwarp_listener *listener)
 static void work(struct work_struct *item)
 {
 	struct iwarp_listener *listener = container_of(item, struct iwarp_listener, work.work);
+	struct mem_cgroup *previous = set_active_memcg(listener->memcg);
 	int err = 0;
 
 	for (int budget = BUDGET; budget && !err; budget--)
 		err = accept_one(listener);
+	set_active_memcg(previous);
 	if (err != -EAGAIN)
 		queue_delayed_work(iwarp_workqueue, &listener->work, err ? PAUSE : 0);
 }
@@ -121,6 +127,7 @@ struct keel_stream *iwarp_listen(const struct keel_stream_ends *ends)
 	}
 	listener->base.ends = *ends;
 	listener->sock = sock;
+	listener->memcg = get_mem_cgroup_from_mm(NULL);
 	INIT_LIST_HEAD(&listener->pending);
 	INIT_DELAYED_WORK(&listener->work, work);
 	init_waitqueue_func_entry(&listener->wait, on_socket_event);
@@ -142,5 +149,6 @@ void iwarp_unlisten(struct keel_stream *base)
 		list_for_each_entry_safe(stream, next, &listener->pending, listener_node)
 			dismiss(stream, "the listener has gone");
 	}
+	mem_cgroup_put(listener->memcg);
 	kfree(listener);
 }

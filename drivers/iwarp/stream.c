@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A stream's life: what its work item does in each phase, and how it ends. */
 
+#include <linux/memcontrol.h>
+#include <linux/sched/mm.h>
+
 #include "listener.h"
 
 #define FIRST_CAPACITY	2048		/* for a frame of the usual MTU */
@@ -120,8 +123,10 @@ static void grow_buffer(struct iwarp_stream *stream)
 {
 	struct iwarp_framer *framer = &stream->framer;
 	u32 capacity = round_up(framer->wanted, SZ_8K);
-	u8 *buffer = kvmalloc(capacity, GFP_KERNEL);
+	struct mem_cgroup *previous = set_active_memcg(stream->memcg);
+	u8 *buffer = kvmalloc(capacity, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 
+	set_active_memcg(previous);
 	if (!buffer) {
 		iwarp_stream_end(stream, -ECONNABORTED, "there is no memory for a frame");
 		return;
@@ -329,6 +334,7 @@ struct iwarp_stream *iwarp_stream_alloc(const struct keel_stream_ends *ends)
 	}
 	atomic_inc(&stream_count);
 	stream->base.ends = *ends;
+	stream->memcg = get_mem_cgroup_from_mm(NULL);
 	stream->framer = (struct iwarp_framer){ buffer, FIRST_CAPACITY };
 	stream->arrived = jiffies;
 	stream->deadline = stream->arrived + IWARP_PATIENCE;
@@ -345,6 +351,7 @@ void iwarp_stream_free(struct iwarp_stream *stream)
 	if (stream->staged.bv_page)
 		put_page(stream->staged.bv_page);
 	kvfree(stream->framer.buffer);
+	mem_cgroup_put(stream->memcg);
 	kfree(stream);
 	if (atomic_dec_and_test(&stream_count))
 		wake_up_var(&stream_count);

@@ -27,6 +27,7 @@ enum iwarp_phase {
 struct iwarp_stream {
 	struct keel_stream base;
 	struct socket *sock;
+	struct mem_cgroup *memcg;	/* pays for the framer's buffer, which a peer can grow */
 	struct wait_queue_entry wait;	/* for all news of the socket but data */
 	void (*plain_data_ready)(struct sock *sk);
 	struct work_struct work;

@@ -27,10 +27,13 @@ static bool is_waiting(const struct iwarp_door *door)
 static void start_listening(struct iwarp_door *door)
 {
 	struct keel_stream_ends ends = iwarp_ends_of(door->id);
+	struct mem_cgroup *previous;
 
 	ends.local = door->mapping.addresses.mapped_local;
 	ends.port_reserved = door->mapping.reserved;
+	previous = set_active_memcg(door->id->memcg);
 	door->listener = iwarp_provider->listen(&ends);
+	set_active_memcg(previous);
 	if (IS_ERR(door->listener)) {
 		cm_refuse(door->id, PTR_ERR(door->listener),
 			  "iWARP cannot listen on TCP port %u of %pISc: %pe", ends.local.port,

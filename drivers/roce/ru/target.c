@@ -48,11 +48,21 @@ int ru_contexts_init(struct ru_qp *qp)
 {
 	int err = rhashtable_init(&qp->openings, &by_opening);
 
-	xa_init_flags(&qp->contexts, XA_FLAGS_ALLOC);
+	xa_init_flags(&qp->contexts, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	/* So that the flows of an earlier QP of this number are unlikely to name one of ours. */
 	qp->next_context = get_random_u16();
 	INIT_LIST_HEAD(&qp->heard);
 	return err ? keel_refuse(err, "no memory for a QP's peers") : 0;
+}
+
+static int number_context(struct ru_qp *qp, struct context *context)
+{
+	struct mem_cgroup *previous = set_active_memcg(qp->memcg);
+	int err = xa_alloc_cyclic(&qp->contexts, &context->id, context, CONTEXT_IDS,
+				  &qp->next_context, RU_GFP);
+
+	set_active_memcg(previous);
+	return err;
 }
 
 static struct context *open_context(struct ru_qp *qp, const struct opening *opening)
@@ -64,8 +74,7 @@ static struct context *open_context(struct ru_qp *qp, const struct opening *open
 	context->opening = *opening;
 	context->base = opening->first_psn;
 	INIT_LIST_HEAD(&context->messages);
-	if (xa_alloc_cyclic(&qp->contexts, &context->id, context, CONTEXT_IDS, &qp->next_context,
-			    GFP_ATOMIC | __GFP_NOWARN) < 0)
+	if (number_context(qp, context) < 0)
 		goto free;
 	if (rhashtable_insert_fast(&qp->openings, &context->by_opening, by_opening))
 		goto erase;
