@@ -28,11 +28,14 @@ void parse_end(struct end *end, const char *spec)
 	end->gid = parse_gid(rest);
 }
 
+/* Only root can. Another user stays where it is. */
 void enter_netns(const struct end *end)
 {
 	char path[64] = "/proc/1/ns/net";
 	int fd;
 
+	if (geteuid())
+		return;
 	if (*end->netns)
 		snprintf(path, sizeof(path), "/run/netns/%s", end->netns);
 	fd = open(path, O_RDONLY);
