@@ -69,3 +69,5 @@ obj-m += keel_kunit.o
 keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid iwarp_wire main qp_attr \
 					   remote_info wire)
 endif
+
+include $(src)/core/probes/Kbuild

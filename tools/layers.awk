@@ -8,7 +8,7 @@
 
 BEGIN {
 	may_use["include/keel"] = ""
-	may_use["core/base"]	= ""
+	may_use["core/base"]	= may_use["core/probes"] = ""
 	may_use["core/addr"]	= "core/base"
 	may_use["core/verbs"]	= "core/base core/addr"
 	may_use["core/cm"]	= lower = "core/base core/addr core/verbs"

@@ -5,6 +5,7 @@
 #include <linux/slab.h>
 
 #include "client.h"
+#include "compat.h"
 #include "device.h"
 #include "gid.h"
 #include "netdev.h"
@@ -83,6 +84,7 @@ static int check_name(const char *name)
 static void cgroup_add(struct keel_device *dev)
 {
 	dev->cgroup.name = dev->name;
+	keel_rdmacg_set_index(&dev->cgroup, dev->index);
 	rdmacg_register_device(&dev->cgroup);
 }
 
@@ -112,19 +114,19 @@ int keel_device_add(struct keel_device *dev, const char *name, struct net_device
 	err = keel_netdev_attach(&dev->port, netdev);
 	if (err)
 		return err;
-	cgroup_add(dev);
 
 	err = xa_alloc_cyclic(&keel_devices, &dev->index, dev, xa_limit_31b, &next_index,
 			      GFP_KERNEL);
 	if (err < 0)
 		goto detach;
+	cgroup_add(dev);
 	err = keel_netns_plug(dev);
 	if (!err)
 		return 0;
 
+	cgroup_remove(dev);
 	xa_erase(&keel_devices, dev->index);
 detach:
-	cgroup_remove(dev);
 	keel_netdev_detach(&dev->port);
 	return err;
 }

@@ -223,6 +223,7 @@ int keel_netdev_attach(struct keel_port *port, struct net_device *netdev)
 	write_pnet(&port->dev->net, dev_net(netdev));
 	list_add_tail(&port->node, &ports);
 	keel_port_refresh(port);
+	keel_port_read_speed(port);
 	err = sync_gids(port);
 	rtnl_unlock();
 
@@ -254,6 +255,31 @@ static void update_gids(struct keel_port *port, struct net_device *netdev)
 	}
 }
 
+static void read_speeds(struct work_struct *work)
+{
+	struct keel_port *port;
+
+	rtnl_lock();
+	list_for_each_entry(port, &ports, node)
+		keel_port_read_speed(port);
+	rtnl_unlock();
+}
+
+static DECLARE_WORK(speed_work, read_speeds);
+
+/* A notifier may be under the lock of a netdev, which asking for the speed would take again. */
+static void follow_link(struct keel_port *port)
+{
+	schedule_work(&speed_work);
+	keel_port_refresh(port);
+}
+
+/* Makes the ports show the speed of every link that has come up. May wait for RTNL. */
+void keel_netdev_settle_speeds(void)
+{
+	flush_work(&speed_work);
+}
+
 static int on_netdev_event(struct notifier_block *block, unsigned long event, void *info)
 {
 	struct net_device *netdev = netdev_notifier_info_to_dev(info);
@@ -271,7 +297,7 @@ static int on_netdev_event(struct notifier_block *block, unsigned long event, vo
 		if (moved)
 			keel_devices_follow_netdevs();
 		else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE)
-			keel_port_refresh(port);
+			follow_link(port);
 	}
 	return NOTIFY_DONE;
 }
@@ -297,7 +323,7 @@ static int on_ipv6_event(struct notifier_block *block, unsigned long event, void
 {
 	schedule_work(&ipv6_work);
 	if (event == NETDEV_UP)
-		mod_delayed_work(system_wq, &duplicate_work, DUPLICATE_DETECTION_TIME);
+		mod_delayed_work(system_long_wq, &duplicate_work, DUPLICATE_DETECTION_TIME);
 	return NOTIFY_DONE;
 }
 
@@ -328,6 +354,7 @@ void keel_netdev_exit(void)
 	unregister_inet6addr_notifier(&ipv6_notifier);
 	unregister_inetaddr_notifier(&ipv4_notifier);
 	unregister_netdevice_notifier(&netdev_notifier);
+	cancel_work_sync(&speed_work);
 	cancel_work_sync(&ipv6_work);
 	cancel_delayed_work_sync(&duplicate_work);
 	keel_devices_stop_following();

@@ -5,6 +5,7 @@
 #include <keel/provider.h>
 
 #include "event.h"
+#include "netdev.h"
 #include "port.h"
 
 /* IPv6, UDP, the base header, the most that can precede a payload, and the ICRC. */
@@ -58,6 +59,7 @@ void keel_port_query(const struct keel_port *port, struct keel_port_status *stat
 {
 	const struct rate *rate = rates;
 
+	keel_netdev_settle_speeds();
 	while (rate->mbps > READ_ONCE(port->mbps))
 		rate++;
 
@@ -69,15 +71,20 @@ void keel_port_query(const struct keel_port *port, struct keel_port_status *stat
 	status->capabilities = IB_UVERBS_PCF_IP_BASED_GIDS | IB_UVERBS_PCF_CM_SUP;
 }
 
-/* Under RTNL, which asking for the speed needs and queries should not wait for. */
+/* Under RTNL, which asking for the speed needs and queries should seldom wait for. */
+void keel_port_read_speed(struct keel_port *port)
+{
+	struct ethtool_link_ksettings link;
+
+	if (condition(port->netdev) == ACTIVE &&
+	    !__ethtool_get_link_ksettings(port->netdev, &link) && link.base.speed != SPEED_UNKNOWN)
+		WRITE_ONCE(port->mbps, link.base.speed);
+}
+
+/* Under RTNL. */
 void keel_port_refresh(struct keel_port *port)
 {
 	bool active = condition(port->netdev) == ACTIVE;
-	struct ethtool_link_ksettings link;
-
-	if (active && !__ethtool_get_link_ksettings(port->netdev, &link) &&
-	    link.base.speed != SPEED_UNKNOWN)
-		WRITE_ONCE(port->mbps, link.base.speed);
 
 	if (active != port->active) {
 		port->active = active;

@@ -18,6 +18,7 @@ struct keel_port_status {
 };
 
 void keel_port_query(const struct keel_port *port, struct keel_port_status *status);
+void keel_port_read_speed(struct keel_port *port);
 void keel_port_refresh(struct keel_port *port);
 
 #endif

@@ -4,6 +4,7 @@
 #include "base/client.h"
 #include "base/device.h"
 #include "base/protocol.h"
+#include "compat.h"
 #include "sysfs.h"
 #include "view.h"
 
@@ -71,9 +72,9 @@ static struct attribute *view_attrs[] = {
 };
 ATTRIBUTE_GROUPS(view);
 
-static const void *view_namespace(const struct device *node)
+static const keel_sysfs_tag_t *view_namespace(const struct device *node)
 {
-	return to_view(node)->net;
+	return keel_sysfs_tag(to_view(node)->net);
 }
 
 /* rdma-core's udev rules match on NAME. */
@@ -180,7 +181,8 @@ static struct keel_client client = {
 /* Registering a class twice prints a stack trace, so look before leaping. */
 static bool class_is_taken(void)
 {
-	struct kernfs_node *classes = kernfs_find_and_get(kernel_kobj->sd->parent, "class");
+	struct kernfs_node *top = keel_kernfs_parent(kernel_kobj->sd);
+	struct kernfs_node *classes = kernfs_find_and_get(top, "class");
 	struct kernfs_node *ours = classes ? kernfs_find_and_get(classes, view_class.name) : NULL;
 
 	kernfs_put(ours);

@@ -122,8 +122,10 @@ static umode_t within_gid_table(struct kobject *kobj, struct attribute *attr, in
 	return index < to_directory(kobj)->view->dev->attr.gid_count ? attr->mode : 0;
 }
 
-#define GID_GROUP(group_name, files) \
-	(&(const struct attribute_group){ group_name, within_gid_table, .attrs = (files).list })
+#define GID_GROUP(group_name, files)							\
+	(&(const struct attribute_group){						\
+		.name = group_name, .is_visible = within_gid_table, .attrs = (files).list \
+	})
 
 static const struct attribute_group *port_groups[] = {
 	&(const struct attribute_group){ .attrs = status_list },

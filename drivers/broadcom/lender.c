@@ -1,7 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* What bnxt_en knows of a function, and what it tells us of the function's interrupts. */
 
+#include <linux/rtnetlink.h>
+
 #include "bnxt_en.h"
+#include "compat.h"
 #include "lender.h"
 #include "notifier.h"
 
@@ -45,6 +48,19 @@ void bc_lender_read_vectors(struct bc_function *function)
 bool bc_lender_saw_death(const struct bc_function *function)
 {
 	return test_bit(BC_STATE_FIRMWARE_FATAL, &function->lender->en_state);
+}
+
+/* bnxt_en takes and returns the interrupts under RTNL or, in later kernels, its netdev's lock. */
+void bc_lender_lock(const struct bc_function *function)
+{
+	rtnl_lock();
+	netdev_lock_ops(function->netdev);
+}
+
+void bc_lender_unlock(const struct bc_function *function)
+{
+	netdev_unlock_ops(function->netdev);
+	rtnl_unlock();
 }
 
 static void stop_vectors(void *function)

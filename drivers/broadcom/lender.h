@@ -9,8 +9,10 @@
 int bc_lender_identify(struct bc_function *function, struct auxiliary_device *adev);
 void bc_lender_read_vectors(struct bc_function *function);
 bool bc_lender_saw_death(const struct bc_function *function);
+void bc_lender_lock(const struct bc_function *function);
+void bc_lender_unlock(const struct bc_function *function);
 
-/* Both take RTNL and then the lock that bnxt_en holds while it suspends or resumes us. */
+/* Both take one of those locks, then the one that bnxt_en holds to suspend or resume us. */
 int bc_lender_register(struct bc_function *function);
 void bc_lender_unregister(struct bc_function *function);
 

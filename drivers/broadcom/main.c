@@ -66,14 +66,14 @@ static void note_reset(struct bc_function *function)
 	WRITE_ONCE(function->dead, true);
 }
 
-/* Under RTNL the interrupts are away only if the firmware was reset while the link was down. */
+/* Under this lock the interrupts are away only after a firmware reset with the link down. */
 static bool has_lost_vectors(struct bc_function *function)
 {
 	bool away;
 
-	rtnl_lock();
+	bc_lender_lock(function);
 	away = function->vectors_away;
-	rtnl_unlock();
+	bc_lender_unlock(function);
 	return away;
 }
 
@@ -116,9 +116,9 @@ static int resume(struct auxiliary_device *adev)
 	WRITE_ONCE(function->dead, false);
 
 	/* It may have taken the interrupts with no word of their return. */
-	rtnl_lock();
+	bc_lender_lock(function);
 	bc_notifiers_resume(function);
-	rtnl_unlock();
+	bc_lender_unlock(function);
 
 	list_splice_init(&function->kept, &kept);
 	err = plug(function);

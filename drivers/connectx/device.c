@@ -5,6 +5,7 @@
 #include <linux/sizes.h>
 #include <net/addrconf.h>
 
+#include "compat.h"
 #include "datagram.h"
 #include "event.h"
 #include "gid.h"
@@ -150,7 +151,7 @@ static int read_identity(struct cx_device *dev, const struct net_device *netdev)
 	struct keel_device_attr *attr = &dev->base.attr;
 	u64 guid;
 	int err = mlx5_core_query_vendor_id(dev->mdev, &attr->vendor_id) ?:
-		  mlx5_query_nic_vport_node_guid(dev->mdev, &guid);
+		  mlx5_query_nic_vport_node_guid(dev->mdev, 0, false, &guid);
 
 	if (err)
 		return cx_explain(dev->function, err, "tell", "its identity");

@@ -4,6 +4,7 @@
 #include <net/ip.h>
 #include <net/l3mdev.h>
 
+#include "compat.h"
 #include "socket.h"
 
 /* Not a kernel socket: one of those would not keep its namespace while TCP finishes. */
@@ -28,7 +29,7 @@ static struct socket *open_bound(const struct keel_stream_ends *ends, u16 port)
 		inet6_sk(sk)->tclass = ends->traffic_class & ~INET_ECN_MASK;
 	}
 
-	err = kernel_bind(sock, (struct sockaddr *)&address, size);
+	err = kernel_bind(sock, (struct sockaddr_unsized *)&address, size);
 	if (!err)
 		return sock;
 	sock_release(sock);
@@ -58,7 +59,7 @@ static struct socket *connect_from(const struct keel_stream_ends *ends, u16 port
 
 	if (IS_ERR(sock))
 		return sock;
-	return unless_failed(sock, kernel_connect(sock, (struct sockaddr *)&address, size,
+	return unless_failed(sock, kernel_connect(sock, (struct sockaddr_unsized *)&address, size,
 						  O_NONBLOCK));
 }
 

@@ -156,7 +156,7 @@ EXPORT_SYMBOL_IF_KUNIT(iwarp_frame_start);
 
 static u32 checksum(const u8 *bytes, u32 length)
 {
-	return ~soft_crc_extend(accelerator, __crc32c_le, ~0, bytes, length);
+	return ~soft_crc_extend(accelerator, crc32c, ~0, bytes, length);
 }
 
 u32 iwarp_frame_finish(u8 *out, u32 size, bool crc)
@@ -298,7 +298,7 @@ EXPORT_SYMBOL_IF_KUNIT(iwarp_framer_next);
 
 void __init iwarp_wire_init(void)
 {
-	accelerator = soft_crc_open("crc32c", __crc32c_le);
+	accelerator = soft_crc_open("crc32c", crc32c);
 }
 
 void iwarp_wire_exit(void)

@@ -19,7 +19,7 @@ static struct crypto_shash *accelerator;
 
 static u32 extend(u32 crc, const void *data, unsigned int length)
 {
-	return soft_crc_extend(accelerator, crc32_le, crc, data, length);
+	return soft_crc_extend(accelerator, soft_crc32, crc, data, length);
 }
 
 static u32 crc_of_headers(const void *packet, unsigned int ip_size, unsigned int size)
@@ -79,7 +79,7 @@ EXPORT_SYMBOL_IF_KUNIT(roce_icrc);
 
 void __init roce_icrc_init(void)
 {
-	accelerator = soft_crc_open("crc32", crc32_le);
+	accelerator = soft_crc_open("crc32", soft_crc32);
 }
 
 void roce_icrc_exit(void)

@@ -18,8 +18,11 @@ noinline_for_stack u32 soft_crc_accelerate(struct crypto_shash *accelerator, u32
 struct crypto_shash * __init soft_crc_open(const char *name, soft_crc_fn *plain)
 {
 	static const u8 text[] __initconst = "keel";
-	struct crypto_shash *accelerator = crypto_alloc_shash(name, 0, 0);
+	struct crypto_shash *accelerator;
 
+	if (KERNEL_HAS_CRC32C)
+		return NULL;
+	accelerator = crypto_alloc_shash(name, 0, 0);
 	if (IS_ERR(accelerator))
 		return NULL;
 	if (crypto_shash_statesize(accelerator) == sizeof(u32) &&

@@ -82,6 +82,15 @@ test_port_follows_netdev() {
 	pingpong rc -m 4096 -s 20000
 }
 
+test_rate_follows_link() {
+	keel_only "rxe has a table of rates of its own"
+	ip link add va type veth peer name vb
+	add_device a r0 va
+	expect_file ports/1/rate '2.5 Gb/sec (1X SDR)'
+	ip_at a 'link set vb up' 'link set va up'
+	expect_file ports/1/rate '10 Gb/sec (1X QDR)'
+}
+
 test_gids_follow_addresses() {
 	local index
 
@@ -112,7 +121,7 @@ test_no_intree_module_loads() {
 
 test_refuses_beside_intree_core() {
 	keel_only "this is the in-tree stack"
-	[[ $KERNEL == stock ]] || skip "the test kernel has no ib_core"
+	[[ $KERNEL != debug ]] || skip "the test kernel has no ib_core"
 	unload_stack
 	modprobe ib_core
 	not load_stack

@@ -19,6 +19,7 @@
 #include <net/ip.h>
 #include <net/route.h>
 
+#include "compat.h"
 #include "flow.h"
 #include "roce/transmit.h"
 #include "target.h"
@@ -62,7 +63,7 @@ static u64 trailer_for(const struct ru_job *job, const struct sk_buff *skb)
 
 	if (trailer_size(job) == sizeof(u64))
 		return siphash(skb->data + start, size, &job->secret);
-	return ~__crc32c_le(~0, skb->data + start, size);
+	return ~crc32c(~0, skb->data + start, size);
 }
 
 static void put_trailer(const struct ru_job *job, struct sk_buff *skb)
