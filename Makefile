@@ -16,17 +16,19 @@ suites	= $(if $(filter command line,$(origin SUITE)),$(SUITE))
 
 help:
 	@echo 'make demo       boot a guest and show Keel moving data'
-	@echo 'make shell      a guest to play in     [KERNEL=stock|debug] [STACK=keel|intree]'
-	@echo 'make test       the test suites        [SUITE=name] [ONLY=glob] [KERNEL=stock|debug]'
+	@echo 'make shell      a guest to play in     [KERNEL=name] [STACK=keel|intree]'
+	@echo 'make test       the test suites        [SUITE=name] [ONLY=glob] [KERNEL=name]'
+	@echo 'make smoke      a few tests on the newest kernel'
 	@echo 'make soak       the longer runs        [ROUNDS=n] [KERNEL=stock|debug]'
 	@echo 'make bench      Keel against in-tree   [ROUNDS=n] [ONLY=glob]'
-	@echo 'make lint       checkpatch, sparse, W=1 and shellcheck'
+	@echo 'make lint       checkpatch, sparse, W=1, arm64 and shellcheck'
 	@echo 'make modules    plain kbuild           [KDIR=kernel build directory]'
 	@echo 'make keelctl    the tool, as build/keelctl'
 	@echo 'make libkeel    the library for jobs, as build/libkeel.so'
 	@echo 'make deb        Debian packages, in build/deb'
 	@echo 'make install    the tools, and the source for DKMS  [DESTDIR=dir] [PREFIX=dir]'
 	@echo 'make clean      remove what was built here; the cache stays'
+	@echo 'KERNEL is stock (Debian 12), debug (KASAN and lockdep) or newest (Debian 13, backports).'
 
 modules:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
@@ -57,6 +59,9 @@ shell:
 test:
 	@tests/run $(guest) $(call option,ONLY,--only) $(suites)
 
+smoke:
+	@tests/run --kernel newest tests/smoke.sh
+
 soak:
 	@tests/run --kernel debug $(guest) --timeout 14400 $(call option,ROUNDS,--rounds) \
 		tests/suites/*.sh tests/soak/*.sh
@@ -69,8 +74,8 @@ lint:
 	@tools/lint
 
 clean:
-	rm -rf build Module.symvers modules.order
+	rm -rf build Module.symvers modules.order core/probes/*.has core/probes/results
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' \) -exec rm {} +
 
-.PHONY: help modules keelctl libkeel install deb demo shell test soak bench lint clean
+.PHONY: help modules keelctl libkeel install deb demo shell test smoke soak bench lint clean
