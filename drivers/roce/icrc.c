@@ -15,6 +15,9 @@
 #define PREFIX_SIZE		8
 #define CONGESTION_BYTE		4	/* of the base header */
 
+/* The headers after IP's that have fields which may change on the way. */
+#define MASKED_SIZE		(sizeof(struct udphdr) + ROCE_BASE_HEADER_SIZE)
+
 static struct crypto_shash *accelerator;
 
 static u32 extend(u32 crc, const void *data, unsigned int length)
@@ -22,15 +25,15 @@ static u32 extend(u32 crc, const void *data, unsigned int length)
 	return soft_crc_extend(accelerator, soft_crc32, crc, data, length);
 }
 
-static u32 crc_of_headers(const void *packet, unsigned int ip_size, unsigned int size)
+/* Inlined for each version of IP, so that the sizes are constants. */
+static __always_inline u32 crc_of_headers(const void *packet, unsigned int ip_size)
 {
-	u8 copy[PREFIX_SIZE + sizeof(struct ipv6hdr) + sizeof(struct udphdr) +
-		ROCE_BASE_HEADER_SIZE] __aligned(8);
+	u8 copy[PREFIX_SIZE + sizeof(struct ipv6hdr) + MASKED_SIZE] __aligned(8) __uninitialized;
 	void *ip = copy + PREFIX_SIZE;
 	struct udphdr *udp = ip + ip_size;
 
 	memset(copy, 0xff, PREFIX_SIZE);
-	memcpy(ip, packet, size);
+	memcpy(ip, packet, ip_size + MASKED_SIZE);
 	if (ip_size == sizeof(struct iphdr)) {
 		struct iphdr *ip4 = ip;
 
@@ -45,10 +48,11 @@ static u32 crc_of_headers(const void *packet, unsigned int ip_size, unsigned int
 	}
 	udp->check = CSUM_MANGLED_0;
 	((u8 *)(udp + 1))[CONGESTION_BYTE] = 0xff;
-	return crc32_le(~0, copy, PREFIX_SIZE + size);
+	return crc32_le(~0, copy, PREFIX_SIZE + ip_size + MASKED_SIZE);
 }
 
-static u32 extend_over_fragments(u32 crc, struct sk_buff *skb, unsigned int from, unsigned int to)
+static noinline_for_stack u32 extend_over_fragments(u32 crc, struct sk_buff *skb, unsigned int from,
+						    unsigned int to)
 {
 	struct skb_seq_state state;
 	unsigned int done, piece;
@@ -66,8 +70,10 @@ static u32 extend_over_fragments(u32 crc, struct sk_buff *skb, unsigned int from
 /* Over the first @size bytes of @skb, which starts at its IP header and has the base one linear. */
 __le32 roce_icrc(struct sk_buff *skb, unsigned int ip_size, unsigned int size)
 {
-	unsigned int masked = ip_size + sizeof(struct udphdr) + ROCE_BASE_HEADER_SIZE;
-	u32 crc = crc_of_headers(skb->data, ip_size, masked);
+	u32 crc = ip_size == sizeof(struct iphdr) ?
+		  crc_of_headers(skb->data, sizeof(struct iphdr)) :
+		  crc_of_headers(skb->data, sizeof(struct ipv6hdr));
+	unsigned int masked = ip_size + MASKED_SIZE;
 
 	if (size <= skb_headlen(skb))
 		crc = extend(crc, skb->data + masked, size - masked);

@@ -14,7 +14,10 @@ noinline_for_stack u32 soft_crc_accelerate(struct crypto_shash *accelerator, u32
 	return crc;
 }
 
-/* A driver is used only if its state is the bare CRC, which is what it will be handed. */
+/*
+ * A driver is used only if its state is the bare CRC, which is what it will be handed.
+ * The generic one is a longer way to @plain.
+ */
 struct crypto_shash * __init soft_crc_open(const char *name, soft_crc_fn *plain)
 {
 	static const u8 text[] __initconst = "keel";
@@ -25,7 +28,8 @@ struct crypto_shash * __init soft_crc_open(const char *name, soft_crc_fn *plain)
 	accelerator = crypto_alloc_shash(name, 0, 0);
 	if (IS_ERR(accelerator))
 		return NULL;
-	if (crypto_shash_statesize(accelerator) == sizeof(u32) &&
+	if (!strstr(crypto_shash_driver_name(accelerator), "-generic") &&
+	    crypto_shash_statesize(accelerator) == sizeof(u32) &&
 	    soft_crc_accelerate(accelerator, 1, text, sizeof(text)) == plain(1, text, sizeof(text)))
 		return accelerator;
 	crypto_free_shash(accelerator);
