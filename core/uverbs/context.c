@@ -43,6 +43,8 @@ int uverbs_query_device(struct uverbs_call *call)
 {
 	struct ib_uverbs_ex_query_device_resp *out = &call->out.query_device.known;
 	const struct keel_device_attr *attr = &call->dev->attr;
+	/* QP 1 takes a PD and a CQ too, and a program must be able to have all that it is told. */
+	u32 kept = attr->protocol == KEEL_PROTOCOL_ROCE;
 	const u32 *max = attr->max_objects;
 
 	if (call->in.query_device.comp_mask || call->in.query_device.reserved)
@@ -60,17 +62,17 @@ int uverbs_query_device(struct uverbs_call *call)
 		.page_size_cap		= PAGE_MASK,
 		.phys_port_cnt		= 1,
 		.max_pkeys		= 1,
-		.max_pd			= max[KEEL_OBJECT_PD],
+		.max_pd			= max[KEEL_OBJECT_PD] - kept,
 		.max_ah			= max[KEEL_OBJECT_AH],
 		.max_mw			= max[KEEL_OBJECT_MW],
 		.max_mr			= max[KEEL_OBJECT_MR],
 		.max_mr_size		= attr->max_mr_size,
-		.max_cq			= max[KEEL_OBJECT_CQ],
+		.max_cq			= max[KEEL_OBJECT_CQ] - kept,
 		.max_cqe		= attr->max_cqe,
 		.max_srq		= max[KEEL_OBJECT_SRQ],
 		.max_srq_wr		= attr->max_srq_wr ?: attr->max_wr,
 		.max_srq_sge		= attr->max_srq_sge ?: attr->max_sge,
-		.max_qp			= max[KEEL_OBJECT_QP],
+		.max_qp			= max[KEEL_OBJECT_QP] - kept,
 		.max_qp_wr		= attr->max_wr,
 		.max_sge		= attr->max_sge,
 		.max_sge_rd		= attr->max_sge,

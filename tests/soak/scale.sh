@@ -64,8 +64,8 @@ for type in rxe siw; do
 done
 
 # A server that is stopped lets its backlog of 1024 fill. The rest get in when it goes on.
-test_backlog_overflow() {
-	pair_of rxe
+backlog_overflow() {
+	pair_of "$1"
 	cm_server cmtime -b "$ADDR_B" -c 1500
 	kill -STOP "$SERVER"
 	cm_client cmtime -s "$ADDR_B" -c 1500 -t 60000
@@ -73,6 +73,9 @@ test_backlog_overflow() {
 	kill -CONT "$SERVER"
 	finish_cmtime
 }
+
+add_test backlog_overflow.rxe backlog_overflow rxe
+add_test backlog_overflow.siw backlog_overflow siw
 
 # owners [FILTER...]: print for each pid "PID QPS DISTINCT-QPS".
 owners() {
@@ -89,7 +92,7 @@ churn_passed() {
 }
 
 test_who_holds_the_qps() {
-	local share=$((33334 / SHARE)) holders=() churner listed rounds pid i
+	local share=$((33334 / SHARE)) holders=() churner listed dump pid i
 
 	keel_only "the in-tree dump resumes by position"
 	topo_single
@@ -108,14 +111,32 @@ test_who_holds_the_qps() {
 	while hold_qps r0 50 true; do :; done >>/tmp/churn &
 	churner=$!
 	wait_for churn_passed 0
-	rounds=$(wc -l </tmp/churn)
 	listed=$'\n'$(owners)$'\n'
-	churn_passed "$rounds" || fail "no QP was created during the dump"
 	for pid in "${holders[@]}"; do
 		expect_match "$listed" $'\n'"$pid $share $share"$'\n'
 	done
+	# A reader that stops at its first line leaves the kernel in the middle of a dump.
+	exec {dump}< <(rdma resource show qp)
+	read -ru $dump _
+	wait_for churn_passed $(($(wc -l </tmp/churn) + 1))
+	exec {dump}<&-
 	expect_eq "the container's QPs" "$(owners pid "$pid")" "$pid $share $share"
 
 	slay $churner "${holders[0]}"
 	wait_for qp_count_is $((2 * share + 1))
 }
+
+# maximum rxe|siw: Documentation/performance.md says how to give the guest the memory.
+maximum() {
+	local advertised
+
+	(($(awk '$1 == "MemAvailable:" { print $2 }' /proc/meminfo) > 14 * 2**20)) ||
+		skip "it needs 14 GiB of memory"
+	LINK_TYPE=$1 topo_single
+	advertised=$(ibv_devinfo -v | awk '$1 == "max_qp:" { print $2 }')
+	hold_qps r0 "$advertised" sh -c '! hold_qps r0 1'
+	expect_match "$(keelctl why)" "no new QP"
+}
+
+add_test maximum.rxe maximum rxe
+add_test maximum.siw maximum siw
