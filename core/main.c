@@ -5,6 +5,7 @@
 #include "addr/resolution.h"
 #include "base/netdev.h"
 #include "base/netns.h"
+#include "base/quota.h"
 #include "base/refusal.h"
 #include "cm/cm.h"
 #include "cm/portmap.h"
@@ -19,6 +20,7 @@ static const struct {
 	void (*exit)(void);
 } steps[] = {
 	{ NULL,			keel_refusal_exit },
+	{ keel_quotas_init,	keel_quotas_exit },
 	/* The class comes first: it is how a loaded in-tree core is noticed. */
 	{ keel_sysfs_init,	keel_sysfs_exit },
 	{ keel_portmap_init,	keel_portmap_exit },

@@ -4,6 +4,9 @@
 
 #include <keel/addr.h>
 
+/* What a membership is taken to cost in kernel memory: a socket, and the stack's records. */
+#define KEEL_MEMBERSHIP_COST SZ_4K
+
 struct socket *keel_group_join(struct net *net, int ifindex, const struct in6_addr *group);
 void keel_group_leave(struct socket *membership);
 

@@ -5,7 +5,9 @@
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
+#include "cgroup.h"
 #include "object.h"
+#include "quota.h"
 
 /* QP numbers have 24 bits. The lowest are special, and the highest means multicast. */
 #define FIRST_QPN 16
@@ -23,50 +25,28 @@ const char *const keel_object_names[KEEL_OBJECT_TYPES] = {
 	[KEEL_OBJECT_CONTEXT]	= "context",
 };
 
-#ifdef CONFIG_CGROUP_RDMA
-static enum rdmacg_resource_type cgroup_resource(const struct keel_object *obj)
+/* Processes must not be able to take the address handles that the CM's messages need. */
+static bool is_counted(const struct keel_object *obj)
 {
-	return obj->type == KEEL_OBJECT_CONTEXT ? RDMACG_RESOURCE_HCA_HANDLE :
-						  RDMACG_RESOURCE_HCA_OBJECT;
+	return obj->owner.pid || obj->type != KEEL_OBJECT_AH;
 }
 
-static int charge(struct keel_object *obj)
+static void uncount(struct keel_object *obj)
 {
-	int err = rdmacg_try_charge(&obj->cgroup, &obj->dev->cgroup, cgroup_resource(obj));
-
-	if (err == -EAGAIN)
-		return keel_refuse(err,
-				   "no new %s: the cgroup's %s limit for %s in rdma.max is reached",
-				   keel_object_names[obj->type],
-				   obj->type == KEEL_OBJECT_CONTEXT ? "hca_handle" : "hca_object",
-				   obj->dev->name);
-	return err;
+	if (is_counted(obj))
+		keel_quota_return(&obj->dev->objects[obj->type].quota, &obj->ctx->payer);
 }
-
-static void uncharge(struct keel_object *obj)
-{
-	if (obj->cgroup)
-		rdmacg_uncharge(obj->cgroup, &obj->dev->cgroup, cgroup_resource(obj));
-}
-#else
-static int charge(struct keel_object *obj) { return 0; }
-static void uncharge(struct keel_object *obj) { }
-#endif
 
 /* Ids go round, so that a late packet or a resumed dump does not meet a reused one. */
 int keel_object_index(struct keel_object *obj, u32 id)
 {
 	struct keel_object_table *table = &obj->dev->objects[obj->type];
-	u32 max = obj->dev->attr.max_objects[obj->type];
+	const char *name = keel_object_names[obj->type];
 	int err;
 
-	/* Processes must not be able to take the address handles that the CM's messages need. */
-	if (atomic_inc_return(&table->count) > max &&
-	    (obj->owner.pid || obj->type != KEEL_OBJECT_AH)) {
-		atomic_dec(&table->count);
-		return keel_refuse(-ENOMEM, "no new %s: %s has its limit of %u",
-				   keel_object_names[obj->type], obj->dev->name, max);
-	}
+	err = is_counted(obj) ? keel_quota_take(&table->quota, &obj->ctx->payer, name, NULL) : 0;
+	if (err)
+		return err;
 	if (id)
 		err = xa_insert(&table->by_id, id, obj, GFP_KERNEL_ACCOUNT);
 	else if (obj->type == KEEL_OBJECT_QP)
@@ -77,8 +57,8 @@ int keel_object_index(struct keel_object *obj, u32 id)
 		err = xa_alloc_cyclic(&table->by_id, &id, obj, XA_LIMIT(1, INT_MAX),
 				      &table->next_id, GFP_KERNEL_ACCOUNT);
 	if (err < 0) {
-		atomic_dec(&table->count);
-		return keel_refuse(err, "no id for a new %s", keel_object_names[obj->type]);
+		uncount(obj);
+		return keel_refuse(err, "no id for a new %s", name);
 	}
 	obj->id = id;
 	return 0;
@@ -86,10 +66,8 @@ int keel_object_index(struct keel_object *obj, u32 id)
 
 static void drop_id(struct keel_object *obj)
 {
-	struct keel_object_table *table = &obj->dev->objects[obj->type];
-
-	xa_erase(&table->by_id, obj->id);
-	atomic_dec(&table->count);
+	xa_erase(&obj->dev->objects[obj->type].by_id, obj->id);
+	uncount(obj);
 }
 
 /* For an id that a card may hand out again before the object is freed. */
@@ -104,7 +82,7 @@ static void free_object(struct keel_object *obj)
 {
 	if (obj->id)
 		drop_id(obj);
-	uncharge(obj);
+	keel_cgroup_uncharge(obj);
 	if (obj->pd)
 		keel_object_unuse(&obj->pd->obj);
 	if (obj->type != KEEL_OBJECT_CONTEXT)
@@ -133,10 +111,12 @@ static int adopt(struct keel_object *obj, const struct keel_object_request *requ
 			return err;
 		obj->pd = request->pd;
 	}
+	if (obj->type == KEEL_OBJECT_CONTEXT)
+		obj->ctx->payer = for_kernel ? KEEL_PAYER_KERNEL : keel_payer_of_caller();
 	if (!for_kernel) {
 		obj->owner.pid = get_pid(task_tgid(current));
 		obj->owner.uid = current_euid();
-		err = charge(obj);
+		err = keel_cgroup_charge(obj);
 		if (err)
 			return err;
 	}

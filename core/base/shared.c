@@ -10,7 +10,11 @@
 #include <linux/sched/signal.h>
 #include <linux/vmalloc.h>
 
+#include "quota.h"
 #include "shared.h"
+
+/* A queue that does not fit is refused, and calls no OOM killer. */
+#define QUEUE_GFP (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
 
 void *keel_udata_reply(struct keel_udata *udata, size_t size)
 {
@@ -32,7 +36,7 @@ static int alloc_memory(struct keel_shared *shared)
 	for (size_t i = 0; i < count; i++) {
 		if (READ_ONCE(dev->leaving) || fatal_signal_pending(current))
 			return -EINTR;
-		shared->pages[i] = alloc_page(GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_NOWARN);
+		shared->pages[i] = alloc_page(QUEUE_GFP);
 		if (!shared->pages[i])
 			return -ENOMEM;
 		cond_resched();
@@ -59,8 +63,11 @@ static int offer(struct keel_shared *shared, struct xa_limit pages)
 static struct keel_shared *alloc_shared(struct keel_context *ctx, size_t size,
 					struct xa_limit pages)
 {
+	int err = keel_memory_take(&ctx->payer, PAGE_ALIGN(size), "queue");
 	struct keel_shared *shared;
 
+	if (err)
+		return ERR_PTR(err);
 	shared = kvzalloc(struct_size(shared, pages, PFN_UP(size)), GFP_KERNEL_ACCOUNT);
 	if (shared) {
 		shared->ctx = ctx;
@@ -68,8 +75,12 @@ static struct keel_shared *alloc_shared(struct keel_context *ctx, size_t size,
 		if (!alloc_memory(shared) && !offer(shared, pages))
 			return shared;
 		keel_shared_free(shared);
+	} else {
+		keel_memory_return(&ctx->payer, PAGE_ALIGN(size));
 	}
-	return ERR_PTR(keel_refuse(-ENOMEM, "no memory for a queue of %zu bytes", size));
+	return ERR_PTR(keel_refuse(-ENOMEM,
+				   "no memory, in the host or the cgroup, for a queue of %zu bytes",
+				   size));
 }
 
 struct keel_shared *keel_shared_alloc(struct keel_context *ctx, size_t size)
@@ -96,6 +107,7 @@ void keel_shared_free(struct keel_shared *shared)
 		vunmap(shared->memory);
 	for (size_t i = 0; i < PFN_DOWN(shared->size) && shared->pages[i]; i++)
 		put_page(shared->pages[i]);
+	keel_memory_return(&shared->ctx->payer, shared->size);
 	kvfree(shared);
 }
 EXPORT_SYMBOL_GPL(keel_shared_free);

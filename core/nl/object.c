@@ -191,7 +191,7 @@ static u64 count(struct keel_device *dev, const struct nldev_resource *resource)
 	u64 total = 0;
 
 	if (task_active_pid_ns(current) == &init_pid_ns)
-		return atomic_read(&dev->objects[resource->type].count);
+		return READ_ONCE(dev->objects[resource->type].quota.used);
 	for (; (obj = keel_object_enter_next(dev, resource->type, &id, ULONG_MAX)); id++) {
 		total += keel_nl_visible_pid(&obj->owner) >= 0;
 		keel_object_leave(obj);

@@ -3,6 +3,7 @@
 
 #include "addr/group.h"
 #include "base/gid.h"
+#include "base/quota.h"
 #include "verbs.h"
 
 /* A QP has no interface of its own, so it joins on those that its namespace has GIDs on. */
@@ -17,23 +18,31 @@ struct attachment {
 	struct socket *memberships[MAX_INTERFACES];
 };
 
-static void leave_everywhere(struct attachment *attachment)
+static void leave_everywhere(struct keel_context *ctx, struct attachment *attachment)
 {
-	while (attachment->count)
+	while (attachment->count) {
 		keel_group_leave(attachment->memberships[--attachment->count]);
+		keel_memory_return(&ctx->payer, KEEL_MEMBERSHIP_COST);
+	}
 }
 
-static int join_on(struct attachment *attachment, struct net *net, int ifindex)
+static int join_on(struct keel_context *ctx, struct attachment *attachment, int ifindex)
 {
 	struct socket *membership;
+	int err;
 
 	for (unsigned int i = 0; i < attachment->count; i++) {
 		if (attachment->ifindexes[i] == ifindex)
 			return 0;
 	}
-	membership = keel_group_join(net, ifindex, &attachment->group);
-	if (IS_ERR(membership))
+	err = keel_memory_take(&ctx->payer, KEEL_MEMBERSHIP_COST, "membership");
+	if (err)
+		return err;
+	membership = keel_group_join(ctx->net, ifindex, &attachment->group);
+	if (IS_ERR(membership)) {
+		keel_memory_return(&ctx->payer, KEEL_MEMBERSHIP_COST);
 		return PTR_ERR(membership);
+	}
 	attachment->ifindexes[attachment->count] = ifindex;
 	attachment->memberships[attachment->count++] = membership;
 	return 0;
@@ -50,7 +59,7 @@ static int join_everywhere(struct keel_context *ctx, struct attachment *attachme
 			break;
 		if (!keel_gid_query(port, i, ctx->net, &gid) && !gid.foreign &&
 		    ipv6_addr_v4mapped(&gid.addr) == ipv6_addr_v4mapped(&attachment->group))
-			err = join_on(attachment, ctx->net, gid.ifindex);
+			err = join_on(ctx, attachment, gid.ifindex);
 	}
 	if (!err && !attachment->count)
 		return keel_refuse(-EADDRNOTAVAIL, "%s has no address here of the family of %pISc",
@@ -102,7 +111,7 @@ int keel_mcast_attach(struct keel_qp *qp, const struct in6_addr *group)
 	return 0;
 
 leave:
-	leave_everywhere(attachment);
+	leave_everywhere(qp->obj.ctx, attachment);
 	keel_object_unuse(&qp->obj);
 free:
 	kfree(attachment);
@@ -112,7 +121,7 @@ free:
 static void detach(struct keel_qp *qp, struct attachment *attachment)
 {
 	qp->obj.dev->ops->detach_mcast(qp, &attachment->group);
-	leave_everywhere(attachment);
+	leave_everywhere(qp->obj.ctx, attachment);
 	list_del(&attachment->node);
 	kfree(attachment);
 	keel_object_unuse(&qp->obj);

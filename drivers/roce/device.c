@@ -153,6 +153,7 @@ static void release(struct keel_device *base)
 	keel_listener_remove(base, &dev->listener);
 	soft_device_release(base);
 	mutex_destroy(&dev->groups_lock);
+	keel_quota_destroy(&dev->groups);
 }
 
 static const struct keel_device_ops operations = {
@@ -233,6 +234,7 @@ static struct keel_device *create_link(struct net_device *netdev)
 	ratelimit_state_init(&dev->redirects, HZ / 10, 10);
 	ratelimit_set_flags(&dev->redirects, RATELIMIT_MSG_ON_RELEASE);
 	mutex_init(&dev->groups_lock);
+	keel_quota_init(&dev->groups, base->name, attributes.max_groups, 0);
 	dev->listener.event = on_event;
 	keel_listener_add(base, &dev->listener);
 	return base;

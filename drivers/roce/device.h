@@ -57,9 +57,9 @@ struct roce_device {
 	struct keel_listener listener;
 	struct ratelimit_state redirects;
 
-	struct mutex groups_lock;	/* changes to members, and group_count */
+	struct mutex groups_lock;	/* changes to members */
 	DECLARE_HASHTABLE(members, 6);	/* of multicast groups, by group; RCU */
-	u32 group_count;
+	struct keel_quota groups;
 };
 
 extern struct keel_link_type roce_link_type;

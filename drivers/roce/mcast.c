@@ -4,64 +4,90 @@
 #include "mcast.h"
 #include "responder.h"
 
+/* It counts against the user who attached first, until its last member has left. */
+struct group {
+	struct keel_payer founder;
+	struct keel_quota members;
+};
+
 struct member {
 	struct hlist_node node;
-	struct in6_addr group;
+	struct in6_addr address;
+	struct group *group;
 	struct roce_qp *qp;
 	struct rcu_head rcu;
 };
 
-static u32 count_members(struct roce_device *dev, const struct in6_addr *group)
+/* With groups_lock. Any member of the group will do if @qp is NULL. */
+static struct member *find_member(struct roce_device *dev, const struct in6_addr *address,
+				  const struct keel_qp *qp)
 {
 	struct member *member;
-	u32 count = 0;
 
-	guard(rcu)();
-	hash_for_each_possible_rcu(dev->members, member, node, ipv6_addr_hash(group))
-		count += ipv6_addr_equal(&member->group, group);
-	return count;
+	hash_for_each_possible(dev->members, member, node, ipv6_addr_hash(address)) {
+		if (ipv6_addr_equal(&member->address, address) && (!qp || &member->qp->base == qp))
+			return member;
+	}
+	return NULL;
 }
 
-int roce_attach_mcast(struct keel_qp *base, const struct in6_addr *group)
+static struct group *found_group(struct roce_device *dev, const struct keel_payer *founder)
 {
-	const struct keel_device_attr *limits = &base->obj.dev->attr;
+	struct group *group = kmalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+
+	if (!group || keel_quota_take(&dev->groups, founder, "multicast group", NULL)) {
+		kfree(group);
+		return NULL;
+	}
+	group->founder = *founder;
+	keel_quota_init(&group->members, "the group", dev->soft.base.attr.max_group_qps, 0);
+	return group;
+}
+
+static void dissolve_if_empty(struct roce_device *dev, struct group *group)
+{
+	if (group->members.used)
+		return;
+	keel_quota_destroy(&group->members);
+	keel_quota_return(&dev->groups, &group->founder);
+	kfree(group);
+}
+
+int roce_attach_mcast(struct keel_qp *base, const struct in6_addr *address)
+{
+	const struct keel_payer *payer = &base->obj.ctx->payer;
 	struct roce_device *dev = to_roce_qp(base)->dev;
 	struct member *member;
-	u32 members;
+	struct group *group;
 
 	guard(mutex)(&dev->groups_lock);
-	members = count_members(dev, group);
-	if (members == limits->max_group_qps)
-		return keel_refuse(-ENOMEM, "%pISc has its limit of %u QPs", keel_printable(group),
-				   members);
-	if (!members && dev->group_count == limits->max_groups)
-		return keel_refuse(-ENOMEM, "%s has its limit of %u groups", dev->soft.base.name,
-				   dev->group_count);
-
-	member = kzalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
-	if (!member)
+	member = find_member(dev, address, NULL);
+	group = member ? member->group : found_group(dev, payer);
+	if (!group)
 		return -ENOMEM;
-	member->group = *group;
-	member->qp = to_roce_qp(base);
-	hash_add_rcu(dev->members, &member->node, ipv6_addr_hash(group));
-	dev->group_count += !members;
+
+	member = kmalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
+	if (!member || keel_quota_take(&group->members, payer, "member", NULL)) {
+		kfree(member);
+		dissolve_if_empty(dev, group);
+		return -ENOMEM;
+	}
+	*member = (struct member){ .address = *address, group, to_roce_qp(base) };
+	hash_add_rcu(dev->members, &member->node, ipv6_addr_hash(address));
 	return 0;
 }
 
-void roce_detach_mcast(struct keel_qp *base, const struct in6_addr *group)
+void roce_detach_mcast(struct keel_qp *base, const struct in6_addr *address)
 {
 	struct roce_device *dev = to_roce_qp(base)->dev;
 	struct member *member;
 
 	guard(mutex)(&dev->groups_lock);
-	hash_for_each_possible(dev->members, member, node, ipv6_addr_hash(group)) {
-		if (&member->qp->base == base && ipv6_addr_equal(&member->group, group)) {
-			hash_del_rcu(&member->node);
-			kfree_rcu(member, rcu);
-			break;
-		}
-	}
-	dev->group_count -= !count_members(dev, group);
+	member = find_member(dev, address, base);
+	hash_del_rcu(&member->node);
+	keel_quota_return(&member->group->members, &base->obj.ctx->payer);
+	dissolve_if_empty(dev, member->group);
+	kfree_rcu(member, rcu);
 }
 
 /* False if the group has no member here. A sender on this device is read once for each. */
@@ -78,7 +104,7 @@ bool roce_mcast_deliver(struct roce_device *dev, const struct roce_arrival *arri
 		struct roce_arrival own = *arrival;
 		struct soft_cursor memory;
 
-		if (!ipv6_addr_equal(&member->group, group))
+		if (!ipv6_addr_equal(&member->address, group))
 			continue;
 		if (arrival->memory) {
 			memory = *arrival->memory;	/* which has nothing open yet */

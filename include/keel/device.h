@@ -10,6 +10,8 @@
 #include <linux/xarray.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 
+#include <keel/quota.h>
+
 /* Every device is one Ethernet function, with one port and the default partition. */
 #define KEEL_PORT_NUMBER	1
 #define KEEL_DEFAULT_PKEY	0xffff
@@ -176,7 +178,7 @@ struct keel_device {
 	struct keel_object_table {
 		struct xarray by_id;
 		u32 next_id;
-		atomic_t count;
+		struct keel_quota quota;
 	} objects[KEEL_OBJECT_TYPES];
 	struct xarray jobs;			/* all, by serial number */
 	struct xarray job_ids;			/* those that are not revoked, by id */

@@ -57,6 +57,7 @@ struct keel_context {
 	struct keel_object obj;
 	const char *kernel_name;	/* NULL for a process */
 	struct net *net;		/* whose addresses it may use; NULL for all */
+	struct keel_payer payer;	/* of all that is made in it */
 	struct mutex shared_lock;	/* shared; nests inside mmap_lock */
 	struct xarray shared;		/* memory that the process may map */
 	u32 next_shared;

@@ -97,3 +97,35 @@ exclusive_pair() {
 add_test delete_namespace.veth delete_namespace topo_pair
 add_test delete_namespace.macvlan delete_namespace topo_upper macvlan upper
 add_test delete_namespace.exclusive delete_namespace exclusive_pair
+
+NOBODY=(setpriv --reuid nobody --regid nogroup --clear-groups)
+
+# start_write_bw MEMLOCK [OPTION...]: the client is not root.
+start_write_bw() {
+	start_end b -x ib_write_bw -F -s 1048576 -n 5 "${@:2}"
+	# shellcheck disable=SC2046
+	spawn a prlimit --memlock="$1" "${NOBODY[@]}" ib_write_bw $(end_options a -x) -F \
+		-s 1048576 -n 5 "${@:2}" "$ADDR_B" >/tmp/a.out 2>&1
+	CLIENT=$!
+}
+
+# client_is_told REASON
+client_is_told() {
+	not reap "$CLIENT"
+	slay "$SERVER"
+	expect_match "$("${NOBODY[@]}" keelctl why pid "$CLIENT")" "pid $CLIENT, uid 65534: $1"
+}
+
+test_limit_names_itself() {
+	keel_only "the in-tree stack gives no reasons"
+	topo_pair
+	start_write_bw 65536
+	client_is_told 'memlock limit is 64 KiB, 0 KiB in use, 2048 KiB asked \(Cannot allocate memory'
+
+	# A PD, a region, a CQ and a QP are all that it needs, so it takes a second QP to fail.
+	echo 'ra hca_object=4' >"$TEST_CGROUP/rdma.max"
+	start_write_bw 8388608
+	finish_both
+	start_write_bw 8388608 -q 2
+	client_is_told 'no new QP: rdma.max .* hca_object=4 on ra, 4 in use, 1 asked \(Resource temp'
+}

@@ -1,0 +1,15 @@
+/* SPDX-License-Identifier: GPL-2.0 */
+#ifndef _KEEL_BASE_CGROUP_H
+#define _KEEL_BASE_CGROUP_H
+
+#include <keel/provider.h>
+
+#ifdef CONFIG_CGROUP_RDMA
+int keel_cgroup_charge(struct keel_object *obj);
+void keel_cgroup_uncharge(struct keel_object *obj);
+#else
+static inline int keel_cgroup_charge(struct keel_object *obj) { return 0; }
+static inline void keel_cgroup_uncharge(struct keel_object *obj) { }
+#endif
+
+#endif
