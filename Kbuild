@@ -29,7 +29,7 @@ keel_core-y += $(call objects,core/cm,address connection device id port state)
 keel_core-y += $(call objects,core/cm/iwarp,connection listener mapping remote_info)
 keel_core-y += $(call objects,core/cm/roce,gsi message receive send)
 keel_core-y += $(call objects,core/nl,cm_id counter device genl iwpm job monitor nldev object \
-				      portmap resolve resource socket)
+				      portmap refusal resolve resource socket)
 keel_core-y += $(call objects,core/sysfs,device port)
 keel_core-y += $(call objects,core/ucm,address connection event file group id)
 keel_core-y += $(call objects,core/uverbs,context cq device dispatch event export file handle \

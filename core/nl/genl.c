@@ -1,55 +1,37 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Keel's own generic netlink family. */
 
-#include "base/refusal.h"
 #include "genl.h"
 #include "nl.h"
 #include "nldev.h"
 
-static struct genl_family family;
-
-static int put_refusal(struct sk_buff *skb, struct netlink_callback *callback,
-		       const struct keel_refusal *refusal)
+/* Starts a record of a dump. Even if there is no room, keel_genl_end() follows. */
+void *keel_genl_begin(struct sk_buff *skb, struct netlink_callback *callback)
 {
-	const struct sk_buff *request = callback->skb;
-	pid_t pid = keel_nl_visible_pid(&refusal->owner);
-	void *message;
+	const struct genl_info *request = genl_info_dump(callback);
 
-	if (pid < 0 || !(uid_eq(refusal->owner.uid, current_euid()) ||
-			 netlink_capable(request, CAP_NET_ADMIN)))
-		return 0;
+	return genlmsg_put(skb, NETLINK_CB(callback->skb).portid, callback->nlh->nlmsg_seq,
+			   request->family, NLM_F_MULTI, request->genlhdr->cmd);
+}
 
-	message = genlmsg_put(skb, NETLINK_CB(request).portid, callback->nlh->nlmsg_seq, &family,
-			      NLM_F_MULTI, KEEL_CMD_REFUSAL_GET);
-	if (!message)
-		return -EMSGSIZE;
-	if (nla_put_u64_64bit(skb, KEEL_ATTR_AGE_MS,
-			      ktime_ms_delta(ktime_get_boottime(), refusal->time), KEEL_ATTR_PAD) ||
-	    (pid && nla_put_u32(skb, KEEL_ATTR_PID, pid)) ||
-	    nla_put_u32(skb, KEEL_ATTR_UID,
-			from_kuid_munged(current_user_ns(), refusal->owner.uid)) ||
-	    nla_put_u32(skb, KEEL_ATTR_ERRNO, -refusal->err) ||
-	    nla_put_string(skb, KEEL_ATTR_REASON, refusal->reason)) {
-		genlmsg_cancel(skb, message);
+/* A record that has overflowed is taken back, and comes first in the next buffer. */
+int keel_genl_end(struct sk_buff *skb, void *record, bool overflowed)
+{
+	if (overflowed) {
+		genlmsg_cancel(skb, record);
 		return -EMSGSIZE;
 	}
-	genlmsg_end(skb, message);
+	genlmsg_end(skb, record);
 	return 0;
 }
 
-static int dump_refusals(struct sk_buff *skb, struct netlink_callback *callback)
+/* The pid is left out if the reader cannot see it. */
+int keel_genl_put_owner(struct sk_buff *skb, const struct keel_owner *owner)
 {
-	struct keel_refusal refusal;
+	pid_t pid = keel_nl_visible_pid(owner);
 
-	while (keel_refusal_next(callback->args[0], &refusal)) {
-		int err = put_refusal(skb, callback, &refusal);
-
-		put_pid(refusal.owner.pid);
-		if (err)
-			return err;
-		callback->args[0] = refusal.sequence;
-	}
-	return 0;
+	return (pid > 0 ? nla_put_u32(skb, KEEL_ATTR_PID, pid) : 0) ?:
+	       nla_put_u32(skb, KEEL_ATTR_UID, from_kuid_munged(current_user_ns(), owner->uid));
 }
 
 static const struct nla_policy resolve_policy[] = {
@@ -60,7 +42,8 @@ static const struct nla_policy resolve_policy[] = {
 };
 
 static const struct genl_split_ops operations[] = {
-	{ .cmd = KEEL_CMD_REFUSAL_GET, .dumpit = dump_refusals, .flags = GENL_CMD_CAP_DUMP },
+	{ .cmd = KEEL_CMD_REFUSAL_GET, .dumpit = keel_genl_dump_refusals,
+	  .flags = GENL_CMD_CAP_DUMP },
 	{ .cmd = KEEL_CMD_GID_GET, .dumpit = keel_genl_dump_gids, .flags = GENL_CMD_CAP_DUMP },
 	{ .cmd = KEEL_CMD_RESOLVE, .doit = keel_genl_resolve, .flags = GENL_CMD_CAP_DO,
 	  .policy = resolve_policy, .maxattr = ARRAY_SIZE(resolve_policy) - 1 },

@@ -5,6 +5,13 @@
 #include <net/genetlink.h>
 #include <keel/netlink.h>
 
+struct keel_owner;
+
+void *keel_genl_begin(struct sk_buff *skb, struct netlink_callback *callback);
+int keel_genl_end(struct sk_buff *skb, void *record, bool overflowed);
+int keel_genl_put_owner(struct sk_buff *skb, const struct keel_owner *owner);
+
+int keel_genl_dump_refusals(struct sk_buff *skb, struct netlink_callback *callback);
 int keel_genl_dump_gids(struct sk_buff *skb, struct netlink_callback *callback);
 int keel_genl_dump_portmap(struct sk_buff *skb, struct netlink_callback *callback);
 int keel_genl_resolve(struct sk_buff *skb, struct genl_info *request);

@@ -36,32 +36,6 @@ static u64 count_jobs(struct keel_device *dev, const struct nldev_resource *reso
 
 const struct nldev_resource nldev_jobs = { "job", .count = count_jobs };
 
-static void *begin_entry(struct sk_buff *skb, struct netlink_callback *callback)
-{
-	const struct genl_info *request = genl_info_dump(callback);
-
-	return genlmsg_put(skb, NETLINK_CB(callback->skb).portid, callback->nlh->nlmsg_seq,
-			   request->family, NLM_F_MULTI, request->genlhdr->cmd);
-}
-
-static int end_entry(struct sk_buff *skb, void *message, bool overflowed)
-{
-	if (overflowed) {
-		genlmsg_cancel(skb, message);
-		return -EMSGSIZE;
-	}
-	genlmsg_end(skb, message);
-	return 0;
-}
-
-static int put_owner(struct sk_buff *skb, const struct keel_owner *owner)
-{
-	pid_t pid = keel_nl_visible_pid(owner);
-
-	return (pid > 0 ? nla_put_u32(skb, KEEL_ATTR_PID, pid) : 0) ?:
-	       nla_put_u32(skb, KEEL_ATTR_UID, from_kuid_munged(current_user_ns(), owner->uid));
-}
-
 static int put_job(struct sk_buff *skb, const struct keel_job *job)
 {
 	return nla_put_string(skb, KEEL_ATTR_DEVICE, job->dev->name) ?:
@@ -78,7 +52,7 @@ static int put_job(struct sk_buff *skb, const struct keel_job *job)
 	       nla_put_u32(skb, KEEL_ATTR_JOB_KEYS, atomic_read(&job->keys)) ?:
 	       nla_put_u64_64bit(skb, KEEL_ATTR_JOB_DROPS, atomic64_read(&job->drops),
 				 KEEL_ATTR_PAD) ?:
-	       put_owner(skb, &job->owner);
+	       keel_genl_put_owner(skb, &job->owner);
 }
 
 static int dump_device(struct sk_buff *skb, struct netlink_callback *callback,
@@ -90,9 +64,9 @@ static int dump_device(struct sk_buff *skb, struct netlink_callback *callback,
 		int err = 0;
 
 		if (sees(sock_net(skb->sk), job)) {
-			void *message = begin_entry(skb, callback);
+			void *record = keel_genl_begin(skb, callback);
 
-			err = end_entry(skb, message, !message || put_job(skb, job));
+			err = keel_genl_end(skb, record, !record || put_job(skb, job));
 		}
 		keel_job_put(job);
 		if (err)
@@ -167,9 +141,9 @@ static int dump_addresses(struct sk_buff *skb, struct netlink_callback *callback
 
 	guard(rcu)();
 	xa_for_each_start(&job->addresses, *index, address, *index) {
-		void *message = begin_entry(skb, callback);
+		void *record = keel_genl_begin(skb, callback);
 
-		if (end_entry(skb, message, !message || put_address(skb, *index, address)))
+		if (keel_genl_end(skb, record, !record || put_address(skb, *index, address)))
 			return -EMSGSIZE;
 	}
 	return 0;
@@ -179,7 +153,7 @@ static int put_key(struct sk_buff *skb, const struct keel_object *obj)
 {
 	return nla_put_u32(skb, KEEL_ATTR_JOB_PDN, obj->pd->obj.id) ?:
 	       nla_put_u32(skb, KEEL_ATTR_JOB_USERS, max(atomic_read(&obj->users), 0)) ?:
-	       put_owner(skb, &obj->owner);
+	       keel_genl_put_owner(skb, &obj->owner);
 }
 
 static int dump_keys(struct sk_buff *skb, struct netlink_callback *callback, struct keel_job *job,
@@ -192,9 +166,9 @@ static int dump_keys(struct sk_buff *skb, struct netlink_callback *callback, str
 
 		if (container_of(obj, struct keel_jkey, obj)->job == job &&
 		    keel_nl_visible_pid(&obj->owner) >= 0) {
-			void *message = begin_entry(skb, callback);
+			void *record = keel_genl_begin(skb, callback);
 
-			err = end_entry(skb, message, !message || put_key(skb, obj));
+			err = keel_genl_end(skb, record, !record || put_key(skb, obj));
 		}
 		keel_object_leave(obj);
 		if (err)

@@ -14,39 +14,15 @@ struct dump_position {
 	u64 entry;
 };
 
-static void *start_record(const struct dump *dump, enum keel_portmap_kind kind)
+static int put_status(struct sk_buff *skb)
 {
-	void *message = genlmsg_put(dump->skb, NETLINK_CB(dump->callback->skb).portid,
-				    dump->callback->nlh->nlmsg_seq,
-				    genl_info_dump(dump->callback)->family, NLM_F_MULTI,
-				    KEEL_CMD_PORTMAP_GET);
-
-	if (message && nla_put_u32(dump->skb, KEEL_ATTR_PORTMAP_KIND, kind)) {
-		genlmsg_cancel(dump->skb, message);
-		return NULL;
-	}
-	return message;
-}
-
-static int finish_record(const struct dump *dump, void *message, int err)
-{
-	if (err)
-		genlmsg_cancel(dump->skb, message);
-	else
-		genlmsg_end(dump->skb, message);
-	return err;
-}
-
-static int put_status(const struct dump *dump)
-{
-	void *message = start_record(dump, KEEL_PORTMAP_STATUS);
 	struct keel_portmap_status status;
 
-	keel_portmap_status(sock_net(dump->skb->sk), &status);
-	return finish_record(dump, message, !message ? -EMSGSIZE :
-			     nla_put_u32(dump->skb, KEEL_ATTR_DAEMON_VERSION, status.version) ?:
-			     nla_put_64bit(dump->skb, KEEL_ATTR_COUNTERS, sizeof(status.counters),
-					   status.counters, KEEL_ATTR_PAD));
+	keel_portmap_status(sock_net(skb->sk), &status);
+	return nla_put_u32(skb, KEEL_ATTR_PORTMAP_KIND, KEEL_PORTMAP_STATUS) ?:
+	       nla_put_u32(skb, KEEL_ATTR_DAEMON_VERSION, status.version) ?:
+	       nla_put_64bit(skb, KEEL_ATTR_COUNTERS, sizeof(status.counters), status.counters,
+			     KEEL_ATTR_PAD);
 }
 
 static int put_endpoint(struct sk_buff *skb, int type, const struct keel_endpoint *endpoint)
@@ -57,19 +33,23 @@ static int put_endpoint(struct sk_buff *skb, int type, const struct keel_endpoin
 	return endpoint->port ? nla_put(skb, type, sizeof(value), &value) : 0;
 }
 
-static int put_entry(const struct keel_portmap_entry *entry, void *data)
+static int put_entry(struct sk_buff *skb, const struct keel_portmap_entry *entry)
 {
 	const struct keel_portmap_addresses *addresses = &entry->addresses;
-	const struct dump *dump = data;
-	void *message = start_record(dump, entry->kind);
 
-	return finish_record(dump, message, !message ? -EMSGSIZE :
-			     put_endpoint(dump->skb, KEEL_ATTR_LOCAL, &addresses->local) ?:
-			     put_endpoint(dump->skb, KEEL_ATTR_PEER, &addresses->peer) ?:
-			     put_endpoint(dump->skb, KEEL_ATTR_MAPPED_LOCAL,
-					  &addresses->mapped_local) ?:
-			     put_endpoint(dump->skb, KEEL_ATTR_MAPPED_PEER,
-					  &addresses->mapped_peer));
+	return nla_put_u32(skb, KEEL_ATTR_PORTMAP_KIND, entry->kind) ?:
+	       put_endpoint(skb, KEEL_ATTR_LOCAL, &addresses->local) ?:
+	       put_endpoint(skb, KEEL_ATTR_PEER, &addresses->peer) ?:
+	       put_endpoint(skb, KEEL_ATTR_MAPPED_LOCAL, &addresses->mapped_local) ?:
+	       put_endpoint(skb, KEEL_ATTR_MAPPED_PEER, &addresses->mapped_peer);
+}
+
+static int dump_entry(const struct keel_portmap_entry *entry, void *data)
+{
+	const struct dump *dump = data;
+	void *record = keel_genl_begin(dump->skb, dump->callback);
+
+	return keel_genl_end(dump->skb, record, !record || put_entry(dump->skb, entry));
 }
 
 int keel_genl_dump_portmap(struct sk_buff *skb, struct netlink_callback *callback)
@@ -77,8 +57,12 @@ int keel_genl_dump_portmap(struct sk_buff *skb, struct netlink_callback *callbac
 	struct dump_position *position = (void *)callback->ctx;
 	struct dump dump = { skb, callback };
 
-	if (!position->has_status && put_status(&dump))
-		return -EMSGSIZE;
-	position->has_status = true;
-	return keel_portmap_list(sock_net(skb->sk), &position->entry, put_entry, &dump);
+	if (!position->has_status) {
+		void *record = keel_genl_begin(skb, callback);
+
+		if (keel_genl_end(skb, record, !record || put_status(skb)))
+			return -EMSGSIZE;
+		position->has_status = true;
+	}
+	return keel_portmap_list(sock_net(skb->sk), &position->entry, dump_entry, &dump);
 }

@@ -24,19 +24,13 @@ static int dump_gid(struct sk_buff *skb, struct netlink_callback *callback, stru
 		    u32 index)
 {
 	struct keel_gid_info gid;
-	void *message;
+	void *record;
 
 	if (keel_gid_query(&dev->port, index, sock_net(skb->sk), &gid) || gid.foreign)
 		return 0;
-	message = genlmsg_put(skb, NETLINK_CB(callback->skb).portid, callback->nlh->nlmsg_seq,
-			      genl_info_dump(callback)->family, NLM_F_MULTI, KEEL_CMD_GID_GET);
-	if (!message || put_gid(skb, dev, index, &gid) ||
-	    nla_put_in6_addr(skb, KEEL_ATTR_SOURCE, &gid.addr)) {
-		genlmsg_cancel(skb, message);
-		return -EMSGSIZE;
-	}
-	genlmsg_end(skb, message);
-	return 0;
+	record = keel_genl_begin(skb, callback);
+	return keel_genl_end(skb, record, !record || put_gid(skb, dev, index, &gid) ||
+			     nla_put_in6_addr(skb, KEEL_ATTR_SOURCE, &gid.addr));
 }
 
 /* The position is a device's index and a GID's, as one number. */
