@@ -32,7 +32,7 @@ keel_core-y += $(call objects,core/nl,cm_id counter device genl iwpm job monitor
 				      portmap refusal resolve resource socket)
 keel_core-y += $(call objects,core/sysfs,device port)
 keel_core-y += $(call objects,core/ucm,address connection event file group id)
-keel_core-y += $(call objects,core/uverbs,context cq device dispatch event export file handle \
+keel_core-y += $(call objects,core/uverbs,context cq device dispatch event export fd file handle \
 					  ioctl job method mr qp registers request ru srq table write)
 
 obj-m += keel_roce.o

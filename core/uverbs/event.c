@@ -7,7 +7,6 @@
  * process that never reads costs nothing more.
  */
 
-#include <linux/anon_inodes.h>
 #include <linux/file.h>
 #include <linux/poll.h>
 
@@ -191,6 +190,13 @@ static const struct file_operations queue_fops = {
 	.release	= queue_release,
 };
 
+static const struct uverbs_fd_type queue_type = {
+	.name		= "[infinibandevent]",
+	.purpose	= "events",
+	.fops		= &queue_fops,
+	.size		= sizeof(struct uverbs_queue),
+};
+
 static void on_device_event(struct keel_listener *listener, enum keel_event event)
 {
 	struct uverbs_queue *queue = container_of(listener, struct uverbs_queue, listener);
@@ -255,22 +261,10 @@ static int connect(struct uverbs_file *file, struct uverbs_queue *new)
 
 int uverbs_queue_create(struct uverbs_file *file, enum uverbs_queue_kind kind, struct uverbs_fd *fd)
 {
-	struct uverbs_queue *queue;
-	struct file *filp;
+	struct uverbs_queue *queue = uverbs_fd_reserve(fd, &queue_type);
 
-	fd->number = get_unused_fd_flags(O_CLOEXEC);
-	if (fd->number < 0)
-		return keel_refuse(fd->number, "no file descriptor is free for events");
-
-	queue = kzalloc(sizeof(*queue), GFP_KERNEL_ACCOUNT);
-	filp = queue ? anon_inode_getfile("[infinibandevent]", &queue_fops, queue, O_RDONLY) :
-		       ERR_PTR(-ENOMEM);
-	if (IS_ERR(filp)) {
-		kfree(queue);
-		put_unused_fd(fd->number);
-		return PTR_ERR(filp);
-	}
-
+	if (IS_ERR(queue))
+		return PTR_ERR(queue);
 	kref_init(&queue->ref);
 	queue->kind = kind;
 	spin_lock_init(&queue->lock);
@@ -279,21 +273,7 @@ int uverbs_queue_create(struct uverbs_file *file, enum uverbs_queue_kind kind, s
 	queue->listener.event = on_device_event;
 	init_source(&queue->device, queue, 0);
 	init_source(&queue->port, queue, KEEL_PORT_NUMBER);
-	fd->filp = filp;
 	return connect(file, queue);
-}
-
-/* The last step of a command, since installing a descriptor cannot be undone. */
-void uverbs_fd_finish(struct uverbs_fd *fd, int err)
-{
-	if (!fd->filp)
-		return;
-	if (err) {
-		fput(fd->filp);
-		put_unused_fd(fd->number);
-	} else {
-		fd_install(fd->number, fd->filp);
-	}
 }
 
 static void on_object_event(struct keel_object *obj, enum keel_event event)

@@ -2,20 +2,14 @@
 #ifndef _KEEL_UVERBS_EVENT_H
 #define _KEEL_UVERBS_EVENT_H
 
+#include "fd.h"
 #include "file.h"
-
-/* A descriptor that is reserved, and not yet visible to the process. */
-struct uverbs_fd {
-	int number;
-	struct file *filp;
-};
 
 enum uverbs_queue_kind { UVERBS_ASYNC_EVENTS, UVERBS_COMPLETION_EVENTS };
 
 int uverbs_queue_create(struct uverbs_file *file, enum uverbs_queue_kind kind,
 			struct uverbs_fd *fd);
 void uverbs_queues_disconnect(struct uverbs_file *file);
-void uverbs_fd_finish(struct uverbs_fd *fd, int err);
 
 /* How many of an object's events the process has read, and so will acknowledge. */
 struct uverbs_events_read {

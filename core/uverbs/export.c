@@ -8,7 +8,6 @@
  * device waits for a close that is destroying one.
  */
 
-#include <linux/anon_inodes.h>
 #include <linux/file.h>
 
 #include "export.h"
@@ -54,30 +53,24 @@ static const struct file_operations export_fops = {
 	.release	= export_release,
 };
 
+static const struct uverbs_fd_type export_type = {
+	.name		= "[keel-job]",
+	.purpose	= "a job",
+	.fops		= &export_fops,
+	.size		= sizeof(struct export),
+};
+
 int uverbs_export(struct uverbs_file *file, struct keel_job *job, bool detached,
 		  struct uverbs_fd *fd)
 {
+	struct export *export = uverbs_fd_reserve(fd, &export_type);
 	struct uverbs_device *udev = file->udev;
-	struct export *export;
-	struct file *filp;
 
-	fd->number = get_unused_fd_flags(O_CLOEXEC);
-	if (fd->number < 0)
-		return keel_refuse(fd->number, "no file descriptor is free for a job");
-
-	export = kzalloc(sizeof(*export), GFP_KERNEL_ACCOUNT);
-	filp = export ? anon_inode_getfile("[keel-job]", &export_fops, export, O_RDONLY) :
-			ERR_PTR(-ENOMEM);
-	if (IS_ERR(filp)) {
-		kfree(export);
-		put_unused_fd(fd->number);
-		return keel_refuse(PTR_ERR(filp), "no file can be made for a job");
-	}
-
+	if (IS_ERR(export))
+		return PTR_ERR(export);
 	get_device(&udev->node);
 	export->udev = udev;
 	export->job = keel_job_get(job);
-	fd->filp = filp;
 
 	guard(mutex)(&udev->exports_lock);
 	list_add(&export->node, detached ? &udev->exports : &file->exports);

@@ -2,7 +2,8 @@
 #ifndef _KEEL_UVERBS_EXPORT_H
 #define _KEEL_UVERBS_EXPORT_H
 
-#include "event.h"
+#include "fd.h"
+#include "file.h"
 
 /* Inside the gate, both. */
 int uverbs_export(struct uverbs_file *file, struct keel_job *job, bool detached,
