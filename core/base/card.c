@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Cards: devices that a bus finds, that build their own frames, and whose libraries own queues. */
+/* Cards: devices that a bus finds, and that build and tag their own frames. */
 
 #include <linux/if_vlan.h>
 #include <net/route.h>
@@ -7,7 +7,6 @@
 #include "card.h"
 #include "device.h"
 #include "gid.h"
-#include "umem.h"
 
 static bool name_is_taken(const char *name)
 {
@@ -134,56 +133,4 @@ struct keel_gid *keel_card_gid_get(struct keel_port *port, const struct in6_addr
 			return keel_gid_get_for(port, addr, netdev);
 	}
 	return NULL;
-}
-
-/**
- * keel_udata_pin() - pin the queues that a library names in its part of a create command
- * @udata: the command
- * @ranges: what to pin, for writing; success fills in each umem, which is then the caller's
- *
- * Pinning can wait for a process, so it cannot happen inside the gate. The first
- * call only notes the ranges. The operation returns its -ERESTART, having done
- * nothing that lasts, and the core pins them and runs the command again.
- *
- * Return: 0, -ERESTART or a refusal.
- */
-int keel_udata_pin(struct keel_udata *udata, struct keel_range ranges[KEEL_UDATA_RANGES])
-{
-	struct keel_range *noted = udata->ranges;
-
-	if (!noted->umem) {
-		for (int i = 0; i < KEEL_UDATA_RANGES; i++)
-			noted[i] = (struct keel_range){ ranges[i].address, ranges[i].length };
-		return -ERESTART;
-	}
-	for (int i = 0; i < KEEL_UDATA_RANGES; i++) {
-		if (noted[i].address != ranges[i].address || noted[i].length != ranges[i].length)
-			return keel_refuse(-EAGAIN, "a queue changed while it was being pinned");
-	}
-	for (int i = 0; i < KEEL_UDATA_RANGES; i++) {
-		ranges[i].umem = noted[i].umem;
-		noted[i].umem = NULL;
-	}
-	return 0;
-}
-EXPORT_SYMBOL_GPL(keel_udata_pin);
-
-int keel_udata_pin_ranges(struct keel_udata *udata)
-{
-	for (int i = 0; i < KEEL_UDATA_RANGES; i++) {
-		struct keel_range *range = &udata->ranges[i];
-		struct keel_umem *umem = keel_umem_pin(range->address, range->length, true);
-
-		if (IS_ERR(umem))
-			return PTR_ERR(umem);
-		range->umem = umem;
-	}
-	return 0;
-}
-
-/* Unpins what the provider did not take. */
-void keel_udata_release(struct keel_udata *udata)
-{
-	for (int i = 0; i < KEEL_UDATA_RANGES; i++)
-		keel_umem_release(udata->ranges[i].umem);
 }

@@ -7,8 +7,4 @@
 struct keel_gid *keel_card_gid_get(struct keel_port *port, const struct in6_addr *addr, int vlan);
 u8 keel_card_priority(const struct keel_gid *gid, u8 traffic_class);
 
-/* For the caller of a verb that answered -ERESTART, outside every gate. */
-int keel_udata_pin_ranges(struct keel_udata *udata);
-void keel_udata_release(struct keel_udata *udata);
-
 #endif

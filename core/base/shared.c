@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * What a provider shares with its library: replies, and memory to map.
+ * Memory that a provider shares with its library.
  *
  * A mapping holds a reference on each page, so nothing has to be unmapped
  * when the object or the whole device goes away.
@@ -15,17 +15,6 @@
 
 /* A queue that does not fit is refused, and calls no OOM killer. */
 #define QUEUE_GFP (GFP_KERNEL_ACCOUNT | __GFP_ZERO | __GFP_RETRY_MAYFAIL | __GFP_NOWARN)
-
-void *keel_udata_reply(struct keel_udata *udata, size_t size)
-{
-	if (!udata)
-		return NULL;
-	if (udata->out_length < size)
-		return ERR_PTR(keel_refuse(-EINVAL, "the provider's reply needs %zu bytes, not %zu",
-					   size, udata->out_length));
-	return udata->out;
-}
-EXPORT_SYMBOL_GPL(keel_udata_reply);
 
 /* A page at a time: a memory cgroup may throttle each, and removing the device must not wait. */
 static int alloc_memory(struct keel_shared *shared)

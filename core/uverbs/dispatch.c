@@ -8,7 +8,7 @@
 
 #include <linux/uaccess.h>
 
-#include "base/card.h"
+#include "base/udata.h"
 #include "command.h"
 
 static int refuse_fault(const struct uverbs_buffer *buffer)
