@@ -40,8 +40,8 @@ libkeel:
 	$(MAKE) -C tools/libkeel
 
 install:
-	$(MAKE) -C tools/keelctl install
-	$(MAKE) -C tools/libkeel install
+	$(MAKE) -C tools/keelctl install DESTDIR=$(abspath $(DESTDIR))
+	$(MAKE) -C tools/libkeel install DESTDIR=$(abspath $(DESTDIR))
 	install -D -m 644 packaging/modprobe.conf $(DESTDIR)$(MODPROBEDIR)/keel.conf
 	find Kbuild core drivers include uapi -name Kbuild -o -name '*.[ch]' ! -name '*.mod.c' \
 		-o -name '*.sh' | xargs -I% install -D -m 644 % $(sources)/%
