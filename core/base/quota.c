@@ -36,14 +36,14 @@ static kuid_t paying_uid(void)
 
 struct keel_payer keel_payer_of_caller(void)
 {
-	bool privileged = has_capability_noaudit(current, CAP_SYS_RESOURCE);
+	bool privileged = ns_capable_noaudit(&init_user_ns, CAP_SYS_RESOURCE);
 
 	return (struct keel_payer){
 		.uid		= paying_uid(),
 		.privileged	= privileged,
 		/* Who may lock all of memory would gain nothing by making queues. */
 		.unmetered	= privileged || rlimit(RLIMIT_MEMLOCK) == RLIM_INFINITY ||
-				  has_capability_noaudit(current, CAP_IPC_LOCK),
+				  ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK),
 	};
 }
 
