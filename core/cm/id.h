@@ -91,6 +91,7 @@ struct keel_cm_id {
 	struct keel_domain domain;	/* holds its namespace */
 	const char *kernel_name;
 	struct keel_owner owner;
+	struct keel_payer payer;	/* stays its creator's, or its listener's */
 	struct mem_cgroup *memcg;	/* pays for the requests that come to a listener */
 
 	struct keel_endpoint local;
