@@ -60,14 +60,17 @@ test_perftest_and_libfabric() {
 }
 
 # UCX joins its RC QPs through UD, where it takes the IP version from the completion's SL.
+# Debian 13's would load the libraries of a GPU, and start MPI if it had no terminal.
 test_ucx() {
+	local perftest=(sh -c 'exec ucx_perftest "$@" </dev/ptmx' -)
+
 	pair_for_cm
-	export UCX_TLS=rc_verbs,ud_verbs
-	spawn b env UCX_NET_DEVICES=rb:1 ucx_perftest -p "$PORT" >/tmp/b.out 2>&1
+	export UCX_TLS=rc_verbs,ud_verbs UCX_MODULES=ib,rdmacm
+	spawn b env UCX_NET_DEVICES=rb:1 "${perftest[@]}" -p "$PORT" >/tmp/b.out 2>&1
 	SERVER=$!
 	wait_listening $SERVER "$PORT"
-	cm_client env UCX_NET_DEVICES=ra:1 ucx_perftest "$ADDR_B" -p "$PORT" -t tag_lat -n 10 -w 1 \
-		-s 65536
+	cm_client env UCX_NET_DEVICES=ra:1 "${perftest[@]}" "$ADDR_B" -p "$PORT" -t tag_lat -n 10 \
+		-w 1 -s 65536
 	finish_both
 	expect_match "$(</tmp/a.out)" 'Final: +10 '
 }

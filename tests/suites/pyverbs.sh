@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # rdma-core's own tests. None may fail, and none may be skipped
-# that rxe, in the other guest, runs.
+# that rxe, in the other guest, runs, but for the limits that compatibility.md states.
 
 needs_peer
 in_brief
@@ -10,11 +10,18 @@ in_brief
 # shellcheck disable=SC2034
 TEST_TIMEOUT=600
 
+# On-demand paging and the FLUSH operation, which newer versions of rxe have.
+NOT_IMPLEMENTED='^test_odp\.|\.test_qp_ex_rc_flush'
+
+# Python's cycle collector can close a context before its CQs, on which pyverbs crashes.
+RUN_TESTS='import gc, runpy, sys; gc.disable(); sys.path.insert(0, "tests")
+runpy.run_path("tests/run_tests.py", run_name="__main__")'
+
 # Print "NAME VERDICT" for each test, sorted; the whole log is left in /tmp/pyverbs.log.
 verdicts() {
 	topo_single
 	cd /opt/rdma-core || return
-	python3 tests/run_tests.py -v --dev r0 --gid "$(gid_index r0 192.0.2.1)" \
+	python3 -c "$RUN_TESTS" -v --dev r0 --gid "$(gid_index r0 192.0.2.1)" \
 		>/dev/null 2>/tmp/pyverbs.log || true
 	grep -q '^Ran [0-9]* tests' /tmp/pyverbs.log ||
 		fail "the suite did not finish: $(tail -20 /tmp/pyverbs.log)"
@@ -51,6 +58,6 @@ test_suite() {
 	[[ $KERNEL != debug ]] || return 0
 	wait "$reference"
 	expect_gt 'the number of passes on rxe' "$(grep -c ' ok$' /tmp/rxe)" 80
-	expect_eq 'what only rxe runs' \
-		"$(join /tmp/ours /tmp/rxe | awk '$2 == "skipped" && $3 != "skipped" { print $1 }')" ''
+	join /tmp/ours /tmp/rxe | awk '$2 == "skipped" && $3 != "skipped" { print $1 }' | tee /tmp/only
+	expect_eq 'what only rxe runs' "$(grep -vE "$NOT_IMPLEMENTED" /tmp/only)" ''
 }

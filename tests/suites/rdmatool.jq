@@ -10,8 +10,8 @@ def accepted_differences:
 	| .resource[0] |= with_entries(if .value | type == "number" then .value -= $idle[.key] else . end)
 	| del(.idle)
 
-	# The in-tree stack has no jobs.
-	| del(.resource[0] | .job, .jkey)
+	# The in-tree stack has no jobs, and Keel no completion counters.
+	| del(.resource[0] | .job, .jkey, .comp_cntr)
 
 	# The capabilities are the provider's own.
 	| .dev[0].caps |= map(select(IN("RC_RNR_NAK_GEN", "MEM_WINDOW", "MEM_WINDOW_TYPE_2B")))
