@@ -10,11 +10,52 @@ trap 'echo "$BASH_COMMAND failed, in lines $LINENO ${BASH_LINENO[*]}"; tail -40 
 KERNEL=stock
 # shellcheck source=tests/lib/check.sh
 . /root/check.sh
+# shellcheck disable=SC2034
+PATIENCE=120
+: >/tmp/out
 mkdir /run/keel
 mkfifo /run/keel/never
 
+# Modules that use the in-tree core, in some kernel's configuration.
+CLIENTS=(nvme_rdma nvmet_rdma rpcrdma ksmbd cifs)
+
 loaded() {
 	[[ -e /sys/module/$1/initstate ]]
+}
+
+# only_core LOADED OTHER: the other core is refused, even without the rules of modprobe.d.
+# modprobe's status says nothing: it takes ib_core's EEXIST for "loaded already".
+only_core() {
+	modprobe --ignore-install "$2" 2>/tmp/out || true
+	loaded "$1"
+	not loaded "$2"
+}
+
+clients_load() {
+	local name
+
+	for name in "${CLIENTS[@]}"; do
+		modprobe "$name"
+		loaded "$name"
+	done
+}
+
+# Exactly those stop that "keelctl enable" has named, and modprobe says why.
+clients_load_unless_named() {
+	local name
+
+	for name in "${CLIENTS[@]}"; do
+		if file_has /root/named "stops module name $name "; then
+			not modprobe "$name" 2>/tmp/out
+			file_has /tmp/out 'Keel is enabled'
+			not loaded "$name"
+			echo "     $name stops, as named"
+		else
+			modprobe "$name"
+			loaded "$name"
+			echo "     $name loads"
+		fi
+	done
 }
 
 has_listener() {
@@ -53,11 +94,14 @@ no_failed_units() {
 boot_1() {
 	local name
 
-	expect_eq 'the modules' "$(cd /lib/modules/*/updates/dkms && echo keel_*)" \
+	expect_eq 'the modules' "$(cd /lib/modules/*/updates/dkms && echo *)" \
 		"$(echo keel_{broadcom,connectx,core,iwarp,roce}.ko.xz)"
+	expect_match "$(modinfo -F signer keel_core)" 'DKMS module signing key'
 	not loaded keel_core
 	modprobe -bn auxiliary:mlx5_core.rdma -v >/tmp/out
 	not file_has /tmp/out keel_
+	clients_load
+	only_core ib_core keel_core
 	pings ib_core
 	not keelctl doctor >/tmp/out
 	file_has /tmp/out 'Keel is not enabled'
@@ -81,12 +125,16 @@ boot_1() {
 	echo 'install keel_core exit 1' >/etc/modprobe.d/broken.conf
 	not keelctl enable >/dev/null
 	rm /etc/modprobe.d/broken.conf
+	loaded nvme_rdma
 	pings ib_core
 	echo "PASS a failed switch is undone"
 
-	keelctl enable connectx >/dev/null
+	keelctl enable connectx >/root/named
 	loaded keel_connectx
+	clients_load_unless_named
+	only_core keel_core ib_core
 	pings keel_core
+	echo "PASS enable stops only what it has named"
 }
 
 boot_2() {
@@ -96,9 +144,7 @@ boot_2() {
 	keelctl doctor
 	expect_match "$(modprobe -bn auxiliary:mlx5_core.rdma -v)" 'keel_connectx'
 	expect_eq "Broadcom's driver" "$(modprobe -bn auxiliary:bnxt_en.rdma -v)" ''
-	modprobe -a ksmbd cifs
-	not modprobe nvme-rdma 2>/tmp/out
-	file_has /tmp/out 'Keel is enabled'
+	clients_load_unless_named
 	echo 192.0.2.1 >/tmp/peers
 	expect_match "$(keelctl job run --id 1 --peers /tmp/peers -- all_to_all 0)" 'hello 0'
 	echo "PASS Keel is there after a reboot"
@@ -108,19 +154,20 @@ boot_2() {
 	keelctl enable >/dev/null
 	dpkg --purge keel-dkms keelctl libkeel-dev libkeel1 >/dev/null
 	not loaded keel_core
+	clients_load
 	pings ib_core
 	echo "PASS disabling, and removing the packages, each bring the in-tree stack back"
 }
 
 boot_3() {
 	pings ib_core
-	modprobe -a nvme-rdma nvmet-rdma rpcrdma ksmbd cifs
+	clients_load
 	no_failed_units
 	expect_eq 'what is left' "$(find /etc /lib/mod* /usr/src /var/lib/dkms -name '*keel*')" ''
-	echo "all steps passed"
-	systemctl poweroff
-	sleep infinity
+	echo "PASS nothing is left"
 }
 
 echo >>/root/boots
-"boot_$(wc -l </root/boots)"
+boot=$(wc -l </root/boots)
+"boot_$boot"
+echo "boot $boot has passed"
