@@ -3,6 +3,7 @@
 
 #include <linux/ctype.h>
 #include <linux/slab.h>
+#include <keel/xarray.h>
 
 #include "client.h"
 #include "compat.h"
@@ -139,8 +140,9 @@ void keel_device_remove(struct keel_device *dev)
 	xa_erase(&keel_devices, dev->index);
 	keel_netns_unplug(dev);
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
-		WARN_ON(!xa_empty(&dev->objects[type].by_id));
-	WARN_ON(!xa_empty(&dev->jobs));
+		keel_xa_finish(&dev->objects[type].by_id);
+	keel_xa_finish(&dev->jobs);
+	keel_xa_finish(&dev->job_ids);
 	cgroup_remove(dev);
 	keel_netdev_detach(&dev->port);
 	dev->ops->release(dev);
@@ -187,7 +189,8 @@ void keel_devices_follow_netdevs(void)
 	queue_work(system_long_wq, &follow_work);
 }
 
-void keel_devices_stop_following(void)
+void keel_devices_exit(void)
 {
 	cancel_work_sync(&follow_work);
+	keel_xa_finish(&keel_devices);
 }

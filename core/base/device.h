@@ -18,7 +18,7 @@ void keel_device_remove(struct keel_device *dev);
 int keel_device_rename(struct keel_device *dev, const char *name);
 
 void keel_devices_follow_netdevs(void);
-void keel_devices_stop_following(void);
+void keel_devices_exit(void);
 
 #define KEEL_FIRMWARE_SIZE sizeof("65535.65535.65535")
 

@@ -4,6 +4,7 @@
 #include <linux/cred.h>
 #include <linux/memcontrol.h>
 #include <linux/sched/signal.h>
+#include <keel/xarray.h>
 
 #include "base/card.h"
 #include "base/netns.h"
@@ -291,4 +292,5 @@ void keel_cm_exit(void)
 {
 	cm_devices_exit();
 	destroy_workqueue(cm_workqueue);
+	keel_xa_finish(&cm_ids);
 }

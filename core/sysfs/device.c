@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The class "infiniband", and a device's own files in it. */
 
+#include <keel/xarray.h>
+
 #include "base/client.h"
 #include "base/device.h"
 #include "base/protocol.h"
@@ -167,6 +169,7 @@ static int add_device(struct keel_device *dev)
 
 static void remove_device(struct keel_device *dev)
 {
+	keel_xa_finish(views_of(dev));
 	kfree(views_of(dev));
 }
 

@@ -15,6 +15,7 @@ DEFINE_MUTEX(ucm_lock);	/* see file.h */
 /* Requests and replies have grown over the years, so each has a least size. */
 struct command {
 	ucm_handler *run;
+	ucm_handler *destroy;		/* for the handle that it makes, if that cannot be told */
 	u16 in_min;
 	u16 out_min;			/* 0 if there is no reply */
 	u16 response_offset;
@@ -33,7 +34,7 @@ struct command {
  */
 static const struct command commands[] = {
 	[RDMA_USER_CM_CMD_CREATE_ID] = {
-		ucm_create_id, IN(create_id, ps), OUT(create_id, sizeof(u32))
+		ucm_create_id, ucm_destroy_id, IN(create_id, ps), OUT(create_id, sizeof(u32))
 	},
 	[RDMA_USER_CM_CMD_DESTROY_ID] = {
 		ucm_destroy_id, IN(destroy_id, id), OUT(destroy_id, sizeof(u32))
@@ -55,7 +56,8 @@ static const struct command commands[] = {
 		OUT(init_qp_attr, sizeof(struct ib_uverbs_qp_attr))
 	},
 	[RDMA_USER_CM_CMD_JOIN_MCAST] = {
-		ucm_join, IN(join_mcast, addr), ID(join_mcast), OUT(join_mcast, sizeof(u32))
+		ucm_join, ucm_leave, IN(join_mcast, addr), ID(join_mcast),
+		OUT(join_mcast, sizeof(u32))
 	},
 	[RDMA_USER_CM_CMD_LEAVE_MCAST] = {
 		ucm_leave, IN(destroy_id, id), OUT(destroy_id, sizeof(u32))
@@ -121,13 +123,22 @@ static int dispatch(struct ucm_call *call, const struct command *command,
 	if (room)
 		response = u64_to_user_ptr(*(u64 *)((void *)&call->in + command->response_offset));
 
-	/* First, so that only unmapping it meanwhile can lose an event or a new id until close. */
+	/* First, so that only unmapping it meanwhile can lose an event. */
 	if (clear_user(response, room))
 		return keel_refuse(-EFAULT, "the reply's %zu bytes cannot be reached", room);
 	err = run(call, command);
-	if (!err && copy_to_user(response, &call->out, room))
-		err = -EFAULT;
-	return err;
+	if (err || !copy_to_user(response, &call->out, room))
+		return err;
+	if (command->destroy) {
+		call->in.destroy.id = call->out.handle;
+		command->destroy(call);
+	}
+	return -EFAULT;
+}
+
+static bool is_release(const struct command *command)
+{
+	return command->run == ucm_destroy_id || command->run == ucm_leave;
 }
 
 static ssize_t ucm_write(struct file *filp, const char __user *buffer, size_t length, loff_t *pos)
@@ -149,7 +160,8 @@ static ssize_t ucm_write(struct file *filp, const char __user *buffer, size_t le
 	if (IS_ERR(command))
 		return PTR_ERR(command);
 
-	call = kzalloc(sizeof(*call), GFP_KERNEL);
+	/* Giving memory back must not need any, and librdmacm does not ask twice. */
+	call = kzalloc(sizeof(*call), GFP_KERNEL | (is_release(command) ? __GFP_NOFAIL : 0));
 	if (!call)
 		return -ENOMEM;
 	call->filp = filp;
@@ -242,4 +254,6 @@ void keel_ucm_exit(void)
 {
 	keel_client_unregister(&client);
 	misc_deregister(&node);
+	ucm_groups_exit();
+	ucm_ids_exit();
 }

@@ -90,6 +90,7 @@ struct ucm_id *ucm_id_alloc(enum keel_qp_type qp_type);
 struct ucm_id *ucm_id_enter(struct ucm_file *file, u32 handle);
 void ucm_id_adopt(struct ucm_file *file, struct ucm_id *id);
 u32 ucm_id_destroy(struct ucm_id *id);
+void ucm_ids_exit(void);
 ucm_handler ucm_create_id, ucm_destroy_id, ucm_migrate_id;
 
 /* event.c */
@@ -102,6 +103,7 @@ ucm_handler ucm_get_event;
 
 /* group.c */
 void ucm_leave_groups(struct ucm_id *id);
+void ucm_groups_exit(void);
 ucm_handler ucm_join, ucm_leave;
 
 /* address.c */

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The multicast groups that a process has joined through an id. */
 
+#include <keel/xarray.h>
+
 #include "file.h"
 
 #define MAX_GROUPS 1024	/* for each id */
@@ -86,4 +88,9 @@ void ucm_leave_groups(struct ucm_id *id)
 			xa_erase(&handles, group->handle);
 		free_group(group);
 	}
+}
+
+void ucm_groups_exit(void)
+{
+	keel_xa_finish(&handles);
 }

@@ -3,6 +3,7 @@
 
 #include <linux/file.h>
 #include <linux/nsproxy.h>
+#include <keel/xarray.h>
 
 #include "addr/source.h"
 #include "file.h"
@@ -73,6 +74,11 @@ u32 ucm_id_destroy(struct ucm_id *id)
 	reported = id->reported;
 	kfree(id);
 	return reported;
+}
+
+void ucm_ids_exit(void)
+{
+	keel_xa_finish(&handles);
 }
 
 int ucm_create_id(struct ucm_call *call)

@@ -7,6 +7,7 @@
  */
 
 #include <linux/nsproxy.h>
+#include <keel/xarray.h>
 
 #include "base/netns.h"
 #include "base/shared.h"
@@ -116,6 +117,7 @@ static int uverbs_release(struct inode *inode, struct file *filp)
 	}
 
 	uverbs_registers_destroy(&file->registers);
+	keel_xa_finish(&file->handles);
 	mutex_destroy(&file->lock);
 	kfree(file);
 	put_device(&udev->node);

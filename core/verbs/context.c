@@ -1,12 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A context is one process's, or one kernel client's, use of a device. */
 
+#include <keel/xarray.h>
+
 #include "verbs.h"
 
 static void release_context(struct keel_context *ctx)
 {
 	if (ctx->net)
 		put_net(ctx->net);
+	keel_xa_finish(&ctx->shared);
 	mutex_destroy(&ctx->shared_lock);
 }
 
@@ -14,7 +17,6 @@ static void destroy_context(struct keel_object *obj)
 {
 	if (obj->dev->ops->destroy_context)
 		obj->dev->ops->destroy_context(obj->ctx);
-	WARN_ON(!xa_empty(&obj->ctx->shared));
 	release_context(obj->ctx);
 }
 

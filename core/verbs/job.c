@@ -3,6 +3,7 @@
 
 #include <linux/cred.h>
 #include <linux/sched/signal.h>
+#include <keel/xarray.h>
 
 #include "base/gid.h"
 #include "base/netdev.h"
@@ -45,6 +46,7 @@ static void release_job(struct kref *ref)
 		xa_erase(&job->dev->job_ids, job->attr.id);
 	job->dev->ops->destroy_job(job);
 	keel_job_clear(job);
+	keel_xa_finish(&job->addresses);
 	free_job(job);
 }
 

@@ -1,5 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <keel/xarray.h>
+
 #include "verbs.h"
 
 static int check_attr(const struct keel_device *dev, const struct keel_srq_attr *attr)
@@ -16,7 +18,10 @@ static int check_attr(const struct keel_device *dev, const struct keel_srq_attr 
 
 static void destroy_srq(struct keel_object *obj)
 {
-	obj->dev->ops->destroy_srq(container_of(obj, struct keel_srq, obj));
+	struct keel_srq *srq = container_of(obj, struct keel_srq, obj);
+
+	obj->dev->ops->destroy_srq(srq);
+	keel_xa_finish(&srq->qps);
 }
 
 /* An SRQ starts with no limit armed, whatever @attr says. */

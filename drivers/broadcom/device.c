@@ -2,6 +2,7 @@
 /* The device: its limits and its table of operations. */
 
 #include <net/addrconf.h>
+#include <keel/xarray.h>
 
 #include "ah.h"
 #include "event.h"
@@ -31,6 +32,7 @@ static void release(struct keel_device *base)
 
 	bc_priority_unfollow(dev);
 	bc_engine_stop(&dev->engine);
+	keel_xa_finish(&dev->cq_ids);
 	mutex_destroy(&dev->counters.lock);
 }
 

@@ -4,6 +4,7 @@
 #include <linux/mlx5/vport.h>
 #include <linux/sizes.h>
 #include <net/addrconf.h>
+#include <keel/xarray.h>
 
 #include "compat.h"
 #include "datagram.h"
@@ -22,6 +23,7 @@ static void release(struct keel_device *base)
 	struct mlx5_core_dev *mdev = dev->mdev;
 
 	cx_events_stop(dev);
+	keel_xa_finish(&dev->srq_ids);
 	if (dev->loopback_on)
 		cx_insist(dev->function, mlx5_nic_vport_update_local_lb(mdev, false), "stop",
 			  "loopback");

@@ -2,6 +2,7 @@
 
 #include <linux/etherdevice.h>
 #include <net/addrconf.h>
+#include <keel/xarray.h>
 
 #include "device.h"
 
@@ -45,6 +46,7 @@ struct keel_device *soft_device_alloc(size_t size, const struct keel_device_ops 
 
 void soft_device_release(struct keel_device *dev)
 {
+	keel_xa_finish(&to_soft_device(dev)->keys.by_index);
 	free_percpu(to_soft_device(dev)->counters);
 }
 

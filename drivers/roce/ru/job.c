@@ -2,6 +2,7 @@
 /* A job's share of the device. QP numbers and flow ids are its own, so none starves another. */
 
 #include <linux/unaligned.h>
+#include <keel/xarray.h>
 
 #include "qp.h"
 
@@ -42,7 +43,7 @@ void ru_destroy_job(struct keel_job *base)
 {
 	struct ru_job *job = to_ru_job(base);
 
-	WARN_ON(!xa_empty(&job->qps));
+	keel_xa_finish(&job->qps);
 	mutex_destroy(&job->qps_lock);
 	memzero_explicit(&job->secret, sizeof(job->secret));
 }

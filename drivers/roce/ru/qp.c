@@ -2,6 +2,7 @@
 /* An RU QP's life: creation, changes of state, deferred work and destruction. */
 
 #include <linux/rhashtable.h>
+#include <keel/xarray.h>
 
 #include "flow.h"
 #include "roce/cq.h"
@@ -221,6 +222,7 @@ void ru_destroy_qp(struct keel_qp *base)
 	}
 	timer_shutdown_sync(&qp->timer);
 	cancel_work_sync(&qp->work);
+	keel_xa_finish(&qp->contexts);
 	rhashtable_destroy(&qp->openings);
 	rhashtable_destroy(&qp->flows);
 	free_queues(qp);
