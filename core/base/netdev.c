@@ -22,7 +22,15 @@
 /* With the default sysctls, and a second to spare. */
 #define DUPLICATE_DETECTION_TIME (3 * HZ)
 
+/* After an address has got no GID for want of memory. */
+#define RETRY_TIME HZ
+
 static LIST_HEAD(ports);	/* under RTNL */
+
+static void sync_later(struct work_struct *work);
+static DECLARE_WORK(ipv6_work, sync_later);
+static DECLARE_DELAYED_WORK(duplicate_work, sync_later);
+static DECLARE_DELAYED_WORK(retry_work, sync_later);
 
 typedef bool address_test(const struct in6_addr *addr, void *data);
 
@@ -203,8 +211,10 @@ static void sync_all_gids(void)
 	struct keel_port *port;
 
 	ASSERT_RTNL();
-	list_for_each_entry(port, &ports, node)
-		sync_gids(port);
+	list_for_each_entry(port, &ports, node) {
+		if (sync_gids(port) == -ENOMEM)
+			queue_delayed_work(system_long_wq, &retry_work, RETRY_TIME);
+	}
 }
 
 int keel_netdev_attach(struct keel_port *port, struct net_device *netdev)
@@ -308,15 +318,12 @@ static int on_ipv4_event(struct notifier_block *block, unsigned long event, void
 	return NOTIFY_DONE;
 }
 
-static void sync_ipv6(struct work_struct *work)
+static void sync_later(struct work_struct *work)
 {
 	rtnl_lock();
 	sync_all_gids();
 	rtnl_unlock();
 }
-
-static DECLARE_WORK(ipv6_work, sync_ipv6);
-static DECLARE_DELAYED_WORK(duplicate_work, sync_ipv6);
 
 /* IPv6 notifies from atomic context, and not at all when an address proves a duplicate. */
 static int on_ipv6_event(struct notifier_block *block, unsigned long event, void *ifa)
@@ -357,5 +364,6 @@ void keel_netdev_exit(void)
 	cancel_work_sync(&speed_work);
 	cancel_work_sync(&ipv6_work);
 	cancel_delayed_work_sync(&duplicate_work);
-	keel_devices_stop_following();
+	cancel_delayed_work_sync(&retry_work);
+	keel_devices_exit();
 }

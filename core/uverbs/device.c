@@ -35,11 +35,12 @@ ATTRIBUTE_GROUPS(node);
 
 static CLASS_ATTR_STRING(abi_version, 0444, __stringify(IB_USER_VERBS_ABI_VERSION));
 
+/* Without an answer, devtmpfs would make the node in the wrong place, or leave it behind. */
 static char *node_path(const struct device *node, umode_t *mode)
 {
 	if (mode)
 		*mode = 0666;
-	return kasprintf(GFP_KERNEL, "infiniband/%s", dev_name(node));
+	return kasprintf(GFP_KERNEL | __GFP_NOFAIL, "infiniband/%s", dev_name(node));
 }
 
 static void free_udev(struct device *node)
@@ -159,4 +160,5 @@ void keel_uverbs_exit(void)
 	keel_client_unregister(&client);
 	class_unregister(&verbs_class);
 	unregister_chrdev_region(first_number, MAX_DEVICES);
+	ida_destroy(&minors);
 }

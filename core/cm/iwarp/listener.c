@@ -99,7 +99,7 @@ static void finish_opening(struct iwarp_door *door)
 	cm_listen_settled(door->id);
 }
 
-/* A port that was taken when a device came may be free later. */
+/* A port that was taken when a device came may be free later, and so may memory. */
 int iwarp_listen(struct keel_cm_id *id)
 {
 	bool wanted = cm_listens_on(id, &cm_iwarp_transport);
@@ -110,8 +110,10 @@ int iwarp_listen(struct keel_cm_id *id)
 		close_door(id);
 	if (!wanted)
 		return 0;
-	if (!id->door && open_door(id))
+	if (!id->door && open_door(id)) {
+		cm_wake_at(id, jiffies + RETRY_INTERVAL);
 		return -ENOMEM;
+	}
 
 	door = id->door;
 	if (is_waiting(door))
