@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Each allocation of each call that makes something fails in turn.
+
+# shellcheck source=tests/lib/shortage.sh
+. /keel/tests/lib/shortage.sh
+
+# shellcheck disable=SC2034
+TEST_TIMEOUT=7200
+export SAMPLES=${ROUNDS:-400}
+
+for transport in roce iwarp; do
+	for program in verbs cm host; do
+		add_test "$program.$transport" sweep_on $transport "short_$program"
+	done
+done
+for module in core roce iwarp; do
+	add_test "module.$module" sweep_module "keel_$module"
+done
+add_test traffic.atomic traffic_in_shortage atomic $((20 * SAMPLES))
+add_test traffic.workers traffic_in_shortage workers $((2 * SAMPLES))
