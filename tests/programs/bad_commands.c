@@ -390,70 +390,6 @@ static void changed_credentials(void)
 	expect_ok(call_method(fd, &call));
 }
 
-/* Mostly small numbers, which are often valid as handles, flags and sizes. */
-static u32 plausible_word(void)
-{
-	static const u32 edges[] = { 0xffffffff, 0x80000000, 0x7fffffff, 0x10000000, 0xff };
-
-	return below(8) ? below(2) * below(8) : edges[below(ARRAY_SIZE(edges))];
-}
-
-static int random_command(int fd)
-{
-	struct method_call call = good_call();
-	struct ib_uverbs_attr *in = &call.attrs[1], *out = &call.attrs[2];
-	u32 command = below(CMD(OPEN_QP)) | (below(6) ? 0 : BIT(31)), words[32] = {};
-
-	for (int i = below(ARRAY_SIZE(words)); i >= 0; i--)
-		words[i] = plausible_word();
-	call.attrs[0].data = command;
-	in->len = 4 * below(ARRAY_SIZE(words) + 1);
-	in->data = in->len > 8 ? (uintptr_t)words : words[0];
-	out->len = below(4) ? 400 : 4 * below(20);
-	call.attrs[3] = *out;
-	call.attrs[3].attr_id = UVERBS_ATTR_UHW_OUT;
-
-	note("command %#x", command);
-	if (below(2))
-		return call_method(fd, &call);
-	return raw_command(fd, command, words, in->len, reply, out->len);
-}
-
-static __noreturn void issue_random_commands(enum ibv_qp_type type)
-{
-	int accepted = 0;
-	struct side s;
-
-	reseed(type);
-	open_end(&end_a);
-	create_srq(&end_a, 1);
-	create_side(&s, &end_a, NULL, (struct setup){ .type = type });
-	for (int i = 0; i < 1000; i++) {
-		int err = random_command(end_a.ctx->cmd_fd);
-
-		/* The library would take these for news about the whole interface. */
-		expect(err != EPROTONOSUPPORT && err != ENOTTY && err != EIO);
-		expect(strerrorname_np(err));
-		accepted += !err;
-	}
-	expect(accepted > 10);
-	expect_untouched(&s);
-	_exit(0);
-}
-
-static void random_commands(void)
-{
-	begin();
-	for (int type = IBV_QPT_RC; type <= IBV_QPT_UD; type++) {
-		pid_t pid = fork();
-
-		if (!pid)
-			issue_random_commands(type);
-		expect_child_ok(pid);
-	}
-	expect_no_harm();
-}
-
 static const struct test_case cases[] = {
 	CASE(write_headers, "the in-tree core takes short extended commands"),
 	CASE(context_comes_first_and_once),
@@ -463,7 +399,6 @@ static const struct test_case cases[] = {
 	CASE(ioctl_fields),
 	CASE(mappings, "rxe shares its offsets between contexts"),
 	CASE(changed_credentials),
-	CASE(random_commands, "not meant for the in-tree stack"),
 };
 
 int main(int argc, char **argv)

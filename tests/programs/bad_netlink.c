@@ -122,42 +122,11 @@ static void abandoned_dump(void)
 	expect_eq(resource_count(&end_a, "qp"), qps - 1 - one_device());
 }
 
-/* Without privilege, so that no lucky message can take the device away. Each gets an answer. */
-static void random_requests(void)
-{
-	u32 bytes[20];
-	int accepted = 0;
-
-	create_srq(&end_a, 1);
-	new_pair();
-	drop_privilege();
-	for (int i = 0; i < 500; i++) {
-		int command = below(30), flags = below(3) ? 0 : NLM_F_DUMP;
-		struct nlmsghdr *nlh = nl_request(command, flags, below(8) ? &end_a : NULL);
-
-		note("message %d, command %d", i, command);
-		for (int n = below(4); n; n--) {
-			fill_random(bytes, sizeof(bytes));
-			if (below(2))
-				bytes[0] = below(4);
-			mnl_attr_put(nlh, below(110) | (below(8) ? 0 : NLA_F_NESTED),
-				     below(2) ? 4 : below(sizeof(bytes)), bytes);
-		}
-		accepted += !nl_talk(nlh, NULL, NULL);
-	}
-	expect(accepted > 10);
-	regain_privilege();
-	open_end(&end_b);
-	open_end(&end_a);
-	expect_works(new_pair());
-}
-
 static const struct test_case cases[] = {
 	CASE(malformed_requests, "the in-tree errnos are less exact"),
 	CASE(changes_need_privilege),
 	CASE(broken_framing),
 	CASE(abandoned_dump),
-	CASE(random_requests, "not meant for the in-tree stack"),
 };
 
 int main(int argc, char **argv)

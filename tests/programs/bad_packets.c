@@ -266,61 +266,6 @@ static void forged_responses(void)
 	}
 }
 
-/* Mostly of the right transport and nearly in sequence, so that it gets past the first checks. */
-static struct frame random_frame(struct pair *p)
-{
-	static const u32 lens[] = { 0, 4, 8, 12, 16, MTU, MTU + 4 };
-	u8 transport = good_send(p).opcode & 0xe0;
-	struct frame f = frame_to(p, below(10) ? transport | below(p->b.ah ? 6 : 32) : below(256));
-
-	f.psn = (query_qp(&p->b).rq_psn + (below(4) ? 0 : below(5) - 2)) & 0xffffff;
-	f.pad = below(4) ? 0 : below(4);
-	if (p->b.ah)
-		put_field(&f, (u64)QKEY << 32, 8);
-	else if (below(2))
-		put_reth(&f, p, below(2) ? p->b.setup.size - 8 * below(300) : below(64) - 32L,
-			 below(4) ? lens[below(ARRAY_SIZE(lens))] : random64() >> below(64));
-	put_random(&f, below(4) ? lens[below(ARRAY_SIZE(lens))] : below(MTU));
-	return f;
-}
-
-static void random_bodies(void)
-{
-	struct pair *bystander = new_pair();
-
-	for_each_transport(type) {
-		struct pair *p = new_target(type);
-		u64 packets = counter(&end_b, "rcvd_pkts");
-		struct request last_bytes = {
-			.op = IBV_WR_RDMA_READ, .at = p->b.setup.size - 1500, .len = 1500
-		};
-		struct ibv_wc wc[16];
-
-		for (int i = 0; i < 250; i++) {
-			struct frame f;
-
-			note("type %d, frame %d", type, i);
-			if (state_of(&p->b) != IBV_QPS_RTS) {
-				expect_ok(set_state(&p->b, IBV_QPS_RESET));
-				bring_up(&p->b, IBV_QPS_RTS);
-			}
-			ibv_poll_cq(p->b.recv_cq, 16, wc);
-			ibv_poll_cq(p->b.send_cq, 16, wc);
-
-			/* These fail, harmlessly, when their queue is full. */
-			post_receive(&p->b, last_bytes);
-			if (type == IBV_QPT_RC && !below(4))
-				post_request(&p->b, last_bytes);
-			f = random_frame(p);
-			send_frame(&f);
-		}
-		wait_until(counter(&end_b, "rcvd_pkts") > packets + 50);
-		destroy_pair(p);
-	}
-	expect_untouched(&bystander->b);
-	expect_works(bystander);
-}
-
 static const struct test_case cases[] = {
 	CASE(undamaged),
 	CASE(damaged_headers, "rxe counts no drops"),
@@ -329,7 +274,6 @@ static const struct test_case cases[] = {
 	CASE(forged_lengths, "rxe counts no drops"),
 	CASE(stale_responses, "rxe counts no drops"),
 	CASE(forged_responses, "not meant for the in-tree stack"),
-	CASE(random_bodies, "not meant for the in-tree stack"),
 };
 
 int main(int argc, char **argv)

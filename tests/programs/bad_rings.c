@@ -1,46 +1,28 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A process can write anything to the rings that it shares with the kernel. */
-#include <pthread.h>
-
 #include "lib/pair.h"
 #include "lib/raw.h"
+#include "lib/rings.h"
 
 #define SEND_MARK	0x5e4d5e4d5e4d
 #define RECV_MARK	0x4ec44ec44ec4
 
-struct ring {
-	struct rxe_queue_buf *buf;
-	size_t size, slot;
-};
-
-static struct ring rings[16];
-static int ring_count;
-
-/* The library keeps the addresses to itself, but they are all the mappings of the device file. */
-static void find_rings(void)
+static size_t slot_size(const struct rxe_queue_buf *ring)
 {
-	char *maps = strdup(read_file("/proc/self/maps")), *line, *rest = maps;
-
-	for (ring_count = 0; (line = strsep(&rest, "\n"));) {
-		struct ring *r = &rings[ring_count];
-
-		if (!strstr(line, "/dev/infiniband/uverbs"))
-			continue;
-		expect(++ring_count < ARRAY_SIZE(rings));
-		r->buf = (void *)strtoul(line, &line, 16);
-		r->size = strtoul(line + 1, NULL, 16) - (uintptr_t)r->buf;
-		r->slot = BIT(r->buf->log2_elem_size);
-	}
-	free(maps);
+	return BIT(ring->log2_elem_size);
 }
 
 /* The work queue whose first request has @id. A CQ's slots are smaller. */
-static struct ring *ring_with(u64 id)
+static struct rxe_queue_buf *ring_with(u64 id)
 {
-	find_rings();
-	for (struct ring *r = rings; r < rings + ring_count; r++)
-		if (*(u64 *)r->buf->data == id && r->slot > sizeof(struct ib_uverbs_wc))
-			return r;
+	struct rings rings = find_rings();
+
+	for (size_t i = 0; i < rings.count; i++) {
+		struct rxe_queue_buf *ring = rings.at[i].iov_base;
+
+		if (*(u64 *)ring->data == id && slot_size(ring) > sizeof(struct ib_uverbs_wc))
+			return ring;
+	}
 	fail("no ring starts with request %#llx", id);
 }
 
@@ -54,12 +36,12 @@ struct edit {
 #define RECV_FIELD(member)	FIELD(struct rxe_recv_wqe, member)
 
 /* Queue a copy of the ring's first request, with one word changed. */
-static void repost(struct ring *r, const struct edit *edit)
+static void repost(struct rxe_queue_buf *r, const struct edit *edit)
 {
 	note("%s = %#x", edit->field.name, edit->value);
-	memcpy(r->buf->data + r->slot, r->buf->data, r->slot);
-	set_field(r->buf->data + r->slot, &edit->field, edit->value);
-	__atomic_store_n(&r->buf->producer_index, 2, __ATOMIC_RELEASE);
+	memcpy(r->data + slot_size(r), r->data, slot_size(r));
+	set_field(r->data + slot_size(r), &edit->field, edit->value);
+	__atomic_store_n(&r->producer_index, 2, __ATOMIC_RELEASE);
 }
 
 static struct pair *pair_after_one_send(enum ibv_qp_type type, int flags)
@@ -140,98 +122,24 @@ static void forged_receives(void)
 static void forged_header(void)
 {
 	struct pair *p = pair_after_one_send(IBV_QPT_RC, 0);
-	struct ring *r = ring_with(SEND_MARK);
+	struct rxe_queue_buf *r = ring_with(SEND_MARK);
 
 	post_recv(&p->b, .len = 64);
-	memcpy(r->buf->data + r->slot, r->buf->data, r->slot);
-	r->buf->consumer_index = 0x7ffffff5;
-	r->buf->log2_elem_size = 30;
-	r->buf->producer_index = 2 + 1000 * (r->buf->index_mask + 1);
-	r->buf->index_mask = 0xffffffff;
+	memcpy(r->data + slot_size(r), r->data, slot_size(r));
+	r->consumer_index = 0x7ffffff5;
+	r->log2_elem_size = 30;
+	r->producer_index = 2 + 1000 * (r->index_mask + 1);
+	r->index_mask = 0xffffffff;
 	expect_ok(ring_doorbell(p->a.qp));
 	sent(&p->a, SEND_MARK);
 	expect_eq(received(&p->b, 0).byte_len, 16);
 	expect_empty(p->a.send_cq);
 }
 
-static void scribble_once(void)
-{
-	struct ring *r = &rings[below(ring_count)];
-	size_t at = offsetof(struct rxe_queue_buf, data) + below(8) * r->slot + below(r->slot);
-
-	if (!below(3))
-		r->buf->producer_index = below(4) ? below(8) : random64();
-	else if (!below(3))
-		r->buf->consumer_index = below(4) ? below(8) : random64();
-	else if (below(100))
-		((u8 *)r->buf)[at % r->size] = below(2) ? below(16) : random64();
-	else
-		fill_random(r->buf, r->size);
-}
-
-static void *scribble(void *round)
-{
-	reseed((uintptr_t)round);
-	for (int i = 0; i < 300; i++) {
-		scribble_once();
-		sched_yield();
-	}
-	return NULL;
-}
-
-/* Fill every slot with a request that has worked, so that a few changed bytes get far. */
-static void prime(struct pair *p)
-{
-	static const enum ibv_wr_opcode ops[] = {
-		IBV_WR_SEND, IBV_WR_SEND_WITH_IMM, IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ,
-		IBV_WR_ATOMIC_FETCH_AND_ADD,
-	};
-	static const int usable[] = { [IBV_QPT_RC] = 5, [IBV_QPT_UC] = 3, [IBV_QPT_UD] = 2 };
-
-	for (int i = 0; i < 7; i++) {
-		enum ibv_wr_opcode op = ops[below(usable[p->a.qp->qp_type])];
-
-		post_recv(&p->b, .len = 4 * KIB);
-		post(&p->a, op, .len = op == ops[4] ? 8 : below(p->a.ah ? MTU : 3 * MTU));
-		sent(&p->a, 0);
-	}
-}
-
-static void scribbled_in_use(void)
-{
-	for (uintptr_t round = 1; round <= 18; round++) {
-		struct ibv_srq *srq = round % 2 ? create_srq(&end_b, 7) : NULL;
-		struct pair *p = new_pair(.type = IBV_QPT_RC + round % 3, .depth = 7, .srq = srq);
-		pthread_t thread;
-
-		/* From here on the library must not touch the rings: it trusts them. */
-		note("round %lu", round);
-		prime(p);
-		find_rings();
-		expect_ok(pthread_create(&thread, NULL, scribble, (void *)round));
-		for (int i = 0; i < 40; i++) {
-			scribble_once();
-			expect_ok(ring_doorbell(below(4) ? p->a.qp : p->b.qp));
-		}
-		expect_ok(set_state(&p->a, IBV_QPS_ERR));
-		expect_ok(pthread_join(thread, NULL));
-
-		/* Resizing reads a whole ring, and replaces the mapping. */
-		expect_ok(ibv_resize_cq(p->a.send_cq, 100));
-		if (srq)
-			expect_ok(ibv_modify_srq(srq, &(struct ibv_srq_attr){ .max_wr = 100 },
-						 IBV_SRQ_MAX_WR));
-		destroy_pair(p);
-		expect_ok(srq ? ibv_destroy_srq(srq) : 0);
-	}
-	expect_works(new_pair());
-}
-
 static const struct test_case cases[] = {
 	CASE(forged_sends, "rxe trusts its rings"),
 	CASE(forged_receives, "rxe trusts its rings"),
 	CASE(forged_header, "rxe trusts its rings"),
-	CASE(scribbled_in_use, "rxe trusts its rings"),
 };
 
 int main(int argc, char **argv)

@@ -234,60 +234,6 @@ static void other_credentials(void)
 	expect_eq(command(LISTEN, listen, id, 1), EACCES);
 }
 
-/* Commands in any order, each with a byte or none changed. Only the kernel's health is judged. */
-static void random_commands(void)
-{
-	const u16 size = sizeof(struct sockaddr_in);
-	struct __kernel_sockaddr_storage own = address_of(&end_a);
-	struct rdma_ucm_conn_param param = { .qp_num = 77, .valid = 1 };
-	int accepted = 0;
-	u32 ids[4];
-
-	fd = open_channel();
-	for (size_t i = 0; i < ARRAY_SIZE(ids); i++)
-		ids[i] = create_id();
-	for (int round = 0; round < 3000; round++) {
-		const struct layout *row = commands_with_id + below(ARRAY_SIZE(commands_with_id));
-		u32 *id = &ids[below(ARRAY_SIZE(ids))];
-		union {
-			u64 response;
-			struct rdma_ucm_bind bind;
-			struct rdma_ucm_resolve_addr resolve;
-			struct rdma_ucm_connect connect;
-			struct rdma_ucm_accept accept;
-			u8 bytes[512];
-		} body;
-		size_t spared = 0;
-
-		memset(&body, 0, sizeof(body));
-		if (row->number == CMD(BIND)) {
-			body.bind = (struct rdma_ucm_bind){ .addr_size = size, .addr = own };
-		} else if (row->number == CMD(RESOLVE_ADDR)) {
-			body.resolve = (struct rdma_ucm_resolve_addr){
-				.timeout_ms = 100, .dst_size = size, .dst_addr = own,
-			};
-		} else if (row->number == CMD(CONNECT)) {
-			body.connect.conn_param = param;
-		} else if (row->number == CMD(ACCEPT)) {
-			body.accept.conn_param = param;
-		} else if (row->id_offset) {
-			body.response = (uintptr_t)answer;
-			spared = sizeof(body.response);
-		}
-		if (below(2))
-			body.bytes[spared + below(row->size - spared)] = random64();
-		memcpy(body.bytes + row->id_offset, id, sizeof(*id));
-		if (!send_command(row->number, &body, row->size, sizeof(answer))) {
-			accepted++;
-			if (row->number == CMD(DESTROY_ID))
-				*id = create_id();
-		}
-		command(GET_EVENT, get_event, ANSWER);
-	}
-	expect(accepted > 300);
-	expect_still_usable(create_id());
-}
-
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -297,7 +243,6 @@ int main(int argc, char **argv)
 		CASE(wrong_state),
 		CASE(reply_buffers),
 		CASE(other_credentials),
-		CASE(random_commands, "the in-tree CM takes minutes to destroy the ids"),
 	};
 
 	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));

@@ -1,61 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A plain TCP socket at end a plays a peer that breaks the rules, with a codec of its own. */
+/* A plain TCP socket at end a plays a peer that breaks the rules. */
 #include <endian.h>
-#include <netinet/tcp.h>
 
-#include "lib/cm.h"
+#include "lib/mpa.h"
 #include "lib/pair.h"
-
-#define REQUEST	"MPA ID Req Frame"
-#define REPLY	"MPA ID Rep Frame"
-
-enum { MARKERS = 0x80, CRC = 0x40, REJECT = 0x20, ENHANCED = 0x10 };
-enum { TAGGED = 0x8000, LAST = 0x4000, VERSIONS = 0x0140 };
-enum { WRITE, READ, RESPONSE, SEND, SEND_INVALIDATE, TERMINATE = 7 };
-
-struct frame {
-	u16 control;
-	u32 stag, queue, msn;
-	u64 offset;
-	u32 length;
-	const void *payload;
-};
 
 struct victim {
 	int fd;				/* the peer's end */
 	struct side side;
 };
-
-static u32 crc32c(const u8 *bytes, size_t length)
-{
-	u32 crc = ~0U;
-
-	while (length--) {
-		crc ^= *bytes++;
-		for (int bit = 0; bit < 8; bit++)
-			crc = crc >> 1 ^ (crc & 1 ? 0x82f63b78 : 0);
-	}
-	return ~crc;
-}
-
-static u8 *put(u8 *to, u64 value, int size)
-{
-	value = htobe64(value);
-	return mempcpy(to, (u8 *)&value + 8 - size, size);
-}
-
-static size_t encode(const struct frame *f, u8 *out)
-{
-	u8 *p = put(put(out + 2, f->control, 2), f->stag, 4);
-
-	p = f->control & TAGGED ? put(p, f->offset, 8) :
-				  put(put(put(p, f->queue, 4), f->msn, 4), f->offset, 4);
-	p = f->payload ? mempcpy(p, f->payload, f->length) : memset(p, 0, f->length) + f->length;
-	put(out, p - out - 2, 2);
-	while ((p - out) % 4)
-		*p++ = 0;
-	return put(p, be32toh(crc32c(out, p - out)), 4) - out;
-}
 
 static void say(int fd, const void *bytes, size_t length)
 {
@@ -81,8 +34,7 @@ static void greet(int fd, const char *key, u8 flags, u8 revision, u32 depths, u1
 {
 	u8 bytes[KIB] = {};
 
-	put(put(put(put(mempcpy(bytes, key, 16), flags, 1), revision, 1), length, 2), depths, 4);
-	say(fd, bytes, 20 + length);
+	say(fd, bytes, encode_greeting(bytes, key, flags, revision, depths, length));
 }
 
 /* Returns its flags. */
@@ -117,18 +69,6 @@ static void expect_terminate(int fd, u16 code)
 	expect_eq(bytes[3] & 15, TERMINATE);
 	expect_eq(bytes[20] * 256 + bytes[21], code);
 	expect_closed(fd);
-}
-
-static int dial(struct rdma_cm_id *listener)
-{
-	struct sockaddr *addr = address_of(&end_b, port_of(listener));
-	int fd, on = 1;
-
-	enter_netns(&end_a);
-	fd = socket(addr->sa_family, SOCK_STREAM, 0);
-	expect(!setsockopt(fd, IPPROTO_TCP, TCP_NODELAY, &on, sizeof(on)));
-	expect(!connect(fd, addr, sizeof(struct sockaddr_in6)));
-	return fd;
 }
 
 /* Connected with revision 1 and CRCs. It has one receive, and takes one read. */
@@ -223,7 +163,7 @@ static void bad_frames(void)
 {
 	enum { GOOD = VERSIONS | LAST };
 	static const struct {
-		struct frame frame;
+		struct fpdu frame;
 		u16 code;
 		const char *counter;
 		int flipped;			/* a byte to spoil once the CRC is taken */
@@ -249,7 +189,7 @@ static void bad_frames(void)
 		u64 before = counter(&end_b, row->counter);
 		struct victim *v = new_victim();
 		u8 bytes[128];
-		size_t size = encode(&row->frame, bytes);
+		size_t size = encode_fpdu(&row->frame, bytes);
 
 		note("row %td", row - rows);
 		bytes[row->flipped] ^= !!row->flipped;
@@ -271,7 +211,7 @@ static void terminate_in_place_of_ready(void)
 	greet(fd, REQUEST, ENHANCED, 2, 0x80008000, 4);
 	id = expect_cm(listener, CONNECT_REQUEST).cm.id;
 	expect(!rdma_accept(id, own_qp(id)));
-	say(fd, bytes, encode(&(struct frame){
+	say(fd, bytes, encode_fpdu(&(struct fpdu){
 		VERSIONS | LAST | TERMINATE, .queue = 2, .msn = 1, .length = 4
 	}, bytes));
 	expect_cm_status(id, CONNECT_ERROR, -ECONNRESET);
@@ -279,13 +219,13 @@ static void terminate_in_place_of_ready(void)
 
 static void too_many_reads(void)
 {
-	struct frame frame = { VERSIONS | LAST | READ, .queue = 1, .msn = 1, .length = 28 };
+	struct fpdu frame = { VERSIONS | LAST | READ, .queue = 1, .msn = 1, .length = 28 };
 	struct victim *v = new_victim();
 	u8 bytes[128];
-	size_t size = encode(&frame, bytes);
+	size_t size = encode_fpdu(&frame, bytes);
 
 	frame.msn++;
-	say(v->fd, bytes, size + encode(&frame, bytes + size));
+	say(v->fd, bytes, size + encode_fpdu(&frame, bytes + size));
 	expect_terminate(v->fd, 0x1202);
 }
 
@@ -295,7 +235,7 @@ static void response_too_long(void)
 	u8 bytes[128];
 
 	post(&v->side, IBV_WR_RDMA_READ, .len = 8);
-	say(v->fd, bytes, encode(&(struct frame){
+	say(v->fd, bytes, encode_fpdu(&(struct fpdu){
 		VERSIONS | LAST | TAGGED | RESPONSE, be32toh(*(u32 *)(hear_frame(v->fd) + 20)),
 		.length = 9,
 	}, bytes));
@@ -313,11 +253,11 @@ static void largest_frame_and_single_bytes(void)
 	size_t size;
 
 	fill_random(data, LENGTH);
-	say(v->fd, bytes, encode(&(struct frame){
+	say(v->fd, bytes, encode_fpdu(&(struct fpdu){
 		VERSIONS | LAST | TAGGED | WRITE, v->side.mr->rkey,
 		.offset = (uintptr_t)v->side.mem, .length = LENGTH, .payload = data,
 	}, bytes));
-	size = encode(&(struct frame){
+	size = encode_fpdu(&(struct fpdu){
 		VERSIONS | LAST | SEND, .msn = 1, .length = 7, .payload = data
 	}, bytes);
 	for (size_t i = 0; i < size; i++)
@@ -350,21 +290,6 @@ static void stalls(void)
 	expect_quiet(link.client);
 }
 
-static void noise(void)
-{
-	for (int round = 0; round < 10; round++) {
-		struct victim *v = new_victim();
-		u8 bytes[512];
-
-		fill_random(bytes, sizeof(bytes));
-		bytes[0] = below(2);
-		say(v->fd, bytes, sizeof(bytes));
-		close(v->fd);
-		expect_cm(v->side.id, DISCONNECTED);
-		expect_untouched(&v->side);
-	}
-}
-
 int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
@@ -375,7 +300,6 @@ int main(int argc, char **argv)
 		CASE(too_many_reads),
 		CASE(response_too_long),
 		CASE(largest_frame_and_single_bytes),
-		CASE(noise),
 		CASE(stalls),
 	};
 

@@ -1,49 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * Packets for a job, built here from the field widths of the formats and sent by a
- * UDP socket from end a to end b, over IPv4. Only root can bind the port that they need.
- */
+/* Damaged, forged and reordered packets for a job. */
 #include <arpa/inet.h>
-#include <net/ethernet.h>
-#include <netpacket/packet.h>
 
+#include "lib/frame.h"
+#include "lib/job_packet.h"
 #include "lib/rank.h"
 
 #define JOB		0x123456
 #define QPN		0x00c00d
 #define FIRST_PSN	0xfffffffe
-#define PRIVILEGED	700
 #define PAYLOAD		16
-
-/* Every field, in the order of the wire. */
-struct packet {
-	u64 type, next_header, pds_flags, clear_offset, psn, source_pdc, destination_pdc;
-	u64 opcode, version, ses_flags, message, generation, job, pid, resource;
-	u64 offset, initiator, key, header_data, length;
-
-	u64 payload, cut, crc_error;
-};
-
-static const u8 widths[] = {
-	5, 4, 7, 16, 32, 16, 16,
-	8, 2, 6, 16, 8, 24, 16, 16,
-	64, 32, 64, 64, 32,
-};
-
-/* An ACK with a bitmap, and a response with data. */
-struct answer {
-	u64 type, next_header, pds_flags, ack_offset, cumulative_psn, source_pdc, destination_pdc;
-	u64 congestion_type, psn_range, bitmap_offset, bitmap, congestion_state;
-	u64 opcode, version, code, message, generation, job;
-	u64 read_message, payload, modified, offset;
-};
-
-static const u8 answer_widths[] = {
-	5, 4, 7, 16, 32, 16, 16,
-	8, 8, 16, 64, 64,
-	8, 2, 6, 16, 8, 24,
-	16, 16, 32, 32,
-};
 
 static struct rank *b;
 
@@ -60,101 +26,17 @@ static struct packet good_send(void)
 	};
 }
 
-static u32 crc32c(const u8 *bytes, size_t length)
-{
-	u32 crc = ~0;
-
-	for (size_t i = 0; i < 8 * length; i++)
-		crc = crc >> 1 ^ ((crc ^ bytes[i / 8] >> i % 8) & 1 ? 0x82f63b78 : 0);
-	return ~crc;
-}
-
-/* From the port of its choosing if @port is 0. Returns -1, with errno, if it cannot be bound. */
 static int open_socket(u16 port)
 {
-	struct sockaddr_in name = { AF_INET, htons(port) };
-	int fd = socket(AF_INET, SOCK_DGRAM, 0), on = 1;
-
-	/* The CRC covers the UDP checksum. */
-	expect_ok(setsockopt(fd, SOL_SOCKET, SO_NO_CHECK, &on, sizeof(on)));
-	if (bind(fd, (void *)&name, sizeof(name)))
-		return -1;
-	name.sin_port = htons(4793);
-	memcpy(&name.sin_addr, end_b.gid.raw + 12, 4);
-	expect_ok(connect(fd, (void *)&name, sizeof(name)));
-	return fd;
+	return open_job_socket(end_a.gid, port);
 }
 
-/* @extra is how many bytes of payload follow the fields, or if negative are cut off them. */
-static void send_fields(int fd, const u64 *fields, const u8 *bits, size_t count, int extra,
-			u32 crc_error)
+static struct captured next_captured(int tap)
 {
-	struct {
-		u8 source[4], destination[4];
-		u16 source_port, port, length, checksum;
-		u8 body[256];
-	} wire = { .port = htons(4793) };
-	struct sockaddr_in name;
-	size_t size = 0;
-	u32 crc;
+	struct captured captured;
 
-	for (size_t i = 0; i < count; i++)
-		for (int bit = bits[i]; bit--; size++)
-			wire.body[size / 8] |= (fields[i] >> bit & 1) << (7 - size % 8);
-	memset(wire.body + size / 8, 'k', sizeof(wire.body) - size / 8);
-	size = size / 8 + extra;
-
-	expect_ok(getsockname(fd, (void *)&name, &(socklen_t){ sizeof(name) }));
-	memcpy(wire.source, end_a.gid.raw + 12, 4);
-	memcpy(wire.destination, end_b.gid.raw + 12, 4);
-	wire.source_port = name.sin_port;
-	wire.length = htons(8 + size + sizeof(crc));
-	crc = htonl(crc32c(wire.source, 16 + size) ^ crc_error);
-	memcpy(wire.body + size, &crc, sizeof(crc));
-	expect_eq(send(fd, wire.body, size + sizeof(crc), 0), size + sizeof(crc));
-}
-
-static void send_packet(int fd, const struct packet *packet)
-{
-	send_fields(fd, (const u64 *)packet, widths, ARRAY_SIZE(widths),
-		    packet->payload - packet->cut, packet->crc_error);
-}
-
-static void send_answer(int fd, const struct answer *answer)
-{
-	send_fields(fd, (const u64 *)answer, answer_widths, ARRAY_SIZE(answer_widths),
-		    answer->payload, 0);
-}
-
-/* It sees what comes in on end a's interface. */
-static int open_tap(void)
-{
-	const struct sockaddr_ll name = { AF_PACKET, htons(ETH_P_IP), end_a.ifindex };
-	int fd = socket(AF_PACKET, SOCK_DGRAM, 0);
-
-	expect_ok(bind(fd, (void *)&name, sizeof(name)));
-	return fd;
-}
-
-/* Checks the next packet's ports and CRC, and returns the length of what follows the fields. */
-static size_t capture(int tap, void *fields, const u8 *bits, size_t count)
-{
-	enum { ADDRESSES = 12, UDP = 20, BODY = 28 };
-	size_t size, at = 8 * BODY;
-	u8 wire[256];
-	u32 crc;
-
-	wait_until(readable(tap));
-	size = recv(tap, wire, sizeof(wire), 0) - sizeof(crc);
-	expect(wire[UDP] < 1024 >> 8 && (wire[UDP + 2] << 8 | wire[UDP + 3]) == 4793);
-	memcpy(&crc, wire + size, sizeof(crc));
-	expect_eq(ntohl(crc), crc32c(wire + ADDRESSES, size - ADDRESSES));
-	for (u64 *field = fields; count--; field++, bits++) {
-		*field = 0;
-		for (int bit = *bits; bit--; at++)
-			*field = *field << 1 | (wire[at / 8] >> (7 - at % 8) & 1);
-	}
-	return size - at / 8;
+	wait_until(capture(tap, &captured));
+	return captured;
 }
 
 static void expect_dropped(int fd, const struct packet *packet, const char *cause)
@@ -212,6 +94,7 @@ static void answers_a_read(void)
 {
 	struct packet packet = good_send();
 	int tap = open_tap();
+	struct captured captured;
 	struct answer answer;
 
 	set_up(NULL);
@@ -221,7 +104,9 @@ static void answers_a_read(void)
 	packet.message = 5;
 	packet.payload = 0;
 	send_packet(open_socket(PRIVILEGED), &packet);
-	expect_eq(capture(tap, &answer, answer_widths, ARRAY_SIZE(answer_widths)), PAYLOAD);
+	captured = next_captured(tap);
+	answer = captured.answer;
+	expect_eq(captured.size, ANSWER_LEN + PAYLOAD);
 	expect(answer.type == 8 && answer.next_header == 5 && answer.opcode == 2);
 	expect_eq((u32)(answer.cumulative_psn + answer.ack_offset), FIRST_PSN);
 	expect(answer.destination_pdc == packet.source_pdc && answer.source_pdc);
@@ -233,10 +118,13 @@ static void answers_a_read(void)
 static struct answer provoke_read(u32 qpn)
 {
 	int tap = open_tap();
+	struct captured captured;
 	struct packet packet;
 
 	ru_post(b, RDMA_READ, .index = qpn, .len = PAYLOAD, .rkey = 0x1234, .remote = 0x5678);
-	expect_eq(capture(tap, &packet, widths, ARRAY_SIZE(widths)), 0);
+	captured = next_captured(tap);
+	packet = captured.packet;
+	expect_eq(captured.size, REQUEST_LEN);
 	expect(packet.type == 2 && packet.next_header == 3 && (packet.pds_flags & 0x04));
 	expect(packet.opcode == 2 && packet.ses_flags == 0x0b && packet.job == JOB);
 	expect(packet.pid == qpn && packet.initiator == 1000 + QPN && packet.length == PAYLOAD);
@@ -374,42 +262,6 @@ static void damaged(void)
 	expect_poisoned(b->memory, RANK_MEMORY);
 }
 
-/* Whatever a privileged peer says, only the posted receives are written to. */
-static void random_fields(void)
-{
-	int fd = open_socket(PRIVILEGED);
-	struct packet packet;
-	struct ibv_wc wc;
-
-	set_up(NULL);
-	for (int i = 0; i < 1000; i++) {
-		packet = good_send();
-		packet.source_pdc = below(4);
-		packet.destination_pdc = below(40);
-		packet.psn += packet.destination_pdc;
-		packet.clear_offset -= below(8);
-		packet.ses_flags = 0x08 | below(8);
-		packet.length = PAYLOAD * (1 + below(8));
-		packet.header_data = (u64)PAYLOAD << 32 | PAYLOAD * below(8);
-		((u64 *)&packet)[below(ARRAY_SIZE(widths))] = random64() >> below(64);
-		send_packet(fd, &packet);
-		while (ibv_poll_cq(b->recv_cq, 1, &wc))
-			post_ru_receive(b, 1, 0, 100);
-	}
-
-	/* Frames between two ends stay in order, so this one is the last. */
-	packet = good_send();
-	packet.source_pdc = 100;
-	packet.initiator = 78;
-	for (int i = 0; i < RANK_DEPTH / 2; i++)
-		post_ru_receive(b, 1, 0, 100);
-	send_packet(fd, &packet);
-	do
-		wc = next_wc(b->recv_cq);
-	while (wc.status || keel_wc_src_id(&wc) != 78);
-	expect_poisoned(b->memory + 200, RANK_MEMORY - 200);
-}
-
 static const struct test_case cases[] = {
 	CASE(undamaged),
 	CASE(answers_a_read),
@@ -418,7 +270,6 @@ static const struct test_case cases[] = {
 	CASE(unprivileged_socket),
 	CASE(without_the_secret),
 	CASE(damaged),
-	CASE(random_fields),
 };
 
 int main(int argc, char **argv)

@@ -3,9 +3,8 @@
 #include <arpa/inet.h>
 
 #include "lib/cm.h"
-#include "lib/nldev.h"
+#include "lib/iwpm.h"
 
-#define OP(name)	RDMA_NL_IWPM_##name
 #define PORT		7100
 #define MAPPED_PORT	7101
 
@@ -13,14 +12,6 @@ struct daemon {
 	int fd;
 	u32 heard[KIB];
 };
-
-static struct nlmsghdr *message(int op)
-{
-	struct nlmsghdr *nlh = nl_request(0, 0, NULL);
-
-	nlh->nlmsg_type = RDMA_NL_GET_TYPE(RDMA_NL_IWCM, op);
-	return nlh;
-}
 
 static void tell(const struct daemon *d, struct nlmsghdr *nlh)
 {
@@ -65,38 +56,19 @@ static struct daemon *new_daemon(const struct end *end, u16 version)
 	enter_netns(end);
 	d->fd = nl_socket();
 	if (version > 3) {
-		nlh = message(OP(HELLO));
+		nlh = iwpm_message(OP(HELLO));
 		mnl_attr_put_u16(nlh, IWPM_NLA_HELLO_ABI_VERSION, version);
 		tell(d, nlh);
 		hear_op(d, HELLO);
 		expect_eq(*(u16 *)heard(d, IWPM_NLA_HELLO_ABI_VERSION), 4);
 	}
-	nlh = message(OP(MAPINFO));
-	mnl_attr_put_strz(nlh, IWPM_NLA_MAPINFO_ULIB_NAME, "iWarpPortMapperUser");
+	nlh = iwpm_message(OP(MAPINFO));
+	mnl_attr_put_strz(nlh, IWPM_NLA_MAPINFO_ULIB_NAME, IWPM_LIBRARY);
 	mnl_attr_put_u16(nlh, IWPM_NLA_MAPINFO_ULIB_VER, version > 3 ? 4 : 3);
 	tell(d, nlh);
 	hear_op(d, REG_PID);
 	return d;
 }
-
-/* An answer to ADD_MAPPING has two addresses, and the others four. */
-struct addresses {
-	struct sockaddr *at[4];
-};
-
-static struct nlmsghdr *addressed(int op, u32 sequence, struct addresses addresses)
-{
-	struct nlmsghdr *nlh = message(op);
-	int type = 1;
-
-	mnl_attr_put_u32(nlh, type++, sequence);
-	for (int i = 0; i < 4 && addresses.at[i]; i++)
-		mnl_attr_put(nlh, type++, sizeof(struct sockaddr_storage), addresses.at[i]);
-	mnl_attr_put_u16(nlh, type, 0);
-	return nlh;
-}
-
-#define ADDRESSES(...) ((struct addresses){ { __VA_ARGS__ } })
 
 static struct nlmsghdr *announcement(u16 listener_port, u16 actual_port, u16 wire_port)
 {
@@ -304,9 +276,9 @@ static void bad_messages(void)
 		}
 	}
 	expect_eq(nl_talk(announcement(PORT, 1, 2), NULL, NULL), ENOENT);
-	expect_eq(nl_talk(message(OP(REMOVE_MAPPING)), NULL, NULL), EOPNOTSUPP);
-	expect_eq(nl_talk(message(1000), NULL, NULL), EOPNOTSUPP);
-	nlh = message(OP(HELLO));
+	expect_eq(nl_talk(iwpm_message(OP(REMOVE_MAPPING)), NULL, NULL), EOPNOTSUPP);
+	expect_eq(nl_talk(iwpm_message(1000), NULL, NULL), EOPNOTSUPP);
+	nlh = iwpm_message(OP(HELLO));
 	mnl_attr_put_u16(nlh, IWPM_NLA_HELLO_ABI_VERSION, 2);
 	expect_eq(nl_talk(nlh, NULL, NULL), EINVAL);
 

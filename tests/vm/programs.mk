@@ -14,7 +14,7 @@ programs := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c))
 tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c examples/*.c))
 libkeel	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/libkeel/*.c))
 
-all: $(programs) $(tools) $(O)/keelctl
+all: $(programs) $(tools) $(O)/keelctl $(O)/fuzz
 	echo $^ >$(O)/list
 
 $(programs): $(shared)
@@ -33,10 +33,16 @@ $(keelctl): CFLAGS += -isystem $(SYSROOT)/usr/include/libnl3
 $(O)/keelctl: $(keelctl) $(O)/libkeel.a
 	$(CC) -o $@ $^ -lnl-genl-3 -lnl-3 -ljson-c -libverbs
 
+fuzz	 := $(patsubst %.c,$(O)/%.o,$(wildcard tests/fuzz/*.c))
+
+$(O)/fuzz: $(fuzz) $(shared) $(O)/libkeel.a
+	$(CC) -o $@ $^ $(LDLIBS)
+
 $(O)/%.o: %.c tests/vm/programs.mk
 	mkdir -p $(@D)
 	$(CC) $(CFLAGS) -c -o $@ $<
 
 -include $(shared:.o=.d) $(programs:=.d) $(tools:=.d) $(keelctl:.o=.d) $(libkeel:.o=.d)
+-include $(fuzz:.o=.d)
 
 .PHONY: all

@@ -5,22 +5,16 @@
 #include <netinet/in.h>
 #include <sys/ioctl.h>
 
+#include "bytes.h"
 #include "frame.h"
 
 #define ROCE_PORT	4791
 #define UDP_LEN		8
 #define ICRC_LEN	4
 
-static u8 *put(u8 *at, u64 value, int size)
-{
-	while (size--)
-		*at++ = value >> 8 * size;
-	return at;
-}
-
 void put_field(struct frame *f, u64 value, int size)
 {
-	put(f->body + f->len, value, size);
+	put_be(f->body + f->len, value, size);
 	f->len += size;
 }
 
@@ -28,16 +22,6 @@ void put_random(struct frame *f, size_t len)
 {
 	fill_random(f->body + f->len, len);
 	f->len += len;
-}
-
-static u32 crc32(u32 crc, const u8 *p, size_t len)
-{
-	while (len--) {
-		crc ^= *p++;
-		for (int bit = 0; bit < 8; bit++)
-			crc = crc >> 1 ^ (crc & 1 ? 0xedb88320 : 0);
-	}
-	return crc;
 }
 
 /* It covers eight bytes of ones and the packet, with ones for all that a router may change. */
@@ -50,14 +34,14 @@ static u32 icrc(const u8 *ip, size_t ip_len, size_t len)
 	if (over_ipv4()) {
 		masked[1] = 0xff;
 		masked[8] = 0xff;
-		put(masked + 10, 0xffff, 2);
+		put_be(masked + 10, 0xffff, 2);
 	} else {
-		put(masked, 0x6fffffff, 4);
+		put_be(masked, 0x6fffffff, 4);
 		masked[7] = 0xff;
 	}
-	put(masked + ip_len + 6, 0xffff, 2);
+	put_be(masked + ip_len + 6, 0xffff, 2);
 	masked[ip_len + UDP_LEN + 4] = 0xff;
-	return ~crc32(~0, copy, 8 + len);
+	return crc32(copy, 8 + len);
 }
 
 static u8 *put_address(u8 *at, const union ibv_gid *gid, u8 error)
@@ -73,21 +57,37 @@ static u8 *put_ip_header(u8 *ip, const struct frame *f, size_t payload)
 	u8 *at = ip;
 
 	if (over_ipv4()) {
-		at = put(at, 0x45000000 | (20 + payload), 4);
-		at = put(at, 0x4000, 4);	/* id 0, do not fragment */
-		at = put(at, 64 << 24 | IPPROTO_UDP << 16, 4);
+		at = put_be(at, 0x45000000 | (20 + payload), 4);
+		at = put_be(at, 0x4000, 4);	/* id 0, do not fragment */
+		at = put_be(at, 64 << 24 | IPPROTO_UDP << 16, 4);
 	} else {
-		at = put(at, 0x60000000, 4);
-		at = put(at, payload << 16 | IPPROTO_UDP << 8 | 64, 4);
+		at = put_be(at, 0x60000000, 4);
+		at = put_be(at, payload << 16 | IPPROTO_UDP << 8 | 64, 4);
 	}
 	at = put_address(at, &end_a.gid, f->source_error);
-	at = put_address(at, &end_b.gid, 0);
+	at = put_address(at, f->group ?: &end_b.gid, 0);
 	if (over_ipv4()) {
 		for (int i = 0; i < 20; i += 2)
 			sum += ip[i] << 8 | ip[i + 1];
-		put(ip + 10, ~(sum % 0xffff ?: 0xffff), 2);
+		put_be(ip + 10, ~(sum % 0xffff ?: 0xffff), 2);
 	}
 	return at;
+}
+
+static u16 ether_type(void)
+{
+	return htons(over_ipv4() ? ETHERTYPE_IP : ETHERTYPE_IPV6);
+}
+
+int open_tap(void)
+{
+	const struct sockaddr_ll name = { AF_PACKET, ether_type(), end_a.ifindex };
+	int fd;
+
+	enter_netns(&end_a);
+	fd = socket(AF_PACKET, SOCK_DGRAM, 0);
+	expect_ok(bind(fd, (void *)&name, sizeof(name)));
+	return fd;
 }
 
 static int open_wire(struct sockaddr_ll *to)
@@ -102,7 +102,7 @@ static int open_wire(struct sockaddr_ll *to)
 	close(fd);
 	*to = (struct sockaddr_ll){
 		.sll_family = AF_PACKET,
-		.sll_protocol = htons(over_ipv4() ? ETHERTYPE_IP : ETHERTYPE_IPV6),
+		.sll_protocol = ether_type(),
 		.sll_ifindex = end_a.ifindex,
 		.sll_halen = ETH_ALEN,
 	};
@@ -122,12 +122,12 @@ void send_frame(const struct frame *f)
 	if (!wire)
 		wire = open_wire(&to);
 	udp = put_ip_header(ip, f, udp_len);
-	at = put(udp, 0xc000U << 16 | ROCE_PORT, 4);
-	at = put(at, (udp_len + f->udp_len_error) << 16, 4);
-	at = put(at, f->opcode << 8 | f->pad << 4 | f->version, 2);
-	at = put(at, f->pkey, 2);
-	at = put(at, f->qpn, 4);
-	at = put(at, BIT(31) | f->psn, 4);	/* ask for an ACK */
+	at = put_be(udp, 0xc000U << 16 | ROCE_PORT, 4);
+	at = put_be(at, (udp_len + f->udp_len_error) << 16, 4);
+	at = put_be(at, f->opcode << 8 | f->pad << 4 | f->version, 2);
+	at = put_be(at, f->pkey, 2);
+	at = put_be(at, f->qpn, 4);
+	at = put_be(at, (f->no_ack ? 0 : BIT(31)) | f->psn, 4);
 	at = mempcpy(at, f->body, f->len) - f->cut;
 	crc = htole32(icrc(ip, udp - ip, at - ip) ^ f->icrc_error);
 	at = mempcpy(at, &crc, ICRC_LEN);

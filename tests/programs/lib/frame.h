@@ -7,11 +7,17 @@
 
 #define BTH_LEN	12
 
+/* A host beside end a whose address no device has, so that only a tap sees what is sent to it. */
+#define PHANTOM		"192.0.2.65"
+#define PHANTOM_BITS	0x40
+
 struct frame {
 	u8 opcode;
 	u8 pad, version;
 	u16 pkey;
 	u32 qpn, psn;
+	bool no_ack;		/* it does not ask for one */
+	const union ibv_gid *group;	/* the destination, in place of end b */
 	u8 body[1400];		/* all between the BTH and the ICRC */
 	size_t len;
 
@@ -26,5 +32,8 @@ struct frame {
 void put_field(struct frame *f, u64 value, int size);
 void put_random(struct frame *f, size_t len);
 void send_frame(const struct frame *f);
+
+/* A socket that sees the IP packets that come in on end a's netdev. */
+int open_tap(void);
 
 #endif

@@ -125,7 +125,7 @@ void destroy_pair(struct pair *p)
 	free(p);
 }
 
-int step_attr(const struct side *s, enum ibv_qp_state state, struct ibv_qp_attr *attr)
+int step_mask(enum ibv_qp_type type, enum ibv_qp_state state)
 {
 	enum {
 		INIT = IBV_QP_PKEY_INDEX | IBV_QP_PORT,
@@ -139,6 +139,12 @@ int step_attr(const struct side *s, enum ibv_qp_state state, struct ibv_qp_attr 
 		[IBV_QPT_UC] = { INIT | IBV_QP_ACCESS_FLAGS, PATH, IBV_QP_SQ_PSN },
 		[IBV_QPT_UD] = { INIT | IBV_QP_QKEY, 0, IBV_QP_SQ_PSN },
 	};
+
+	return IBV_QP_STATE | masks[type][state - IBV_QPS_INIT];
+}
+
+int step_attr(const struct side *s, enum ibv_qp_state state, struct ibv_qp_attr *attr)
+{
 	const struct setup *setup = &s->setup;
 
 	*attr = (struct ibv_qp_attr){
@@ -158,7 +164,7 @@ int step_attr(const struct side *s, enum ibv_qp_state state, struct ibv_qp_attr 
 		.retry_cnt = setup->retries ?: 7,
 		.rnr_retry = setup->rnr_retries ?: 7,
 	};
-	return IBV_QP_STATE | masks[s->qp->qp_type][state - IBV_QPS_INIT];
+	return step_mask(s->qp->qp_type, state);
 }
 
 void bring_up(struct side *s, enum ibv_qp_state last)

@@ -57,6 +57,7 @@ struct ibv_srq *create_srq(struct end *end, u32 depth);
 struct ibv_ah_attr path_to(const struct end *from, union ibv_gid to);
 
 /* The attributes, and their mask, that the step up to @state requires. */
+int step_mask(enum ibv_qp_type type, enum ibv_qp_state state);
 int step_attr(const struct side *s, enum ibv_qp_state state, struct ibv_qp_attr *attr);
 void bring_up(struct side *s, enum ibv_qp_state last);
 int set_state(struct side *s, enum ibv_qp_state state);

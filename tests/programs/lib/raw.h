@@ -3,6 +3,7 @@
 #ifndef TESTS_RAW_H
 #define TESTS_RAW_H
 
+#include <netinet/in.h>	/* before the kernel's, which would clash with it */
 #include <rdma/ib_user_verbs.h>
 #include <rdma/rdma_user_rxe.h>
 

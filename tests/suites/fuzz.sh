@@ -1,0 +1,17 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# One round of every fuzz target, with a fixed seed. tests/soak/fuzz.sh has the long run.
+
+# shellcheck source=tests/lib/fuzz.sh
+. /keel/tests/lib/fuzz.sh
+
+# one_round SETTING TARGET...
+one_round() {
+	[[ $KERNEL == debug ]] || skip "only the test kernel has coverage"
+	topo_fuzz "$1"
+	SEED=1 ROUNDS=1 fuzz_in "$@"
+}
+
+add_test roce one_round roce commands methods ucm netlink roce cm job rings job_rings
+add_test iwarp one_round iwarp portmap iwarp
