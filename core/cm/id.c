@@ -8,14 +8,21 @@
 
 #include "base/card.h"
 #include "base/netns.h"
+#include "base/quota.h"
 #include "id.h"
 
 /* Half a second, as programs are used to. */
 #define DEFAULT_ACK_TIMEOUT 17
 
+#define MAX_IDS SZ_1M
+
+/* What an id is taken to cost in kernel memory, with its client's part and its connection. */
+#define ID_COST SZ_4K
+
 DEFINE_MUTEX(cm_lock);	/* see id.h */
 DEFINE_XARRAY_FLAGS(cm_ids, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 struct workqueue_struct *cm_workqueue;
+static struct keel_quota quota;
 
 static void work(struct work_struct *item)
 {
@@ -45,17 +52,20 @@ static void on_neighbour_change(struct keel_resolution *resolution)
 	cm_wake_at(container_of(resolution, struct keel_cm_id, resolution), jiffies);
 }
 
-/* Takes the type, the client and the options from @model. */
+/* Takes the type, the client and the options from @model, whose owner hears of a refusal. */
 static struct keel_cm_id *alloc_id(const struct keel_cm_id *model)
 {
-	struct keel_cm_id *id = kzalloc(sizeof(*id), GFP_KERNEL_ACCOUNT);
+	struct keel_cm_id *id;
 	static u32 next_index;
 
-	if (!id)
+	if (keel_quota_take(&quota, &model->payer, "rdma_cm id", &model->owner))
 		return NULL;
-	if (xa_alloc_cyclic(&cm_ids, &id->index, id, xa_limit_31b, &next_index,
-			    GFP_KERNEL_ACCOUNT) < 0) {
+	id = kzalloc(sizeof(*id), GFP_KERNEL_ACCOUNT);
+	if (!id || xa_alloc_cyclic(&cm_ids, &id->index, id, xa_limit_31b, &next_index,
+				   GFP_KERNEL_ACCOUNT) < 0) {
 		kfree(id);
+		keel_quota_return(&quota, &model->payer);
+		cm_refuse(model, -ENOMEM, "no memory for a new id");
 		return NULL;
 	}
 	id->space = model->space;
@@ -66,6 +76,7 @@ static struct keel_cm_id *alloc_id(const struct keel_cm_id *model)
 	id->client_vrf = model->domain.vrf;
 	id->kernel_name = model->kernel_name;
 	id->owner = model->owner;
+	id->payer = model->payer;
 	id->one_family = model->one_family;
 	id->own_traffic_class = model->own_traffic_class;
 	id->own_ack_timeout = model->own_ack_timeout;
@@ -108,6 +119,7 @@ struct keel_cm_id *keel_cm_create(const struct keel_cm_site *site, enum rdma_ucm
 		.domain		= { site->net, site->vrf },
 		.kernel_name	= site->kernel_name,
 		.owner		= site->kernel_name ? (struct keel_owner){} : caller(),
+		.payer		= site->kernel_name ? KEEL_PAYER_KERNEL : keel_payer_of_caller(),
 		.one_family	= site->net->ipv6.sysctl.bindv6only,
 		.terms.ack_timeout = DEFAULT_ACK_TIMEOUT,
 	};
@@ -119,7 +131,7 @@ struct keel_cm_id *keel_cm_create(const struct keel_cm_site *site, enum rdma_ucm
 		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "QP type %u is not RC, UC or UD", qp_type));
 
 	guard(mutex)(&cm_lock);
-	return alloc_id(&model) ?: ERR_PTR(keel_refuse(-ENOMEM, "no memory for a new id"));
+	return alloc_id(&model) ?: ERR_PTR(-ENOMEM);
 }
 
 /* A request's id is its listener's until some process takes it over. */
@@ -149,6 +161,7 @@ void cm_id_free(struct keel_cm_id *id)
 	drop_client(id);
 	cm_detach(id);
 	xa_erase(&cm_ids, id->index);
+	keel_quota_return(&quota, &id->payer);
 	put_pid(id->owner.pid);
 	id->freed = true;
 	cm_wake_at(id, jiffies);
@@ -284,6 +297,7 @@ int __init keel_cm_init(void)
 	cm_workqueue = alloc_ordered_workqueue("keel_cm", 0);
 	if (!cm_workqueue)
 		return -ENOMEM;
+	keel_quota_init(&quota, "the host", MAX_IDS, ID_COST);
 	cm_devices_init();
 	return 0;
 }
@@ -293,4 +307,5 @@ void keel_cm_exit(void)
 	cm_devices_exit();
 	destroy_workqueue(cm_workqueue);
 	keel_xa_finish(&cm_ids);
+	keel_quota_destroy(&quota);
 }

@@ -45,6 +45,7 @@ struct ucm_group {
 	struct ucm_id *id;
 	struct list_head node;
 	struct socket *membership;
+	struct keel_payer payer;
 	u32 reported;
 };
 

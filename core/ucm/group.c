@@ -3,6 +3,8 @@
 
 #include <keel/xarray.h>
 
+#include "addr/group.h"
+#include "base/quota.h"
 #include "file.h"
 
 #define MAX_GROUPS 1024	/* for each id */
@@ -26,7 +28,23 @@ static int add_group(struct ucm_call *call, struct ucm_group *group,
 static void free_group(struct ucm_group *group)
 {
 	keel_cm_leave(group->membership);
+	keel_memory_return(&group->payer, KEEL_MEMBERSHIP_COST);
 	kfree(group);
+}
+
+static struct ucm_group *alloc_group(struct ucm_id *id, struct socket *membership)
+{
+	struct ucm_group *group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+
+	if (!group)
+		return NULL;
+	group->id = id;
+	group->membership = membership;
+	group->payer = keel_payer_of_caller();
+	if (!keel_memory_take(&group->payer, KEEL_MEMBERSHIP_COST, "membership"))
+		return group;
+	kfree(group);
+	return NULL;
 }
 
 int ucm_join(struct ucm_call *call)
@@ -47,13 +65,11 @@ int ucm_join(struct ucm_call *call)
 	if (IS_ERR(membership))
 		return PTR_ERR(membership);
 
-	group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
+	group = alloc_group(call->id, membership);
 	if (!group) {
 		keel_cm_leave(membership);
 		return -ENOMEM;
 	}
-	group->id = call->id;
-	group->membership = membership;
 	err = add_group(call, group, &dest);
 	if (err)
 		free_group(group);

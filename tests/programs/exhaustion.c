@@ -179,6 +179,7 @@ static void fill_memory(void)
 	const char *reason;
 
 	open_ends();
+	expect_ok(take_id());
 	for (int entries = limits().max_cqe; entries; entries /= 2) {
 		while (try_cq(entries))
 			;
@@ -192,6 +193,8 @@ static void fill_memory(void)
 
 	while (!take_pd())
 		;
+	expect_eq(take_id(), ENOMEM);
+	expect_why(ENOMEM, "no new rdma_cm id: of the host's limit of %llu KiB, *", limit);
 }
 
 static void find_no_room(void)
