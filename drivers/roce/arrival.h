@@ -41,6 +41,9 @@ static inline bool roce_is_from_peer(const struct roce_qp *qp, const struct roce
 {
 	const struct keel_path *path = &qp->base.attr.path;
 
+	/* A peer on the same interface sends no frames, so this is somebody posing as it. */
+	if (arrival->skb && path->kind == KEEL_PATH_LOOPBACK)
+		return false;
 	return rcu_access_pointer(path->sgid->netdev) == arrival->netdev &&
 	       ipv6_addr_equal(&path->sgid->addr, arrival->destination) &&
 	       ipv6_addr_equal(&path->dest.dgid, arrival->source);

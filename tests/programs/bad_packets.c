@@ -266,6 +266,20 @@ static void forged_responses(void)
 	}
 }
 
+/* End b's interface has end a's address too, so the QP's peer is within the device. */
+static void posing_as_local_peer(void)
+{
+	for (enum ibv_qp_type type = IBV_QPT_RC; type <= IBV_QPT_UC; type++) {
+		struct pair *p = new_target(type);
+		struct frame f = good_send(p);
+
+		post_recv(&p->b, .id = 1, .len = 100);
+		expect_drop(&f, "drop_wrong_peer");
+		expect_empty(p->b.recv_cq);
+		expect_untouched(&p->b);
+	}
+}
+
 static const struct test_case cases[] = {
 	CASE(undamaged),
 	CASE(damaged_headers, "rxe counts no drops"),
@@ -274,6 +288,7 @@ static const struct test_case cases[] = {
 	CASE(forged_lengths, "rxe counts no drops"),
 	CASE(stale_responses, "rxe counts no drops"),
 	CASE(forged_responses, "not meant for the in-tree stack"),
+	CASE(posing_as_local_peer, "rxe counts no drops"),
 };
 
 int main(int argc, char **argv)

@@ -8,7 +8,9 @@
 
 test_all_cases() {
 	topo_pair
-	between_ends bad_packets
+	between_ends bad_packets '!(posing_*)'
+	ip_at b "addr add $ADDR_A/32 dev vb"
+	between_ends bad_packets posing_as_local_peer
 	use_ipv6
 	between_ends bad_packets '@(undamaged|damaged_headers)'
 }
