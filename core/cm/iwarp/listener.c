@@ -140,7 +140,7 @@ bool iwarp_take_peer(u32 listener, struct keel_stream *stream)
 		mapping_take_peer(&door->mapping, &stream->ends.peer, &stream->actual_peer));
 }
 
-/* NULL unless an iWARP device has the address that the stream came to. */
+/* -EAGAIN if there is no room for an id, and -ENODEV if no iWARP device has the address. */
 static struct keel_cm_id *spawn(struct keel_cm_id *listener, const struct keel_stream_ends *ends)
 {
 	struct keel_source source = {
@@ -150,7 +150,7 @@ static struct keel_cm_id *spawn(struct keel_cm_id *listener, const struct keel_s
 	bool attached;
 
 	if (!id)
-		return NULL;
+		return ERR_PTR(-EAGAIN);
 	id->domain.vrf = ends->vrf;
 	id->local = ends->local;
 	id->local.port = listener->local.port;
@@ -167,7 +167,7 @@ static struct keel_cm_id *spawn(struct keel_cm_id *listener, const struct keel_s
 	cm_refuse(id, -ENODEV, "%pISc called %pISc, which has no iWARP device",
 		  keel_printable(&ends->peer.addr), keel_printable(&ends->local.addr));
 	cm_id_free(id);
-	return NULL;
+	return ERR_PTR(-ENODEV);
 }
 
 static int offer_to(struct iwarp_door *door, struct keel_stream *stream,
@@ -176,8 +176,8 @@ static int offer_to(struct iwarp_door *door, struct keel_stream *stream,
 	struct keel_cm_id *listener = door->id, *id = spawn(listener, &stream->ends);
 	struct keel_device *dev;
 
-	if (!id)
-		return -ENODEV;
+	if (IS_ERR(id))
+		return PTR_ERR(id);
 	dev = id->device->dev;
 	id->peer = stream->actual_peer.port ? stream->actual_peer : stream->ends.peer;
 	if (iwarp_adopt(id, stream, listener->index)) {
