@@ -10,7 +10,6 @@
 
 declare -gA NETWORK_DRIVER=([connectx]=mlx5_core [broadcom]=bnxt_en)
 declare -gA INTREE_DRIVER=([connectx]=mlx5_ib [broadcom]=bnxt_re)
-INTREE_CORE=(rdma_rxe rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_core)
 
 CARD_LOG=/host/card.log
 CARD_LINKS=(p0 p1 nic)
@@ -107,21 +106,11 @@ use_driver() {
 	[[ ${CARD_DEVICES[0]} && ${CARD_DEVICES[1]} ]] || fail "$1 did not take both ports"
 }
 
-# unload_modules NAME...: those that are loaded.
-unload_modules() {
-	local name loaded=()
-
-	for name; do
-		[[ ! -e /sys/module/$name ]] || loaded+=("$name")
-	done
-	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
-}
-
 card_unbind() {
 	wait_for unload_modules "keel_$CARD" "keel_$OTHER_CARD" || return
 	if [[ -e /sys/module/${INTREE_DRIVER[$CARD]} ]]; then
 		[[ ! -e /sys/class/infiniband/soft ]] || rdma link delete soft || return
-		unload_modules "${INTREE_DRIVER[@]}" "${INTREE_CORE[@]}" || return
+		unload_modules "${INTREE_DRIVER[@]}" "${INTREE_STACK[@]}" || return
 	fi
 	[[ -z $OTHER_CARD ]] || unload_modules "${NETWORK_DRIVER[$OTHER_CARD]}"
 }

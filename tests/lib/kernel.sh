@@ -7,6 +7,9 @@
 KERNEL_COMPLAINT='WARNING:|BUG:|Oops|Call Trace:|Kernel panic|UBSAN:|ODEBUG:|INFO: (task|trying)'
 KERNEL_COMPLAINT+='|rcu: INFO:|ref_tracker:|unregister_netdevice: waiting|Out of memory'
 
+# In an order in which they can be unloaded.
+INTREE_STACK=(siw rdma_rxe rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_uverbs_support ib_core)
+
 # load_module NAME [PARAMETER...]: load one of Keel's modules after those that it needs.
 load_module() {
 	local file=/run/keel/modules/$1.ko needed
@@ -30,14 +33,20 @@ load_stack() {
 	esac
 }
 
+# unload_modules NAME...: those that are loaded.
+unload_modules() {
+	local name loaded=()
+
+	for name; do
+		[[ ! -e /sys/module/$name ]] || loaded+=("$name")
+	done
+	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
+}
+
 unload_stack() {
 	case $STACK in
 	keel) rmmod keel_iwarp keel_roce keel_core ;;
-	intree)
-		[[ ! -e /sys/module/siw ]] || rmmod siw || return
-		[[ ! -e /sys/module/rdma_ucm ]] || rmmod rdma_ucm rdma_cm iw_cm ib_cm || return
-		rmmod rdma_rxe ib_uverbs ib_core
-		;;
+	intree) unload_modules "${INTREE_STACK[@]}" ;;
 	esac
 }
 

@@ -139,6 +139,8 @@ const struct handler cmdq_handlers[] = {
 	{ 0x84, "SET_FUNC_RESOURCES", NULL, &cmdq_set_func_resources },
 	{ QUERY_VERSION, "QUERY_VERSION", query_version, &cmdq_query_version },
 	{ 0x8c, "MODIFY_ROCE_CC", NULL, &cmdq_modify_roce_cc },
+	/* Only a header, which Linux 6.12 does not send and so has no name for. */
+	{ 0x8d, "QUERY_ROCE_CC", NULL, &cmdq_query_version },
 	{ 0x8e, "QUERY_ROCE_STATS", query_roce_stats, &cmdq_query_roce_stats,
 	  SIDE(query_roce_stats) },
 	{ 0x92, "QUERY_ROCE_STATS_EXT", query_roce_stats_ext, &cmdq_query_roce_stats_ext,
