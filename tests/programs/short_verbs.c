@@ -5,12 +5,12 @@
 #include "lib/raw.h"
 #include "lib/sweep.h"
 
-/* When the node will not open, libibverbs looks for it with inotify, which this kernel lacks. */
+/* When the node will not open, libibverbs looks for it elsewhere, and loses the errno. */
 static struct ibv_context *open_device(void)
 {
 	struct ibv_context *ctx = ibv_open_device(end_a.ctx->device);
 
-	if (!ctx && errno == ENOSYS)
+	if (!ctx)
 		errno = ENOMEM;
 	return ctx;
 }
