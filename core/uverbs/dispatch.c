@@ -90,6 +90,11 @@ static int run_create(struct uverbs_call *call, const struct uverbs_command *com
 	return 0;
 }
 
+static bool destroys(const struct uverbs_command *command)
+{
+	return !command->run && !command->create;
+}
+
 static int run_destroy(struct uverbs_call *call, const struct uverbs_command *command)
 {
 	enum keel_object_type type = command->handles[0].type;
@@ -116,7 +121,7 @@ static int run(struct uverbs_call *call, const struct uverbs_command *command)
 		if (IS_ERR(call->ctx))
 			return PTR_ERR(call->ctx);
 	}
-	if (!command->run && !command->create)
+	if (destroys(command))
 		return run_destroy(call, command);
 
 	for (int i = 0; i < command->handle_count && !err; i++)
@@ -207,7 +212,8 @@ int uverbs_dispatch(struct uverbs_file *file, const struct uverbs_command *comma
 				   command->in_min, command->out_min, buffers->in.length,
 				   buffers->out.length);
 
-	call = kzalloc(sizeof(*call), GFP_KERNEL);
+	/* A library that has run short of memory undoes its work, and cannot try that again. */
+	call = kzalloc(sizeof(*call), GFP_KERNEL | (destroys(command) ? __GFP_NOFAIL : 0));
 	if (!call)
 		return -ENOMEM;
 	call->file = file;
