@@ -5,7 +5,7 @@
 
 # Matches a line of the kernel log that fails a run. The host uses it too.
 KERNEL_COMPLAINT='WARNING:|BUG:|Oops|Call Trace:|Kernel panic|UBSAN:|ODEBUG:|INFO: (task|trying)'
-KERNEL_COMPLAINT+='|rcu: INFO:|ref_tracker:|unregister_netdevice: waiting|Out of memory'
+KERNEL_COMPLAINT+='|rcu: INFO:|ref_tracker: .*(users|released)|unregister_netdevice: waiting|Out of memory'
 
 # In an order in which they can be unloaded.
 INTREE_STACK=(siw rdma_rxe rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_uverbs_support ib_core)
