@@ -231,7 +231,9 @@ u32 iwarp_terminate_fill(struct iwarp_terminate *terminate, enum iwarp_fault fau
 	if (!culprit || fault == IWARP_BAD_CRC || size < quoted + IWARP_CRC_SIZE)
 		return offsetof(struct iwarp_terminate, headers);
 
-	terminate->follows = htons(IWARP_HAS_DDP_HEADER | (is_read ? IWARP_HAS_READ_REQUEST : 0));
+	terminate->follows = htons(IWARP_HAS_DDP_HEADER);
+	if (is_read)
+		terminate->follows |= htons(IWARP_HAS_READ_REQUEST);
 	memcpy(terminate->headers, culprit, quoted);
 	return offsetof(struct iwarp_terminate, headers) + quoted;
 }
