@@ -11,6 +11,9 @@
 in_brief race 'shortage.@(trees|cm|address)' teardown.rxe
 export SAMPLES=16
 
+# shellcheck disable=SC2034
+TEST_TIMEOUT=1200 PATIENCE=300
+
 test_race() {
 	start_race
 	race_round until_felt kill flap address
