@@ -4,6 +4,7 @@
 #include <linux/unaligned.h>
 
 #include "rq.h"
+#include "socket.h"
 #include "sq.h"
 #include "stream.h"
 
@@ -89,7 +90,8 @@ static enum iwarp_fault take_read_response(struct iwarp_stream *stream, struct i
 	if (!frame->last && !cursor.problem)
 		return IWARP_NO_FAULT;
 
-	sq->reads--;
+	if (!--sq->reads)
+		iwarp_socket_await(stream->sock, false);
 	sq->read_placed = 0;
 	if (!iwarp_sq_finish(qp, wqe, cursor.problem ? SIW_WC_LOC_PROT_ERR : SIW_WC_SUCCESS))
 		return IWARP_LOCAL_FAULT;

@@ -3,9 +3,13 @@
 #include <net/inet_ecn.h>
 #include <net/ip.h>
 #include <net/l3mdev.h>
+#include <net/tcp.h>
 
 #include "compat.h"
 #include "socket.h"
+
+#define SILENCE_MS	30000	/* after which unacknowledged data or probes end the connection */
+#define PROBE_SECONDS	5
 
 /* Not a kernel socket: one of those would not keep its namespace while TCP finishes. */
 static struct socket *open_bound(const struct keel_stream_ends *ends, u16 port)
@@ -85,4 +89,23 @@ bool iwarp_socket_ends(struct socket *sock, struct keel_stream_ends *ends)
 	return kernel_getsockname(sock, &local.any) > 0 &&
 	       kernel_getpeername(sock, &peer.any) > 0 &&
 	       keel_endpoint_read(&local, &ends->local) && keel_endpoint_read(&peer, &ends->peer);
+}
+
+void iwarp_socket_tune(struct socket *sock)
+{
+	tcp_sock_set_nodelay(sock->sk);
+	tcp_sock_set_user_timeout(sock->sk, SILENCE_MS);
+	tcp_sock_set_keepidle(sock->sk, PROBE_SECONDS);
+	tcp_sock_set_keepintvl(sock->sk, PROBE_SECONDS);
+}
+
+/*
+ * With the socket's lock. Once TCP has delivered a read request, only its probes can
+ * tell that no response will come. An idle connection has none, and outlasts any outage.
+ */
+void iwarp_socket_await(struct socket *sock, bool awaiting)
+{
+	if (awaiting)
+		sock->sk->sk_prot->keepalive(sock->sk, true);
+	sock_valbool_flag(sock->sk, SOCK_KEEPOPEN, awaiting);
 }

@@ -5,12 +5,12 @@
 #include <linux/sched/mm.h>
 
 #include "listener.h"
+#include "socket.h"
 
 #define FIRST_CAPACITY	2048		/* for a frame of the usual MTU */
 #define OFFER_PATIENCE	(30 * HZ)
 #define SLOWEST_OFFER	(HZ / 4)
 #define LINGER		(5 * HZ)
-#define SILENCE_MS	30000		/* after which unacknowledged data ends the connection */
 
 static atomic_t stream_count;
 
@@ -363,8 +363,7 @@ void iwarp_stream_start(struct iwarp_stream *stream, struct socket *sock)
 	struct sock *sk = sock->sk;
 
 	sock_hold(sk);
-	tcp_sock_set_nodelay(sk);
-	tcp_sock_set_user_timeout(sk, SILENCE_MS);
+	iwarp_socket_tune(sock);
 	stream->sock = sock;
 
 	lock_sock(sk);

@@ -5,6 +5,7 @@
  * request is complete as soon as it has been.
  */
 
+#include "socket.h"
 #include "sq.h"
 #include "stream.h"
 
@@ -81,7 +82,8 @@ static void put_read_request(struct batch *batch, struct iwarp_qp *qp, const str
 	};
 	soft_cursor_init_flat(&from, &request, sizeof(request));
 	put_frames(batch, qp, &from);
-	qp->sq.reads++;
+	if (!qp->sq.reads++)
+		iwarp_socket_await(qp->stream->sock, true);
 }
 
 static struct iwarp_frame first_frame(struct iwarp_qp *qp, const struct siw_sqe *sqe)

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A plain TCP socket at end a plays a peer that breaks the rules. */
 #include <endian.h>
+#include <netinet/tcp.h>
 
 #include "lib/mpa.h"
 #include "lib/pair.h"
@@ -244,6 +245,21 @@ static void response_too_long(void)
 	expect_untouched(&v->side);
 }
 
+/* It acknowledges a read request, and then forgets the connection without a word. */
+static void vanishes_during_read(void)
+{
+	struct victim *v = new_victim();
+	int on = 1;
+
+	post(&v->side, IBV_WR_RDMA_READ, .len = 8);
+	hear_frame(v->fd);
+	expect_ok(setsockopt(v->fd, IPPROTO_TCP, TCP_QUICKACK, &on, sizeof(on)));
+	expect_ok(setsockopt(v->fd, IPPROTO_TCP, TCP_REPAIR, &on, sizeof(on)));
+	close(v->fd);
+	expect_send(&v->side, 0, IBV_WC_WR_FLUSH_ERR);
+	expect_cm(v->side.id, DISCONNECTED);
+}
+
 /* Neither is against the rules. */
 static void largest_frame_and_single_bytes(void)
 {
@@ -299,6 +315,7 @@ int main(int argc, char **argv)
 		CASE(terminate_in_place_of_ready),
 		CASE(too_many_reads),
 		CASE(response_too_long),
+		CASE(vanishes_during_read),
 		CASE(largest_frame_and_single_bytes),
 		CASE(stalls),
 	};
