@@ -207,11 +207,12 @@ static void roce_new_address(void)
 	}
 }
 
+/* Other parts of the kernel have odd errors for a shortage here, such as EEXIST. */
 static void roce_new_namespace(void)
 {
 	describe_counts = describe_nodes;
 	while (sweeping()) {
-		attempt(!unshare(CLONE_NEWNET));
+		attempt(ok(unshare(CLONE_NEWNET) ? ENOMEM : 0));
 		expect(resource_count(&end_a, "pd"));
 		enter_netns(&end_a);
 	}
