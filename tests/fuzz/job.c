@@ -158,6 +158,11 @@ static void refuse(void)
 	say(bytes, 16);
 }
 
+static bool takes_work(void)
+{
+	return b->qp->base.state != IBV_QPS_RESET;
+}
+
 static void b_requests(void)
 {
 	struct ru_request r = {};
@@ -166,14 +171,16 @@ static void b_requests(void)
 		      IBV_WR_RDMA_WRITE_WITH_IMM);
 	r.len = one_of(16, 3000, 0, OPEN);
 	r.index = pick(2);
-	post_ru(b, r);
+	if (takes_work())
+		post_ru(b, r);
 }
 
 static void b_receives(void)
 {
 	u32 length = one_of(KIB, KIB, PIECE, 0);
 
-	post_ru_receive(b, 0, number(one_of(0, OPEN - length)), length);
+	if (takes_work())
+		post_ru_receive(b, 0, number(one_of(0, OPEN - length)), length);
 }
 
 static void change_state(void)
