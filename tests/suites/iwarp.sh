@@ -53,6 +53,17 @@ test_topologies() {
 	VRF_B=red DEV_B=ra ADDR_B=$ADDR_A rping_ends
 }
 
+# A wildcard listener's socket also hears addresses that no device has.
+test_stranger_without_device() {
+	keel_only "the in-tree stack gives no reasons"
+	iwarp_on topo_pair
+	ip_at b 'link add d0 up type dummy' 'address add 198.51.100.2/32 dev d0'
+	cm_server rping -s -a 0.0.0.0 -C 5 -V
+	b bash -c 'echo "this is not an MPA request" >/dev/tcp/198.51.100.2/7174'
+	wait_for eval "[[ \$(keelctl why) == *'198.51.100.2, which has no iWARP device'* ]]"
+	rping_client
+}
+
 # RoCE is preferred whichever came first, and a wildcard listener hears both.
 test_two_devices() {
 	keel_only "the in-tree stack takes the oldest"

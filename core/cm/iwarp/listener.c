@@ -227,8 +227,10 @@ void iwarp_note_stranger(struct keel_stream *stream, int err, const char *reason
 	const struct keel_endpoint *peer = &stream->ends.peer;
 	struct keel_cm_id *id;
 
-	id = door && reason ? spawn(door->id, &stream->ends) : NULL;
-	if (!id)
+	if (!door || !reason)
+		return;
+	id = spawn(door->id, &stream->ends);
+	if (IS_ERR(id))
 		return;
 	if (!stream->backlogged)
 		keel_count(id->device->dev,
