@@ -20,7 +20,8 @@ target && gain {
 	body = body text(300, y + 12, "end", label ", against " rival)
 	body = body box(x(1), x(gain), y + 2, 12, gain >= target ? "#2a7ab0" : "#d9822b")
 	body = body box(x(target) - 1, x(target) + 1, y - 1, 18, "#000")
-	body = body text(x(gain > target ? gain : target) + 6, y + 12, "start", sprintf("%.1fx", gain))
+	body = body text(x(gain > target ? gain : target) + 6, y + 12, "start",
+		sprintf(gain < 10 ? "%.2fx" : "%.1fx", gain))
 }
 
 END {
