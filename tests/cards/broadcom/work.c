@@ -150,7 +150,10 @@ static bool parse_send(struct qp *qp, struct roce_send *send, const union wqe *w
 	return header->length <= (header->wqe_size - HEADER_SLOTS) * SLOT;
 }
 
-/* Silicon reads this table only to retransmit. Here every entry is checked. */
+/*
+ * Silicon reads this table only to retransmit. Here every entry is checked. For the
+ * WQE's place, libbnxt_re 44 gives its first slot, and 56 gives its index.
+ */
 static void check_psns(struct qp *qp, const struct roce_send *send)
 {
 	u32 first = qp->roce.send_psn, packets = howmany(send->sgl.length, qp->roce.mtu) ?: 1;
@@ -161,7 +164,8 @@ static void check_psns(struct qp *qp, const struct roce_send *send)
 		   false);
 	if ((entry.opcode_start_psn - first) & PSN_MASK ||
 	    (entry.flags_next_psn - first - packets) & PSN_MASK ||
-	    entry.start_slot_idx != (u16)(send->tag * WQE_SIZE / SLOT))
+	    (entry.start_slot_idx != (u16)(send->tag * WQE_SIZE / SLOT) &&
+	     entry.start_slot_idx != send->tag))
 		violation("port %u: WQE %u of QP %#x has the wrong PSNs in the table",
 			  qp->object.fn->index, send->tag, qp->object.id);
 }
