@@ -98,7 +98,6 @@ use_driver() {
 		stack_loaded || load_stack
 		load_module "$1"
 	else
-		[[ $1/$KERNEL != bnxt_re/newest ]] || skip "this bnxt_re refuses libbnxt_re 56's QPs"
 		[[ $STACK == intree ]] || unload_stack
 		STACK=intree
 		modprobe -a "$1" rdma_ucm

@@ -17,12 +17,21 @@ with() {
 	"${@:2}"
 }
 
+needs_intree_qps() {
+	[[ $CARD/$KERNEL != broadcom/newest ]] || skip "this bnxt_re refuses libbnxt_re 56's QPs"
+}
+
+as_control() {
+	needs_intree_qps
+	with "${INTREE_DRIVER[$CARD]}" "$@"
+}
+
 # add_workloads FUNCTION...: each is a test of the card, under the in-tree driver, and then of Keel.
 add_workloads() {
 	local name
 
 	for name; do
-		add_test "control.$name" with "${INTREE_DRIVER[$CARD]}" "$name"
+		add_test "control.$name" as_control "$name"
 		add_test "keel.$name" with "keel_$CARD" "$name"
 	done
 }
@@ -221,6 +230,7 @@ compare_drivers() {
 	local driver logs=() report
 
 	keel_only "it compares the two drivers"
+	needs_intree_qps
 	for driver in "${INTREE_DRIVER[$CARD]}" "keel_$CARD"; do
 		"$1" "$driver"
 		logs+=("/tmp/$driver".{bind,use})
