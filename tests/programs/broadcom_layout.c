@@ -2,6 +2,7 @@
 /*
  * Compares keel_broadcom's firmware structures with those in the BTF of bnxt_re, which
  * must be loaded. Every byte of ours is in a member that is checked, or in an unused one.
+ * Ours are those of Linux 6.12. With the argument "later", theirs may have grown, or gone.
  */
 #include <linux/btf.h>
 
@@ -396,14 +397,23 @@ static const char *name_at(u32 offset)
 					  module_names + offset - base_names_size;
 }
 
-static const struct btf_type *their_struct(const char *name)
+static const struct btf_type *find_struct(const char *name)
 {
 	for (u32 id = type_count - 1; id; id--) {
 		if (BTF_INFO_KIND(types[id]->info) == BTF_KIND_STRUCT &&
 		    !strcmp(name_at(types[id]->name_off), name))
 			return types[id];
 	}
-	fail("bnxt_re has no struct %s", name);
+	return NULL;
+}
+
+static const struct btf_type *their_struct(const char *name)
+{
+	const struct btf_type *type = find_struct(name);
+
+	if (!type)
+		fail("bnxt_re has no struct %s", name);
+	return type;
 }
 
 static size_t size_of(u32 id)
@@ -432,13 +442,20 @@ static struct field their_member(const char *structure, const char *name)
 /* Checking */
 
 static unsigned int checked;
+static bool later;
 
 static void check_member(const struct member *member, const char *structure)
 {
 	const char *dot = strchr(member->theirs, '.');
 	char *other = dot ? must(strndup(member->theirs, dot - member->theirs)) : NULL;
-	struct field theirs = their_member(other ?: structure, dot ? dot + 1 : member->theirs);
+	struct field theirs;
 
+	if (later && other && !find_struct(other)) {
+		printf("bnxt_re no longer has struct %s\n", other);
+		free(other);
+		return;
+	}
+	theirs = their_member(other ?: structure, dot ? dot + 1 : member->theirs);
 	note("%s against %s of struct %s", member->ours.name, theirs.name, other ?: structure);
 	expect_eq(member->ours.offset, theirs.offset);
 	if (member->is_part)
@@ -459,13 +476,15 @@ static void check_layout(const struct layout *layout)
 		memset(covered + member->ours.offset, true, member->ours.size);
 	}
 	note("struct %s against struct %s", layout->ours, layout->theirs);
-	expect_eq(layout->size, their_struct(layout->theirs)->size);
+	if (!later || layout->size > their_struct(layout->theirs)->size)
+		expect_eq(layout->size, their_struct(layout->theirs)->size);
 	expect(!memchr(covered, false, layout->size));
 	free(covered);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
+	later = argc > 1 && !strcmp(argv[1], "later");
 	base_names_size = load(BTF_DIR "vmlinux", &base_names)->str_len;
 	load(BTF_DIR "bnxt_re", &module_names);
 
@@ -477,6 +496,6 @@ int main(void)
 	expect_eq(BC_MESSAGE_ROW_SIZE, their_struct("sq_msn_search")->size);
 	expect_eq(offsetof(struct bc_about, number),
 		  their_member("cmdq_delete_gid", "gid_index").offset);
-	printf("%u members of %zu structures agree with bnxt_re\n", checked, ARRAY_SIZE(layouts));
+	printf("%u members agree with bnxt_re\n", checked);
 	return 0;
 }

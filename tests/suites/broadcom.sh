@@ -397,7 +397,7 @@ add_test keel.bad_input with keel_broadcom bad_input
 add_test keel.upper_gids with keel_broadcom upper_gids
 add_test keel.shared_gid with keel_broadcom shared_gid
 add_test keel.dcb_priority with keel_broadcom dcb_priority
-add_test keel.layouts with bnxt_re broadcom_layout
+add_test keel.layouts with bnxt_re broadcom_layout "${KERNEL/newest/later}"
 
 test_card_check() {
 	run_card_check
