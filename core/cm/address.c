@@ -29,8 +29,12 @@ static struct keel_endpoint normalised(const struct keel_endpoint *endpoint)
 /* Under RCU. Makes @source the id's address. A loopback address can do without a device. */
 static int settle_on(struct keel_cm_id *id, const struct keel_source *source)
 {
+	struct keel_gid *gid = cm_get_gid_of(id, source, NULL);
+
 	id->resolution.step = KEEL_STEP_DEVICE;
-	if (!cm_attach_by_source(id, source, NULL) && !keel_addr_is_loopback(&source->addr))
+	if (gid)
+		cm_attach(id, gid);
+	else if (!keel_addr_is_loopback(&source->addr))
 		return cm_refuse(id, -ENODEV, "%pISc is on %s, which has no RDMA device here%s",
 				 keel_printable(&source->addr), source->netdev->name,
 				 id->space == RDMA_PS_TCP ? "" : " for that port space");
@@ -159,11 +163,15 @@ static int choose_gids(struct keel_cm_id *id)
 		return cm_refuse(id, -ENODEV, "%pISc is a loopback address, and %pISc is not",
 				 keel_printable(&id->local.addr), keel_printable(&id->peer.addr));
 	if (!id->device) {
+		struct keel_gid *gid;
+
 		guard(rcu)();
-		if (!cm_attach_to_any(id, NULL))
+		gid = cm_get_any_gid(id, id->domain.vrf, NULL);
+		if (!gid)
 			return cm_refuse(id, -ENODEV,
 					 "there is no RDMA device here to reach %pISc by",
 					 keel_printable(&id->peer.addr));
+		cm_attach(id, gid);
 	}
 	if (id->peer.scope && id->peer.scope != path->sgid->ifindex)
 		return cm_refuse(id, -ENETUNREACH, "%pI6c is on interface %d, and the source on %d",

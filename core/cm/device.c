@@ -16,8 +16,10 @@ static LIST_HEAD(devices);	/* by protocol, and then oldest first */
 static struct keel_client client;
 
 /* Takes over the caller's count on the GID. */
-void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid *held)
+void cm_attach(struct keel_cm_id *id, struct keel_gid *held)
 {
+	struct cm_device *device = held->port->dev->client_data[client.id];
+
 	cm_path(id)->sgid = held;
 	cm_path(id)->dest.sgid_index = held->index;
 	id->gid_retired_at = READ_ONCE(held->retired_at);
@@ -35,16 +37,6 @@ static bool suits(const struct cm_device *device, const struct keel_cm_id *id,
 	       keel_netns_sees(id->domain.net, device->dev);
 }
 
-static bool try_attach(struct keel_cm_id *id, struct cm_device *device, const struct in6_addr *addr,
-		       const struct net_device *netdev)
-{
-	struct keel_gid *gid = keel_gid_get_for(&device->dev->port, addr, netdev);
-
-	if (gid)
-		cm_attach(id, device, gid);
-	return gid;
-}
-
 void cm_detach(struct keel_cm_id *id)
 {
 	if (!id->device)
@@ -57,29 +49,34 @@ void cm_detach(struct keel_cm_id *id)
 }
 
 /* Under RCU. A device on the interface itself wins over one on its parent; then the first does. */
-bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source,
-			 const struct cm_transport *only)
+struct keel_gid *cm_get_gid_of(const struct keel_cm_id *id, const struct keel_source *source,
+			       const struct cm_transport *only)
 {
+	struct keel_gid *gid = NULL;
 	struct cm_device *device;
 
 	for (int anywhere = false; anywhere <= true; anywhere++) {
 		list_for_each_entry(device, &devices, node) {
-			if ((anywhere || device->dev->port.netdev == source->netdev) &&
-			    suits(device, id, only) &&
-			    try_attach(id, device, &source->addr, source->netdev))
-				return true;
+			struct keel_port *port = &device->dev->port;
+
+			if ((anywhere || port->netdev == source->netdev) && suits(device, id, only))
+				gid = keel_gid_get_for(port, &source->addr, source->netdev);
+			if (gid)
+				return gid;
 		}
 	}
-	return false;
+	return NULL;
 }
 
-/* Under RCU. Any GID of the id's L3 domain will do to reach that same GID. */
-bool cm_attach_to_any(struct keel_cm_id *id, const struct cm_transport *only)
+/* Under RCU. Any GID of an L3 domain will do to reach that same GID. */
+struct keel_gid *cm_get_any_gid(const struct keel_cm_id *id, int vrf,
+				const struct cm_transport *only)
 {
+	struct keel_gid *gid = NULL;
 	struct cm_device *device;
 
 	list_for_each_entry(device, &devices, node) {
-		const struct keel_port *port = &device->dev->port;
+		struct keel_port *port = &device->dev->port;
 
 		if (!suits(device, id, only))
 			continue;
@@ -87,12 +84,13 @@ bool cm_attach_to_any(struct keel_cm_id *id, const struct cm_transport *only)
 			const struct net_device *netdev = rcu_dereference(port->gids[i].netdev);
 
 			if (netdev && net_eq(dev_net_rcu(netdev), id->domain.net) &&
-			    l3mdev_master_ifindex_rcu(netdev) == id->domain.vrf &&
-			    try_attach(id, device, &port->gids[i].addr, netdev))
-				return true;
+			    l3mdev_master_ifindex_rcu(netdev) == vrf)
+				gid = keel_gid_get_for(port, &port->gids[i].addr, netdev);
+			if (gid)
+				return gid;
 		}
 	}
-	return false;
+	return NULL;
 }
 
 static bool has_address_in(const struct keel_port *port, const struct net *net)

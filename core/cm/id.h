@@ -144,13 +144,14 @@ int cm_notify(struct keel_cm_id *id, struct keel_cm_event *event);
 int cm_refuse_state(struct keel_cm_id *id, const char *action);
 void cm_wake_at(struct keel_cm_id *id, unsigned long time);
 
-/* device.c */
-bool cm_attach_by_source(struct keel_cm_id *id, const struct keel_source *source,
-			 const struct cm_transport *only);
-bool cm_attach_to_any(struct keel_cm_id *id, const struct cm_transport *only);
+/* device.c. The GIDs are of devices that suit @id, and come with a count. */
+struct keel_gid *cm_get_gid_of(const struct keel_cm_id *id, const struct keel_source *source,
+			       const struct cm_transport *only);
+struct keel_gid *cm_get_any_gid(const struct keel_cm_id *id, int vrf,
+				const struct cm_transport *only);
 bool cm_listens_on(const struct keel_cm_id *id, const struct cm_transport *transport);
 int cm_update_listener(struct keel_cm_id *id);
-void cm_attach(struct keel_cm_id *id, struct cm_device *device, struct keel_gid *held);
+void cm_attach(struct keel_cm_id *id, struct keel_gid *held);
 void cm_detach(struct keel_cm_id *id);
 void cm_devices_init(void);
 void cm_devices_exit(void);

@@ -15,12 +15,13 @@ DEFINE_MUTEX(ucm_lock);	/* see file.h */
 /* Requests and replies have grown over the years, so each has a least size. */
 struct command {
 	ucm_handler *run;
-	ucm_handler *destroy;		/* for the handle that it makes, if that cannot be told */
+	ucm_handler *undo;		/* for the handle that it makes, if that cannot be told */
 	u16 in_min;
 	u16 out_min;			/* 0 if there is no reply */
 	u16 response_offset;
 	u16 id_offset;
 	bool has_id;
+	bool releases;
 };
 
 #define IN(name, last)	.in_min = offsetofend(struct rdma_ucm_##name, last)
@@ -37,7 +38,7 @@ static const struct command commands[] = {
 		ucm_create_id, ucm_destroy_id, IN(create_id, ps), OUT(create_id, sizeof(u32))
 	},
 	[RDMA_USER_CM_CMD_DESTROY_ID] = {
-		ucm_destroy_id, IN(destroy_id, id), OUT(destroy_id, sizeof(u32))
+		ucm_destroy_id, IN(destroy_id, id), OUT(destroy_id, sizeof(u32)), .releases = true
 	},
 	[RDMA_USER_CM_CMD_MIGRATE_ID] = {
 		ucm_migrate_id, IN(migrate_id, fd), OUT(migrate_id, sizeof(u32))
@@ -60,7 +61,7 @@ static const struct command commands[] = {
 		OUT(join_mcast, sizeof(u32))
 	},
 	[RDMA_USER_CM_CMD_LEAVE_MCAST] = {
-		ucm_leave, IN(destroy_id, id), OUT(destroy_id, sizeof(u32))
+		ucm_leave, IN(destroy_id, id), OUT(destroy_id, sizeof(u32)), .releases = true
 	},
 	[RDMA_USER_CM_CMD_SET_OPTION]	= { ucm_set_option, IN(set_option, optlen) },
 	[RDMA_USER_CM_CMD_BIND]		= { ucm_bind, IN(bind, addr), ID(bind) },
@@ -129,16 +130,11 @@ static int dispatch(struct ucm_call *call, const struct command *command,
 	err = run(call, command);
 	if (err || !copy_to_user(response, &call->out, room))
 		return err;
-	if (command->destroy) {
+	if (command->undo) {
 		call->in.destroy.id = call->out.handle;
-		command->destroy(call);
+		command->undo(call);
 	}
 	return -EFAULT;
-}
-
-static bool is_release(const struct command *command)
-{
-	return command->run == ucm_destroy_id || command->run == ucm_leave;
 }
 
 static ssize_t ucm_write(struct file *filp, const char __user *buffer, size_t length, loff_t *pos)
@@ -161,7 +157,7 @@ static ssize_t ucm_write(struct file *filp, const char __user *buffer, size_t le
 		return PTR_ERR(command);
 
 	/* Giving memory back must not need any, and librdmacm does not ask twice. */
-	call = kzalloc(sizeof(*call), GFP_KERNEL | (is_release(command) ? __GFP_NOFAIL : 0));
+	call = kzalloc(sizeof(*call), GFP_KERNEL | (command->releases ? __GFP_NOFAIL : 0));
 	if (!call)
 		return -ENOMEM;
 	call->filp = filp;

@@ -32,14 +32,13 @@ static void free_group(struct ucm_group *group)
 	kfree(group);
 }
 
-static struct ucm_group *alloc_group(struct ucm_id *id, struct socket *membership)
+static struct ucm_group *alloc_group(struct ucm_id *id)
 {
 	struct ucm_group *group = kzalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
 
 	if (!group)
 		return NULL;
 	group->id = id;
-	group->membership = membership;
 	group->payer = keel_payer_of_caller();
 	if (!keel_memory_take(&group->payer, KEEL_MEMBERSHIP_COST, "membership"))
 		return group;
@@ -60,17 +59,17 @@ int ucm_join(struct ucm_call *call)
 		return err;
 	if (in->join_flags >= RDMA_MC_JOIN_FLAG_RESERVED)
 		return keel_refuse(-EINVAL, "the way of joining %u is not known", in->join_flags);
+	group = alloc_group(call->id);
+	if (!group)
+		return -ENOMEM;
+
 	membership = keel_cm_join(call->id->cm, &address.addr,
 				  in->join_flags == RDMA_MC_JOIN_FLAG_SENDONLY_FULLMEMBER, &dest);
-	if (IS_ERR(membership))
-		return PTR_ERR(membership);
-
-	group = alloc_group(call->id, membership);
-	if (!group) {
-		keel_cm_leave(membership);
-		return -ENOMEM;
+	err = PTR_ERR_OR_ZERO(membership);
+	if (!err) {
+		group->membership = membership;
+		err = add_group(call, group, &dest);
 	}
-	err = add_group(call, group, &dest);
 	if (err)
 		free_group(group);
 	return err;

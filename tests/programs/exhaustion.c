@@ -173,6 +173,15 @@ static void slow_ids(void)
 
 /* Kernel memory. */
 
+static void fill_with_cqs(void)
+{
+	for (int entries = limits().max_cqe; entries; entries /= 2) {
+		while (try_cq(entries))
+			;
+		expect_eq(errno, ENOMEM);
+	}
+}
+
 static void fill_memory(void)
 {
 	u64 limit = number_after(read_file("/proc/meminfo"), "MemTotal:") / 16 * 4;
@@ -180,11 +189,7 @@ static void fill_memory(void)
 
 	open_ends();
 	expect_ok(take_id());
-	for (int entries = limits().max_cqe; entries; entries /= 2) {
-		while (try_cq(entries))
-			;
-		expect_eq(errno, ENOMEM);
-	}
+	fill_with_cqs();
 	reason = expect_why(ENOMEM,
 			    "no new *: of the host's limit of %llu KiB, this user's share is %llu, * in use, * asked",
 			    limit, SHARE_OF(limit));
@@ -249,6 +254,31 @@ static void kernel_memory(void)
 	end_user(alice);
 	wait_until(resource_count(&end_a, NULL) == before);
 	as_user(ALICE, make_largest_cq);
+}
+
+/* The id for a request is the listener's to pay. The caller waits, as for a full backlog. */
+static void caller_awaits_memory(void)
+{
+	u64 drops = counter(&end_b, "cm_drop_backlog");
+	struct rdma_conn_param *qp;
+	struct ibv_cq *reserve;
+	struct link link;
+
+	become(ALICE);
+	open_ends();
+	link = new_link();
+	qp = own_qp(link.client);
+	reserve = must(try_cq(limits().max_cqe));
+	fill_with_cqs();
+	while (!take_pd())
+		;
+
+	expect_ok(rdma_connect(link.client, qp));
+	wait_until(counter(&end_b, "cm_drop_backlog") > drops);
+	expect_why(ENOMEM, "no new rdma_cm id: of the host's limit of *");
+	expect_quiet(link.listener);
+	expect_ok(ibv_destroy_cq(reserve));
+	expect_cm(link.listener, CONNECT_REQUEST);
 }
 
 /* The memory cgroup. */
@@ -525,6 +555,7 @@ static const struct test_case cases[] = {
 	CASE(slow_iwarp_objects),
 	CASE(slow_ids),
 	CASE(kernel_memory),
+	CASE(caller_awaits_memory),
 	CASE(memory_cgroup),
 	CASE(roce_throttled_resize),
 	CASE(iwarp_silent_callers),

@@ -4,6 +4,7 @@
 #include <linux/sched/mm.h>
 
 #include "base/counter.h"
+#include "base/gid.h"
 #include "iwarp.h"
 #include "mapping.h"
 
@@ -140,60 +141,71 @@ bool iwarp_take_peer(u32 listener, struct keel_stream *stream)
 		mapping_take_peer(&door->mapping, &stream->ends.peer, &stream->actual_peer));
 }
 
-/* -EAGAIN if there is no room for an id, and -ENODEV if no iWARP device has the address. */
-static struct keel_cm_id *spawn(struct keel_cm_id *listener, const struct keel_stream_ends *ends)
+/* The GID that a stream has come to, if an iWARP device has that address. */
+static struct keel_gid *get_called_gid(struct keel_cm_id *listener,
+				       const struct keel_stream_ends *ends)
 {
 	struct keel_source source = {
 		&listener->owner, { ends->net, ends->vrf }, ends->local.scope, ends->local.addr
 	};
+	struct keel_gid *gid = NULL;
+
+	scoped_guard(rcu) {
+		if (!keel_source_locate(&source))
+			gid = cm_get_gid_of(listener, &source, &cm_iwarp_transport);
+		if (!gid && keel_addr_is_loopback(&source.addr))
+			gid = cm_get_any_gid(listener, ends->vrf, &cm_iwarp_transport);
+	}
+	if (!gid)
+		cm_refuse(listener, -ENODEV, "%pISc called %pISc, which has no iWARP device",
+			  keel_printable(&ends->peer.addr), keel_printable(&ends->local.addr));
+	return gid;
+}
+
+static struct keel_cm_id *spawn(struct keel_cm_id *listener, struct keel_stream *stream,
+				struct keel_gid *gid)
+{
+	const struct keel_stream_ends *ends = &stream->ends;
 	struct keel_cm_id *id = cm_id_spawn(listener);
-	bool attached;
 
 	if (!id)
-		return ERR_PTR(-EAGAIN);
+		return NULL;
 	id->domain.vrf = ends->vrf;
 	id->local = ends->local;
 	id->local.port = listener->local.port;
+	id->peer = stream->actual_peer.port ? stream->actual_peer : ends->peer;
 	cm_path(id)->dest.dgid = ends->peer.addr;
-
-	scoped_guard(rcu) {
-		attached = !keel_source_locate(&source) &&
-			   cm_attach_by_source(id, &source, &cm_iwarp_transport);
-		if (!attached && keel_addr_is_loopback(&source.addr))
-			attached = cm_attach_to_any(id, &cm_iwarp_transport);
-	}
-	if (attached)
+	keel_gid_hold(gid);
+	cm_attach(id, gid);
+	if (!iwarp_adopt(id, stream, listener->index))
 		return id;
-	cm_refuse(id, -ENODEV, "%pISc called %pISc, which has no iWARP device",
-		  keel_printable(&ends->peer.addr), keel_printable(&ends->local.addr));
 	cm_id_free(id);
-	return ERR_PTR(-ENODEV);
+	return NULL;
 }
 
 static int offer_to(struct iwarp_door *door, struct keel_stream *stream,
 		    const struct keel_cm_offer *offer)
 {
-	struct keel_cm_id *listener = door->id, *id = spawn(listener, &stream->ends);
-	struct keel_device *dev;
+	struct keel_gid *gid = get_called_gid(door->id, &stream->ends);
+	struct keel_cm_id *id;
+	int err = 0;
 
-	if (IS_ERR(id))
-		return PTR_ERR(id);
-	dev = id->device->dev;
-	id->peer = stream->actual_peer.port ? stream->actual_peer : stream->ends.peer;
-	if (iwarp_adopt(id, stream, listener->index)) {
-		cm_id_free(id);
-	} else if (!cm_offer_request(listener, id, offer)) {
+	if (!gid)
+		return -ENODEV;
+	id = spawn(door->id, stream, gid);
+	if (id && !cm_offer_request(door->id, id, offer)) {
 		stream->ends.id = id->index;
 		if (!stream->actual_peer.port)
 			mapping_count_miss(&door->mapping);
-		return 0;
+	} else {
+		/* TCP does not repeat a request, so it waits for room. */
+		if (!stream->backlogged)
+			keel_count(gid->port->dev, KEEL_COUNT_CM_BACKLOG);
+		stream->backlogged = true;
+		err = -EAGAIN;
 	}
-
-	/* TCP does not repeat a request, so it waits for room. */
-	if (!stream->backlogged)
-		keel_count(dev, KEEL_COUNT_CM_BACKLOG);
-	stream->backlogged = true;
-	return -EAGAIN;
+	keel_gid_put(gid);
+	return err;
 }
 
 int keel_stream_offer(struct keel_stream *stream, const struct keel_cm_offer *offer)
@@ -225,17 +237,14 @@ void iwarp_note_stranger(struct keel_stream *stream, int err, const char *reason
 {
 	struct iwarp_door *door = find_door(stream->ends.id);
 	const struct keel_endpoint *peer = &stream->ends.peer;
-	struct keel_cm_id *id;
+	struct keel_gid *gid = door && reason ? get_called_gid(door->id, &stream->ends) : NULL;
 
-	if (!door || !reason)
-		return;
-	id = spawn(door->id, &stream->ends);
-	if (IS_ERR(id))
+	if (!gid)
 		return;
 	if (!stream->backlogged)
-		keel_count(id->device->dev,
+		keel_count(gid->port->dev,
 			   err == -EPROTO ? KEEL_COUNT_CM_MALFORMED : KEEL_COUNT_CM_UNEXPECTED);
-	cm_refuse(id, err, "port %u dropped %pISc port %u: %s", id->local.port,
+	keel_gid_put(gid);
+	cm_refuse(door->id, err, "port %u dropped %pISc port %u: %s", door->id->local.port,
 		  keel_printable(&peer->addr), peer->port, reason);
-	cm_id_free(id);
 }

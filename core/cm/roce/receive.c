@@ -184,7 +184,7 @@ static struct keel_cm_id *spawn(struct keel_cm_id *listener, const struct delive
 	if (!id)
 		return NULL;
 	keel_gid_hold(delivery->from->gid);
-	cm_attach(id, delivery->device, delivery->from->gid);
+	cm_attach(id, delivery->from->gid);
 	conversation = roce_converse(id);
 	if (!conversation) {
 		cm_id_free(id);
