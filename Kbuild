@@ -20,7 +20,7 @@ $(foreach provider,connectx broadcom,$(eval $(call share,card,$(provider))))
 obj-m += keel_core.o
 keel_core-y := core/main.o
 keel_core-y += $(call objects,core/base,card client counter device dma event gid link netdev netns \
-					object port protocol quota refusal shared udata umem)
+					object port protocol quota refusal shared udata umem vlan)
 keel_core-$(CONFIG_CGROUP_RDMA) += core/base/cgroup.o
 keel_core-y += $(call objects,core/addr,fib group path resolution route source)
 keel_core-y += $(call objects,core/verbs,ah context cq jkey job job_table mcast mr pd qp qp_attr \
@@ -48,7 +48,7 @@ keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake listener 
 ifdef CONFIG_MLX5_CORE
 obj-m += keel_connectx.o
 keel_connectx-y := $(call objects,drivers/connectx,context counter cq datagram device event gid \
-						   main mr qp resource srq transition $(card))
+						   ledger main mr qp resource srq transition $(card))
 endif
 
 # The flags that describe this kernel's bnxt_en, or a sentence that says why there are none.

@@ -60,12 +60,22 @@ const char *keel_device_firmware(const struct keel_device *dev, char text[KEEL_F
 	return text;
 }
 
+struct keel_device *keel_device_named(const char *name)
+{
+	struct keel_device *dev;
+	unsigned long index;
+
+	lockdep_assert_held(&keel_devices_lock);
+	xa_for_each(&keel_devices, index, dev) {
+		if (!strcmp(dev->name, name))
+			break;
+	}
+	return dev;
+}
+
 /* A name is a file in sysfs and a word in rdma.max, and is unique across namespaces. */
 static int check_name(const char *name)
 {
-	struct keel_device *other;
-	unsigned long index;
-
 	if (!*name || strlen(name) >= IB_DEVICE_NAME_MAX || !strcmp(name, ".") ||
 	    !strcmp(name, ".."))
 		return keel_refuse(-EINVAL, "a device name has 1 to %d bytes and is not . or ..",
@@ -74,10 +84,8 @@ static int check_name(const char *name)
 		if (*c == '/' || *c == '%' || (isascii(*c) && !isgraph(*c)))
 			return keel_refuse(-EINVAL, "a name has no space, control, / or %%");
 	}
-	xa_for_each(&keel_devices, index, other) {
-		if (!strcmp(other->name, name))
-			return keel_refuse(-EEXIST, "a device named %s exists", name);
-	}
+	if (keel_device_named(name))
+		return keel_refuse(-EEXIST, "a device named %s exists", name);
 	return 0;
 }
 
@@ -98,7 +106,7 @@ static void cgroup_add(struct keel_device *dev) { }
 static void cgroup_remove(struct keel_device *dev) { }
 #endif
 
-int keel_device_add(struct keel_device *dev, const char *name, struct net_device *netdev)
+static int add(struct keel_device *dev, const char *name, struct net_device *netdev)
 {
 	static u32 next_index;	/* libraries take a known index for a known device */
 	int err;
@@ -132,6 +140,23 @@ detach:
 	return err;
 }
 
+static void release(struct keel_device *dev)
+{
+	dev->ops->release(dev);
+	dev->ops = NULL;
+	keel_device_put(dev);
+}
+
+/* A failure ends with the provider's release and a put. */
+int keel_device_add(struct keel_device *dev, const char *name, struct net_device *netdev)
+{
+	int err = add(dev, name, netdev);
+
+	if (err)
+		release(dev);
+	return err;
+}
+
 /* Ends with the provider's release and a put. */
 void keel_device_remove(struct keel_device *dev)
 {
@@ -145,9 +170,7 @@ void keel_device_remove(struct keel_device *dev)
 	keel_xa_finish(&dev->job_ids);
 	cgroup_remove(dev);
 	keel_netdev_detach(&dev->port);
-	dev->ops->release(dev);
-	dev->ops = NULL;
-	keel_device_put(dev);
+	release(dev);
 }
 
 int keel_device_rename(struct keel_device *dev, const char *name)
@@ -181,16 +204,21 @@ static void follow_netdevs(struct work_struct *work)
 	}
 }
 
-static DECLARE_WORK(follow_work, follow_netdevs);
+static DECLARE_DELAYED_WORK(follow_work, follow_netdevs);
 
 /* For callers that hold RTNL, and so cannot take keel_devices_lock. */
 void keel_devices_follow_netdevs(void)
 {
-	queue_work(system_long_wq, &follow_work);
+	mod_delayed_work(system_long_wq, &follow_work, 0);
+}
+
+void keel_devices_follow_netdevs_later(void)
+{
+	queue_delayed_work(system_long_wq, &follow_work, HZ);
 }
 
 void keel_devices_exit(void)
 {
-	cancel_work_sync(&follow_work);
+	cancel_delayed_work_sync(&follow_work);
 	keel_xa_finish(&keel_devices);
 }

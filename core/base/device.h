@@ -12,12 +12,15 @@
 extern struct rw_semaphore keel_devices_lock;
 extern struct xarray keel_devices;
 
+struct keel_device *keel_device_named(const char *name);
+
 /* With keel_devices_lock held for writing. */
 int keel_device_add(struct keel_device *dev, const char *name, struct net_device *netdev);
 void keel_device_remove(struct keel_device *dev);
 int keel_device_rename(struct keel_device *dev, const char *name);
 
 void keel_devices_follow_netdevs(void);
+void keel_devices_follow_netdevs_later(void);
 void keel_devices_exit(void);
 
 #define KEEL_FIRMWARE_SIZE sizeof("65535.65535.65535")

@@ -71,12 +71,7 @@ struct keel_device *keel_link_add(const char *type_name, const char *name,
 		return dev;
 	dev->link_type = type;
 	err = keel_device_add(dev, name, netdev);
-	if (err) {
-		dev->ops->release(dev);
-		keel_device_put(dev);
-		return ERR_PTR(err);
-	}
-	return dev;
+	return err ? ERR_PTR(err) : dev;
 }
 
 int keel_link_delete(struct keel_device *dev)

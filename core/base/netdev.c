@@ -12,12 +12,12 @@
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
-#include "card.h"
 #include "device.h"
 #include "event.h"
 #include "gid.h"
 #include "netdev.h"
 #include "port.h"
+#include "vlan.h"
 
 /* With the default sysctls, and a second to spare. */
 #define DUPLICATE_DETECTION_TIME (3 * HZ)

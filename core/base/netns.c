@@ -69,21 +69,29 @@ void keel_netns_renamed(struct keel_device *dev)
 	tell_viewers(dev, keel_clients_renamed);
 }
 
+/* A device that has left one namespace must come up in the other, if need be at a later try. */
+static int plug_again(struct keel_device *dev)
+{
+	int err = keel_netns_plug(dev);
+
+	if (err) {
+		pr_warn_ratelimited("%s cannot enter its new namespace yet: %pe\n", dev->name,
+				    ERR_PTR(err));
+		keel_devices_follow_netdevs_later();
+	}
+	return err;
+}
+
 /* In exclusive mode the old namespace loses the device as if it had been unplugged. */
 int keel_netns_move(struct keel_device *dev, struct net *net)
 {
-	int err;
-
 	if (shared || net_eq(net, read_pnet(&dev->net))) {
 		write_pnet(&dev->net, net);
 		return 0;
 	}
 	keel_netns_unplug(dev);
 	write_pnet(&dev->net, net);
-	err = keel_netns_plug(dev);
-	if (err)
-		pr_warn("%s is unusable after changing namespace: %pe\n", dev->name, ERR_PTR(err));
-	return err;
+	return plug_again(dev);
 }
 
 /* The netdev's namespace, unless that is past its exit. */
@@ -108,6 +116,8 @@ void keel_netns_follow(struct keel_device *dev)
 		dev->port.net_cookie = net->net_cookie;
 		keel_netns_move(dev, net);
 	}
+	if (!dev->has_clients)
+		plug_again(dev);
 }
 
 int keel_netns_set_shared(bool value)

@@ -6,9 +6,9 @@
 #include <linux/sched/signal.h>
 #include <keel/xarray.h>
 
-#include "base/card.h"
 #include "base/netns.h"
 #include "base/quota.h"
+#include "base/vlan.h"
 #include "id.h"
 
 /* Half a second, as programs are used to. */
@@ -221,7 +221,7 @@ struct keel_destination cm_destination(const struct keel_cm_id *id)
 	struct keel_destination dest = path->dest;
 
 	if (path->sgid)
-		dest.service_level = keel_card_priority(path->sgid, dest.traffic_class);
+		dest.service_level = keel_vlan_priority(path->sgid, dest.traffic_class);
 	return dest;
 }
 

@@ -99,25 +99,22 @@ int keel_genl_dump_jobs(struct sk_buff *skb, struct netlink_callback *callback)
 static struct keel_job *get_job(const struct genl_info *request, int by)
 {
 	const struct nlattr *name = request->attrs[KEEL_ATTR_DEVICE];
+	const struct nlattr *serial = request->attrs[KEEL_ATTR_JOB_SERIAL];
 	const struct net *net = genl_info_net(request);
-	unsigned long index, wanted, found;
 	struct keel_device *dev;
 	struct keel_job *job;
+	unsigned long wanted;
 
 	if (!name || !request->attrs[by])
 		return ERR_PTR(keel_refuse(-EINVAL, "the request names no device, or no job"));
-	xa_for_each(&keel_devices, index, dev) {
-		if (!strcmp(dev->name, nla_data(name)) && keel_netns_sees(net, dev))
-			break;
-	}
-	if (!dev)
+	dev = keel_device_named(nla_data(name));
+	if (!dev || !keel_netns_sees(net, dev))
 		return ERR_PTR(keel_refuse(-ENODEV, "there is no such device"));
 
 	wanted = nla_get_u32(request->attrs[by]);
-	found = wanted;
 	job = by == KEEL_ATTR_JOB_ID ? keel_job_get_by_id(dev, wanted) :
-				       keel_job_get_next(dev, &found);
-	if (job && found == wanted && sees(net, job))
+				       keel_job_get_next(dev, &wanted);
+	if (job && (!serial || job->serial == nla_get_u32(serial)) && sees(net, job))
 		return job;
 	if (job)
 		keel_job_put(job);

@@ -107,13 +107,13 @@ static int hold_gid(struct keel_job *job, const struct net *net)
 static int reserve_places(struct keel_job *job)
 {
 	struct keel_device *dev = job->dev;
-	int err = xa_alloc(&dev->jobs, &job->serial, NULL, XA_LIMIT(1, dev->attr.max_jobs),
-			   GFP_KERNEL_ACCOUNT);
+	int err = xa_alloc_cyclic(&dev->jobs, &job->serial, NULL, XA_LIMIT(1, dev->attr.max_jobs),
+				  &dev->next_job_serial, GFP_KERNEL_ACCOUNT);
 
 	if (err == -EBUSY)
 		return keel_refuse(-ENOMEM, "no new job: %s has its limit of %u", dev->name,
 				   dev->attr.max_jobs);
-	if (!err)
+	if (err >= 0)
 		err = xa_insert(&dev->job_ids, job->attr.id, NULL, GFP_KERNEL_ACCOUNT);
 	if (err == -EBUSY)
 		return keel_refuse(-EEXIST, "%s already has a job %u", dev->name, job->attr.id);

@@ -4,7 +4,7 @@
 
 #include <linux/mlx5/qp.h>
 
-#include "cq.h"
+#include "ledger.h"
 
 /* The one kind of request that the kernel sends. */
 struct cx_datagram_wqe {

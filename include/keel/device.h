@@ -181,6 +181,7 @@ struct keel_device {
 		struct keel_quota quota;
 	} objects[KEEL_OBJECT_TYPES];
 	struct xarray jobs;			/* all, by serial number */
+	u32 next_job_serial;
 	struct xarray job_ids;			/* those that are not revoked, by id */
 	spinlock_t listener_lock;		/* listeners, and calls to them */
 	struct list_head listeners;

@@ -53,7 +53,7 @@ enum keel_genl_command {
 	/* Dumps the keys of the job with DEVICE and JOB_SERIAL: JOB_PDN, JOB_USERS, PID, UID. */
 	KEEL_CMD_JOB_KEY_GET,
 
-	/* Revokes the job with DEVICE and JOB_ID. Needs CAP_NET_RAW. */
+	/* Revokes the job with DEVICE, JOB_ID and, if given, JOB_SERIAL. Needs CAP_NET_RAW. */
 	KEEL_CMD_JOB_REVOKE,
 };
 

@@ -9,9 +9,9 @@
 #include <linux/vmalloc.h>
 
 #include "addr/path.h"
-#include "base/card.h"
 #include "base/counter.h"
 #include "base/gid.h"
+#include "base/vlan.h"
 #include "gsi.h"
 #include "verbs/verbs.h"
 
@@ -177,7 +177,7 @@ void gsi_send(struct cm_device *device, const struct gsi_address *to, const u8 m
 	letter->resolution.path.sgid = to->gid;
 	letter->resolution.path.dest.dgid = to->peer;
 	letter->resolution.path.dest.traffic_class = to->traffic_class;
-	letter->resolution.path.dest.service_level = keel_card_priority(to->gid, to->traffic_class);
+	letter->resolution.path.dest.service_level = keel_vlan_priority(to->gid, to->traffic_class);
 	letter->resolution.route.asker = &letter->sender;
 	letter->resolution.changed = on_neighbour_change;
 
@@ -221,7 +221,7 @@ static struct keel_gid *get_arrival_gid(struct gsi *gsi, const struct ib_uverbs_
 		ipv6_addr_set_v4mapped(ip4->daddr, &to);
 	else if (wc->sl != KEEL_WC_SL_IPV6 || ipv6_addr_v4mapped(&to))
 		return NULL;
-	return keel_card_gid_get(port, &to, wc->slid);
+	return keel_vlan_gid_get(port, &to, wc->slid);
 }
 
 static void take_receive(struct gsi *gsi, const struct ib_uverbs_wc *wc)
