@@ -12,8 +12,8 @@
 #include <linux/udp.h>
 #include <linux/unaligned.h>
 #include <net/ip.h>
-#include <net/route.h>
 
+#include "frame.h"
 #include "icrc.h"
 #include "transmit.h"
 
@@ -92,11 +92,7 @@ static bool fill(struct sk_buff *skb, const struct roce_qp *qp, const struct kee
 		return false;
 	put_unaligned(0, (u32 *)(body + packet->length));	/* the padding */
 	put_unaligned(roce_icrc(skb, ip_size, covered), (__le32 *)(skb->data + covered));
-
-	skb_reset_network_header(skb);
-	skb_set_transport_header(skb, ip_size);
-	skb->protocol = htons(ip_size == sizeof(struct iphdr) ? ETH_P_IP : ETH_P_IPV6);
-	skb->priority = rt_tos2priority(path->dest.traffic_class);
+	roce_frame_label(skb, ip_size, path->dest.traffic_class);
 	return true;
 }
 
@@ -136,18 +132,14 @@ enum roce_outcome roce_transmit(struct roce_qp *qp, const struct keel_path *path
 
 	if (unlikely(!netdev))
 		return lose(qp, ROCE_DROP_NO_GID);
-	/* Its queue would take the packet, and drop it without an error. */
-	if (unlikely(!netif_running(netdev) || !netif_carrier_ok(netdev)))
+	if (unlikely(!roce_can_send(netdev)))
 		return lose(qp, ROCE_SEND_ERRORS);
 	if (unlikely(size > READ_ONCE(netdev->mtu)))
 		return lose(qp, ROCE_DROP_TOO_LONG);
 
-	skb = __netdev_alloc_skb(netdev, LL_RESERVED_SPACE(netdev) + size + netdev->needed_tailroom,
-				 GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC);
+	skb = roce_frame_alloc(netdev, size);
 	if (unlikely(!skb))
 		return stall(qp, stalls);
-	skb_reserve(skb, LL_RESERVED_SPACE(netdev));
-	skb_put(skb, size);
 	if (unlikely(!fill(skb, qp, path, packet, payload))) {
 		kfree_skb(skb);
 		return ROCE_FAULTED;

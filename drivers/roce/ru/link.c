@@ -17,10 +17,10 @@
 #include <net/dsfield.h>
 #include <net/inet_ecn.h>
 #include <net/ip.h>
-#include <net/route.h>
 
 #include "compat.h"
 #include "flow.h"
+#include "roce/frame.h"
 #include "roce/transmit.h"
 #include "target.h"
 
@@ -98,10 +98,7 @@ static bool fill(struct sk_buff *skb, const struct ru_job *job, const struct rou
 	if (!soft_cursor_read(payload, (u8 *)(udp + 1) + ru_headers_size(packet), packet->length))
 		return false;
 
-	skb_reset_network_header(skb);
-	skb_set_transport_header(skb, ip_size);
-	skb->protocol = htons(ip_size == sizeof(struct iphdr) ? ETH_P_IP : ETH_P_IPV6);
-	skb->priority = rt_tos2priority(route->dest->traffic_class);
+	roce_frame_label(skb, ip_size, route->dest->traffic_class);
 	put_trailer(job, skb);
 	return true;
 }
@@ -133,14 +130,11 @@ static bool send(struct roce_device *dev, const struct ru_job *job, const struct
 		roce_count(dev, netdev ? ROCE_DROP_TOO_LONG : ROCE_DROP_NO_GID);
 		return true;
 	}
-	skb = __netdev_alloc_skb(netdev, LL_RESERVED_SPACE(netdev) + size + netdev->needed_tailroom,
-				 GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC);
+	skb = route->loopback || roce_can_send(netdev) ? roce_frame_alloc(netdev, size) : NULL;
 	if (unlikely(!skb)) {
 		roce_count(dev, ROCE_SEND_ERRORS);
 		return true;
 	}
-	skb_reserve(skb, LL_RESERVED_SPACE(netdev));
-	skb_put(skb, size);
 	if (unlikely(!fill(skb, job, route, packet, payload))) {
 		kfree_skb(skb);
 		return false;
