@@ -228,15 +228,20 @@ static void finish(struct iwarp_stream *stream)
 {
 	const struct keel_cm_offer rejection = iwarp_peer_offer(stream);
 	struct sock *sk = stream->sock->sk;
+	bool whole;
 
 	lock_sock(sk);
 	release_qp(stream);
-	iwarp_send_farewell(stream);
+	whole = iwarp_send_farewell(stream);
 	stream->deadline = jiffies + (stream->phase == IWARP_RUNNING ? LINGER : 0);
 	stream->phase = IWARP_LINGERING;
 	release_sock(sk);
 
-	kernel_sock_shutdown(stream->sock, SHUT_WR);
+	/* A peer takes an orderly end to mean that it has had everything. */
+	if (whole)
+		kernel_sock_shutdown(stream->sock, SHUT_WR);
+	else
+		tcp_abort(sk, ECONNABORTED);
 	iwarp_listener_forget(stream);
 	keel_stream_down(&stream->base, stream->err, stream->reason,
 			 stream->heard.rejects ? &rejection : NULL);

@@ -109,6 +109,6 @@ void iwarp_receive(struct iwarp_stream *stream);
 void iwarp_transmit(struct iwarp_stream *stream);
 void iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length);
 void iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame);
-void iwarp_send_farewell(struct iwarp_stream *stream);
+bool iwarp_send_farewell(struct iwarp_stream *stream);
 
 #endif

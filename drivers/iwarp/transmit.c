@@ -265,17 +265,20 @@ void iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *fra
 	iwarp_send_bytes(stream, bytes, size);
 }
 
-/* What is staged has been reported as sent, so TCP must take it even if it is full. */
-void iwarp_send_farewell(struct iwarp_stream *stream)
+/* What is staged has been reported as sent, so TCP must take it even if full. False if not. */
+bool iwarp_send_farewell(struct iwarp_stream *stream)
 {
 	struct sock *sk = stream->sock->sk;
 
 	sk->sk_userlocks |= SOCK_SNDBUF_LOCK;
 	WRITE_ONCE(sk->sk_sndbuf, sk->sk_wmem_queued + SZ_256K);
 	WRITE_ONCE(tcp_sk(sk)->notsent_lowat, INT_MAX);
-	if (send_staged(stream, false) && stream->terminate_length)
+	if (!send_staged(stream, false))
+		return false;
+	if (stream->terminate_length)
 		iwarp_send_frame(stream, &(struct iwarp_frame){
 			IWARP_TERMINATE, .last = true, .msn = 1, .length = stream->terminate_length,
 			.payload = (const u8 *)&stream->terminate,
 		});
+	return true;
 }

@@ -212,7 +212,10 @@ static int connect(struct keel_cm_id *id, const struct keel_cm_offer *offer)
 		.addresses = { id->local, id->peer },
 		.wants_port = iwarp_provider->maps_ports(), .answered = on_answer,
 	};
-	mapping_open(&link->mapping, id->domain.net, id->domain.vrf);
+	if (mapping_open(&link->mapping, id->domain.net, id->domain.vrf)) {
+		forget(id);
+		return keel_refuse(-ENOMEM, "no memory for a port mapping");
+	}
 	if (link->mapping.asking && !id->memcg)
 		id->memcg = get_mem_cgroup_from_mm(current->mm);
 	if (!link->mapping.asking || mapping_peer_is_silent(&link->mapping))

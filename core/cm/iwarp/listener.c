@@ -61,7 +61,6 @@ static int open_door(struct keel_cm_id *id)
 
 	if (!door)
 		return cm_refuse(id, -ENOMEM, "no memory for a listener");
-	id->door = door;
 	door->id = id;
 	door->listener = ERR_PTR(-EINPROGRESS);
 	door->deadline = jiffies + PORT_PATIENCE;
@@ -69,7 +68,11 @@ static int open_door(struct keel_cm_id *id)
 		.addresses.local = id->local, .listens = true,
 		.wants_port = iwarp_provider->maps_ports(), .answered = on_answer,
 	};
-	mapping_open(&door->mapping, id->domain.net, id->domain.vrf);
+	if (mapping_open(&door->mapping, id->domain.net, id->domain.vrf)) {
+		kfree(door);
+		return cm_refuse(id, -ENOMEM, "no memory for a port mapping");
+	}
+	id->door = door;
 	return 0;
 }
 

@@ -91,15 +91,16 @@ static u8 question_of(const struct mapping *mapping)
  * Asks the daemon, if there is one. A listener is remembered for a later daemon too.
  * iwpmd knows nothing of VRFs, and would take two addresses for one.
  */
-void mapping_open(struct mapping *mapping, struct net *net, int vrf)
+int mapping_open(struct mapping *mapping, struct net *net, int vrf)
 {
 	struct portmap *map = portmap_of(net);
 
 	make_identity(mapping);
-	if (vrf || (!mapping->listens && !map->daemon.version) ||
-	    xa_alloc_cyclic(&map->mappings, &mapping->sequence, mapping, xa_limit_31b,
+	if (vrf || (!mapping->listens && !map->daemon.version))
+		return 0;
+	if (xa_alloc_cyclic(&map->mappings, &mapping->sequence, mapping, xa_limit_31b,
 			    &map->next_sequence, GFP_KERNEL_ACCOUNT) < 0)
-		return;
+		return -ENOMEM;
 	mapping->map = map;
 	get_net(net);
 	if (mapping->listens) {
@@ -111,6 +112,7 @@ void mapping_open(struct mapping *mapping, struct net *net, int vrf)
 		mapping->asking = true;
 		mapping->registered = true;
 	}
+	return 0;
 }
 
 static void withdraw(struct mapping *mapping)

@@ -21,7 +21,7 @@ struct mapping {
 	struct list_head announced;	/* a listener's entries in the remote-info table */
 };
 
-void mapping_open(struct mapping *mapping, struct net *net, int vrf);
+int mapping_open(struct mapping *mapping, struct net *net, int vrf);
 void mapping_give_up(struct mapping *mapping);
 void mapping_close(struct mapping *mapping);
 
