@@ -31,8 +31,9 @@ static const struct {
 	{ keel_resolver_init,	keel_resolver_exit },
 	{ keel_cm_init,		keel_cm_exit },
 	{ keel_uverbs_init,	keel_uverbs_exit },
-	{ keel_ucm_init,	keel_ucm_exit },
 	{ keel_genl_init,	keel_genl_exit },
+	/* Last: anybody can open the node, and that would not keep a module that fails to load. */
+	{ keel_ucm_init,	keel_ucm_exit },
 };
 
 static void undo_steps(size_t done)

@@ -142,6 +142,7 @@ static void update_listeners(const struct cm_device *device)
 	xa_for_each(&cm_ids, index, id) {
 		if (id->state == CM_LISTENING)
 			device->transport->listen(id);
+		cond_resched();
 	}
 }
 

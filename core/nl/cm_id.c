@@ -61,8 +61,10 @@ static u64 count(struct keel_device *dev, const struct nldev_resource *resource)
 	struct keel_cm_listing id;
 	u64 total = 0;
 
-	for (unsigned long index = 0; next_visible(dev, &index, &id) >= 0; index++)
+	for (unsigned long index = 0; next_visible(dev, &index, &id) >= 0; index++) {
 		total++;
+		cond_resched();
+	}
 	return total;
 }
 

@@ -166,7 +166,11 @@ static int dump_devices(struct nldev_request *request, struct dump_position *pos
 			if (result < 0)
 				return result;
 		}
-		position->device++;
+		*position = (struct dump_position){ position->device + 1 };
+		/* Anybody may ask for a dump, and a device's removal must not wait for all of it. */
+		if (position->device <= last && request->reply->len &&
+		    rwsem_is_contended(&keel_devices_lock))
+			return request->reply->len;
 	}
 	return 0;
 }

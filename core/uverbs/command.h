@@ -6,13 +6,14 @@
 
 #define UVERBS_MAX_HANDLES 4
 
-/* The extended device query's reply is longer than the kernel's headers have it. */
-struct uverbs_device_reply {
+/* The extended device query's reply. Its layout stays, however the kernel's headers grow. */
+union uverbs_device_reply {
 	struct ib_uverbs_ex_query_device_resp known;
-	struct keel_uverbs_job_limits jobs;
+	struct {
+		u8 before[KEEL_UVERBS_JOB_LIMITS_OFFSET];
+		struct keel_uverbs_job_limits jobs;
+	};
 };
-
-static_assert(offsetof(struct uverbs_device_reply, jobs) == KEEL_UVERBS_JOB_LIMITS_OFFSET);
 
 /* Where a command's four parts are in the process, whichever system call brought it. */
 struct uverbs_buffers {
@@ -51,7 +52,7 @@ struct uverbs_call {
 	} in;
 	union {
 		struct ib_uverbs_get_context_resp get_context;
-		struct uverbs_device_reply query_device;
+		union uverbs_device_reply query_device;
 		struct ib_uverbs_query_port_resp query_port;
 		struct ib_uverbs_reg_mr_resp reg_mr;
 		struct ib_uverbs_rereg_mr_resp rereg_mr;

@@ -119,7 +119,7 @@ static const struct uverbs_command extended[] = {
 	[IB_USER_VERBS_EX_CMD_QUERY_DEVICE] = {
 		uverbs_query_device, IN(ex_query_device),
 		.out_min = offsetofend(struct ib_uverbs_ex_query_device_resp, response_length),
-		.out_size = sizeof(struct uverbs_device_reply)
+		.out_size = offsetofend(union uverbs_device_reply, jobs)
 	},
 	[IB_USER_VERBS_EX_CMD_CREATE_CQ] = {
 		.create = uverbs_create_cq, IN_FROM(ex_create_cq, comp_mask),
