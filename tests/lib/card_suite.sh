@@ -441,11 +441,23 @@ declines() {
 	wait_for card_device 0
 }
 
+# The emulated cards have no InfiniBand link, so this shows one in a private copy of the class.
+card_check_beside_infiniband() {
+	# shellcheck disable=SC2016
+	unshare --mount bash -ec 'port=/sys/class/infiniband/ib0/ports/1
+		mount -t tmpfs none /sys/class/infiniband
+		mkdir -p $port
+		echo InfiniBand >$port/link_layer
+		echo 4: ACTIVE >$port/state
+		! tools/card-check --modules /run/keel/modules p0 2>&1'
+}
+
 # The check for a real card. It finds the in-tree driver loaded, and must leave it so.
 run_card_check() {
 	keel_only "it loads Keel"
 	use_driver "${INTREE_DRIVER[$CARD]}"
 	topo_ports flat
+	expect_match "$(card_check_beside_infiniband)" 'ib0/ports/1 is an active InfiniBand port'
 	tools/card-check --modules /run/keel/modules p0 p1
 	[[ -e /sys/module/${INTREE_DRIVER[$CARD]} && ! -e /sys/module/keel_core ]]
 }
