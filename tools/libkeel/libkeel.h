@@ -5,7 +5,8 @@
  *
  * A function that returns a pointer fails with NULL and errno. The others return 0
  * or a positive errno. The library allocates the structures that it returns, and
- * may make them longer. Those that a caller fills in grow by their comp_mask.
+ * may make them longer. Those that a caller fills in grow by their comp_mask; one
+ * that has none is fixed. A query that takes no size never writes more than it does now.
  */
 #ifndef LIBKEEL_H
 #define LIBKEEL_H
