@@ -39,7 +39,8 @@ static void hear(void)
 	settle();
 	hear_messages();
 	while (poll_cm_event(*listeners, &event)) {
-		got_through();
+		if (event.cm.event > EVENT(ROUTE_ERROR))
+			got_through();
 		if (event.cm.event != EVENT(CONNECT_REQUEST))
 			continue;
 		if (latest()->id || !peer_count)

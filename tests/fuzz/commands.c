@@ -209,7 +209,7 @@ static void create_ah(void)
 	create(AH, command(CMD(CREATE_AH), in, SIZE(create_ah_resp)));
 }
 
-void reg_mr(void)
+static void reg_mr(void)
 {
 	u64 start = number((uintptr_t)verbs_memory->region + 8 * pick(256));
 	struct ib_uverbs_reg_mr in = {

@@ -14,7 +14,8 @@ void start_coverage(void)
 {
 	int fd = open("/sys/kernel/debug/" COVERAGE_FILE, O_RDWR);
 
-	if (fd < 0 && errno == ENOENT)
+	/* Another kernel can still be tried with the seeds and their mutations. */
+	if (fd < 0 && errno == ENOENT && !getenv("GUIDED"))
 		return;
 	map = mmap(NULL, sizeof(*map), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	expect(map != MAP_FAILED);

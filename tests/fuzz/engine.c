@@ -12,11 +12,12 @@
 static const struct target *target;
 static struct input corpus[CORPUS];
 static u64 kept, steps, successes;
+static bool counting;	/* during the steps, for what comes before and after always succeeds */
 static int input_file, kernel_log;
 
 void got_through(void)
 {
-	successes++;
+	successes += counting;
 }
 
 static u64 setting(const char *name, u64 otherwise)
@@ -56,10 +57,12 @@ static void run_input(struct input *input)
 
 	if (target->begin)
 		plainly(target->begin);
+	counting = true;
 	for (struct step *step = input->steps; step < input->steps + input->count; step++) {
 		note("step %td, %s", step - input->steps + 1, step->action->name);
 		step->used = act(step->action->run, step->choices);
 	}
+	counting = false;
 	note("after the last step");
 	plainly(target->end);
 	check_bystander_untouched();
@@ -70,7 +73,7 @@ static void run_input(struct input *input)
 static void try_input(struct input *input)
 {
 	run_input(input);
-	if (coverage_grew() || !kept)
+	if (coverage_grew())
 		corpus[kept++ % CORPUS] = *input;
 }
 
@@ -95,6 +98,7 @@ static void explore(u64 inputs)
 		coverage_grew();
 		corpus[kept++] = input;
 	}
+	successes = 0;
 	for (u64 i = 0; i < inputs; i++) {
 		input = *some_input();
 		mutate(target, &input, some_input());

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: GPL-2.0
 /* nldev, and Keel's generic netlink family. */
-#include <keel/netlink.h>
-#include <linux/genetlink.h>
 #include <pthread.h>
 #include <signal.h>
 #include <sys/syscall.h>
 #include <time.h>
 
 #include "lib/cm.h"
-#include "lib/nldev.h"
+#include "lib/genl.h"
 #include "lib/rank.h"
 #include "lib/raw.h"
 #include "util.h"
@@ -18,7 +16,6 @@
 #define MAX_TYPE	128
 
 static int nldev, unprivileged, generic;
-static u16 family;
 static u32 own_index, far_index;
 
 /* The latest value that each attribute of four bytes had in a reply, to name things by. */
@@ -250,16 +247,6 @@ static void set_system(void)
 	administer(nlh);
 }
 
-static struct nlmsghdr *generic_request(u16 type, u8 command, int flags)
-{
-	struct nlmsghdr *nlh = nl_request(0, flags, NULL);
-
-	nlh->nlmsg_type = type;
-	*(struct genlmsghdr *)mnl_nlmsg_put_extra_header(nlh, GENL_HDRLEN) =
-		(struct genlmsghdr){ command, KEEL_GENL_VERSION };
-	return nlh;
-}
-
 /* Its type is spared: another would be for some other family. */
 static void ask_family(struct nlmsghdr *nlh)
 {
@@ -271,9 +258,8 @@ static void ask_family(struct nlmsghdr *nlh)
 
 static void dump(void)
 {
-	ask_family(generic_request(family, one_of(KEEL_CMD_JOB_GET, KEEL_CMD_GID_GET,
-						  KEEL_CMD_REFUSAL_GET, KEEL_CMD_PORTMAP_GET),
-				   NLM_F_DUMP));
+	ask_family(genl_request(one_of(KEEL_CMD_JOB_GET, KEEL_CMD_GID_GET, KEEL_CMD_REFUSAL_GET,
+				       KEEL_CMD_PORTMAP_GET), NLM_F_DUMP));
 }
 
 static void put_gid(struct nlmsghdr *nlh, int type, const char *usual)
@@ -290,7 +276,7 @@ static void put_gid(struct nlmsghdr *nlh, int type, const char *usual)
 
 static void resolve_address(void)
 {
-	struct nlmsghdr *nlh = generic_request(family, KEEL_CMD_RESOLVE, 0);
+	struct nlmsghdr *nlh = genl_request(KEEL_CMD_RESOLVE, 0);
 	const struct timespec soon = { 0, 20000000 };
 
 	put_gid(nlh, KEEL_ATTR_DESTINATION, "192.0.2.1");
@@ -308,7 +294,7 @@ static void resolve_address(void)
 static void dump_job(void)
 {
 	u8 command = one_of(KEEL_CMD_JOB_ADDRESS_GET, KEEL_CMD_JOB_KEY_GET);
-	struct nlmsghdr *nlh = generic_request(family, command, NLM_F_DUMP);
+	struct nlmsghdr *nlh = genl_request(command, NLM_F_DUMP);
 
 	put_text(nlh, KEEL_ATTR_DEVICE, end_b.name);
 	put_number(nlh, KEEL_ATTR_JOB_SERIAL, generic_said[KEEL_ATTR_JOB_SERIAL]);
@@ -317,21 +303,12 @@ static void dump_job(void)
 
 static void revoke_job(void)
 {
-	struct nlmsghdr *nlh = generic_request(family, KEEL_CMD_JOB_REVOKE, 0);
+	struct nlmsghdr *nlh = genl_request(KEEL_CMD_JOB_REVOKE, 0);
 
 	spare_job = spare_job ?: new_job(&end_b, SPARE_JOB, NULL);
 	put_text(nlh, KEEL_ATTR_DEVICE, end_b.name);
 	put_number(nlh, KEEL_ATTR_JOB_ID, SPARE_JOB);
 	ask_family(nlh);
-}
-
-static void note_family(const struct nlmsghdr *nlh)
-{
-	const struct nlattr *attr;
-
-	mnl_attr_for_each(attr, nlh, GENL_HDRLEN)
-		if (mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID)
-			family = mnl_attr_get_u16(attr);
 }
 
 /* Something of each kind to list, and more QPs than fit in a page. */
@@ -366,7 +343,6 @@ static void on_signal(int signal)
 static void set_up(void)
 {
 	struct sigevent event = { .sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1 };
-	struct nlmsghdr *nlh;
 	pthread_t thread;
 
 	make_resources();
@@ -378,11 +354,6 @@ static void set_up(void)
 	expect_ok(pthread_create(&thread, NULL, open_unprivileged, NULL));
 	expect_ok(pthread_join(thread, NULL));
 	generic = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC);
-	nlh = generic_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0);
-	mnl_attr_put_strz(nlh, CTRL_ATTR_FAMILY_NAME, KEEL_GENL_NAME);
-	say(generic, nlh, nlh->nlmsg_len);
-	hear(generic, note_family);
-	expect(family);
 }
 
 static void end(void)

@@ -152,7 +152,9 @@ static bool write_command(u32 command, const void *in, size_t in_size, size_t ou
 	spoil(header, size);
 	if (!judge(raw_write(verbs_fd, header, size)))
 		return false;
-	memcpy(verbs_memory->provider_reply, verbs_memory->reply.bytes + out_size, PROVIDER_ROOM);
+	if (out_size)
+		memcpy(verbs_memory->provider_reply, verbs_memory->reply.bytes + out_size,
+		       PROVIDER_ROOM);
 	return true;
 }
 

@@ -54,7 +54,6 @@ u64 new_handle(u16 id);
 void get_context(void);
 void alloc_pd(void);
 void create_cq(void);
-void reg_mr(void);
 void modify_qp(void);
 void ask_qp(void);
 void destroy(void);

@@ -23,6 +23,7 @@ fuzz_in() (
 
 	mkdir -p /run/share/kept
 	export KEPT=/run/share/kept/$1.
+	[[ $KERNEL != debug ]] || export GUIDED=1
 	[[ $1 != ipv6 ]] || use_ipv6
 	[[ $1 != loop ]] || ends=on_one_device
 	$ends fuzz "@(${targets// /|})" || { grep -Hos '^[^ ]*' "$KEPT"*.input; false; }

@@ -5,10 +5,11 @@
 
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
-# shellcheck source=tests/lib/race.sh
-. /keel/tests/lib/race.sh
+# shellcheck source=tests/lib/workloads.sh
+. /keel/tests/lib/workloads.sh
 
 # set_faults DIRECTORY/FILE=VALUE...: in debugfs, until the end of the test.
+# They are restored in the same order, so name a probability first.
 set_faults() {
 	local setting file
 
@@ -21,13 +22,16 @@ set_faults() {
 	done
 }
 
-# vmalloc() reports a failure with a stack trace. Judge all that the kernel says but those.
+# vmalloc() reports a failure with a stack trace, and the tracing core warns if it has no memory
+# for a module's tracepoint, before any of the module has run. Judge all else that the kernel says.
 check_log_of_shortage() {
 	local log
 
 	log=$(dmesg --read-clear |
-		sed -E '/vmalloc error|allocation failure/,/<\/TASK>/ { /Call Trace:/d }')
+		sed -E -e '/vmalloc error|allocation failure/,/<\/TASK>/ { /Call Trace:/d }' \
+			-e '/WARNING: .* at kernel\/trace\/trace_events\.c/,/end trace/d')
 	[[ $log =~ $KERNEL_COMPLAINT ]] || return 0
+	grep -E "$KERNEL_COMPLAINT" <<<"$log"
 	grep -E -m1 -B10 -A150 "$KERNEL_COMPLAINT" <<<"$log"
 	fail "the kernel complained"
 }
@@ -46,7 +50,7 @@ expecting_reports() {
 # sweep COMMAND...: it runs a program of tests/programs/lib/sweep.h. By default nothing that may
 # sleep or is a single page is failed. The probability is for a task that asks for a shortage.
 sweep() {
-	set_faults fail{slab,_page_alloc,_usercopy}/verbose=0 \
+	set_faults failslab/probability=0 fail{slab,_page_alloc,_usercopy}/verbose=0 \
 		fail{slab,_page_alloc}/ignore-gfp-wait=N fail_page_alloc/ignore-gfp-highmem=N \
 		fail_page_alloc/min-order="${MIN_ORDER-0}" \
 		failslab/{task-filter=Y,times=-1,probability=100}
@@ -93,7 +97,7 @@ has_failed() {
 # traffic_in_shortage atomic|workers COUNT: a sweep reaches neither softirqs nor work items. So
 # fail one in 20 of the allocations that cannot sleep, or of the workers', COUNT times.
 traffic_in_shortage() {
-	set_faults failslab/{verbose=0,times=1000000000}
+	set_faults failslab/{probability=0,verbose=0,times=1000000000}
 	start_workloads
 	tell disturb
 	if [[ $1 == workers ]]; then

@@ -11,13 +11,10 @@ teardown() {
 	keel_only "the in-tree stack waits for the end that is left"
 	[[ $1 == rxe ]] || moved="counter \$DEV_B rcvd_frames"
 	LINK_TYPE=$1 "topo_$2"
-	start_cm_perftest send_bw -D 5
+	start_cm_perftest send_bw -D 3600
 	before=$(eval "$moved")
 	wait_for eval "exited ${!3} || ((\$($moved) > $before + 32))"
-	if exited "${!3}"; then
-		finish_both
-		skip "the host is so busy that the run was over before the kill"
-	fi
+	! exited "${!3}" || fail "the run ended before the kill: $(cat /tmp/{a,b}.out)"
 	slay "${!3}"
 
 	case $4 in

@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "../../tools/libkeel/qp.h"
+#include "lib/genl.h"
 #include "lib/rank.h"
 #include "lib/raw.h"
 
@@ -433,6 +434,39 @@ static void revocation(void)
 	expect_ok(keel_dealloc_job(a2->job));
 }
 
+static u32 serial_of_only_job(void)
+{
+	u32 serial = 0;
+
+	expect_ok(genl_talk(genl_request(KEEL_CMD_JOB_GET, NLM_F_DUMP), KEEL_ATTR_JOB_SERIAL,
+			    &serial));
+	return serial;
+}
+
+static int revoke_serial(u32 id, u32 serial)
+{
+	struct nlmsghdr *nlh = genl_request(KEEL_CMD_JOB_REVOKE, 0);
+
+	mnl_attr_put_strz(nlh, KEEL_ATTR_DEVICE, end_a.name);
+	mnl_attr_put_u32(nlh, KEEL_ATTR_JOB_ID, id);
+	mnl_attr_put_u32(nlh, KEEL_ATTR_JOB_SERIAL, serial);
+	return genl_talk(nlh, -1, NULL);
+}
+
+/* A request about a job that has ended meanwhile must not hit the next one of that id. */
+static void successor_is_spared(void)
+{
+	struct keel_job *job = new_job(&end_a, 7, NULL);
+	u32 first = serial_of_only_job();
+
+	expect_ok(keel_dealloc_job(job));
+	job = new_job(&end_a, 7, NULL);
+	expect_eq(revoke_serial(7, first), ENOENT);
+	expect_ok(keel_destroy_jkey(must(keel_create_jkey(end_a.pd, job))));
+	expect_ok(revoke_serial(7, serial_of_only_job()));
+	expect_errno(!keel_create_jkey(end_a.pd, job), EKEYREVOKED);
+}
+
 static void cq_overrun(void)
 {
 	new_ranks(JOB, NULL, &a, &b);
@@ -498,6 +532,7 @@ static const struct test_case cases[] = {
 	CASE(isolation),
 	CASE(states),
 	CASE(revocation),
+	CASE(successor_is_spared),
 	CASE(cq_overrun),
 	CASE(bad_rings),
 };

@@ -5,14 +5,12 @@
  */
 #include <arpa/inet.h>
 #include <glob.h>
-#include <keel/netlink.h>
-#include <linux/genetlink.h>
 #include <net/if.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 
 #include "lib/cm.h"
-#include "lib/nldev.h"
+#include "lib/genl.h"
 #include "lib/rank.h"
 #include "lib/sweep.h"
 
@@ -76,45 +74,19 @@ static void nldev_requests(void)
 	ask(NETLINK_RDMA, nl_request(NL(RES_PD_GET), NLM_F_DUMP, &end_a));
 }
 
-static struct nlmsghdr *genl_request(u16 family, u8 command, int flags)
-{
-	struct nlmsghdr *nlh = nl_request(0, flags, NULL);
-	struct genlmsghdr *header = mnl_nlmsg_put_extra_header(nlh, sizeof(*header));
-
-	nlh->nlmsg_type = family;
-	header->cmd = command;
-	return nlh;
-}
-
-static u16 keel_family(void)
-{
-	struct nlmsghdr *nlh = genl_request(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0);
-	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC);
-	const struct nlattr *attr;
-
-	mnl_attr_put_strz(nlh, CTRL_ATTR_FAMILY_NAME, KEEL_GENL_NAME);
-	expect(send(fd, nlh, nlh->nlmsg_len, 0) > 0 && recv(fd, answer, sizeof(answer), 0) > 0);
-	close(fd);
-	mnl_attr_for_each(attr, (struct nlmsghdr *)answer, GENL_HDRLEN)
-		if (mnl_attr_get_type(attr) == CTRL_ATTR_FAMILY_ID)
-			return mnl_attr_get_u16(attr);
-	fail("there is no family " KEEL_GENL_NAME);
-}
-
 static void roce_keelctl_requests(void)
 {
 	static const u8 dumps[] = { KEEL_CMD_GID_GET, KEEL_CMD_PORTMAP_GET, KEEL_CMD_JOB_GET };
-	u16 family = keel_family();
 	struct nlmsghdr *nlh;
 	size_t size;
 
 	new_job(&end_a, 1, NULL);
 	for_each_row(command, dumps)
-		ask(NETLINK_GENERIC, genl_request(family, *command, NLM_F_DUMP));
+		ask(NETLINK_GENERIC, genl_request(*command, NLM_F_DUMP));
 
 	/* The resolver may put the failure into its answer. */
 	while (sweeping()) {
-		nlh = genl_request(family, KEEL_CMD_RESOLVE, 0);
+		nlh = genl_request(KEEL_CMD_RESOLVE, 0);
 		mnl_attr_put(nlh, KEEL_ATTR_DESTINATION, sizeof(end_a.gid), &end_a.gid);
 		nlh = memcpy(must(malloc(nlh->nlmsg_len)), nlh, nlh->nlmsg_len);
 		attempt(answered(NETLINK_GENERIC, nlh, &size));

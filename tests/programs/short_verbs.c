@@ -35,8 +35,10 @@ static void memory(void)
 	while (sweeping()) {
 		attempt((pd = ibv_alloc_pd(end_a.ctx)));
 		attempt((mr = ibv_reg_mr(pd, buffer, 64 * KIB, ACCESS_ALL)));
+		start_shortage();
 		expect_ok(ibv_dereg_mr(mr));
 		expect_ok(ibv_dealloc_pd(pd));
+		end_shortage();
 	}
 }
 

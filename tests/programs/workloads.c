@@ -53,6 +53,18 @@ static void verify(const u8 *actual, const u8 *expected, size_t len)
 	fault("byte %zu of %zu is %#x, expected %#x", at, len, actual[at], expected[at]);
 }
 
+/* Around the region. destroy_side() looks too, but its failure would pass for an interruption. */
+static void verify_guards(void)
+{
+	static u8 poison[GUARD];
+
+	if (own.memory != side.mem)
+		return;
+	memset(poison, POISON, GUARD);
+	verify(side.mem - GUARD, poison, GUARD);
+	verify(side.mem + MEMORY, poison, GUARD);
+}
+
 /* A request must complete whatever becomes of the partner, but a receive need not. */
 static struct ibv_wc completion(struct ibv_cq *cq)
 {
@@ -105,6 +117,7 @@ static void move_round(u64 round)
 	memcpy(model + AREA(RECEIVED) + skew, data[!own_side], their_len);
 	memcpy(model + AREA(FETCHED) + skew, data[own_side], len);
 	verify(own.memory, model, MEMORY);
+	verify_guards();
 	count_verified(len + 2 * their_len);
 }
 
@@ -274,6 +287,7 @@ static u32 compose(u8 *datagram, u32 key)
 
 static void take_datagrams(void)
 {
+	static bool heard_group;
 	struct ibv_wc wc;
 	u8 expected[MTU];
 
@@ -288,8 +302,10 @@ static void take_datagrams(void)
 		memset(datagram, POISON, len);
 
 		/* One that went to the group and came back has not crossed the link. */
-		if (wc.src_qp == theirs.qpn)
-			count_verified(len);
+		if (wc.src_qp == theirs.qpn) {
+			heard_group |= IN_MULTICAST(ntohl(*(u32 *)(datagram - sizeof(u32))));
+			count_verified(heard_group ? len : 0);
+		}
 		receive_verbs(wc.wr_id, GRH + MTU);
 	}
 }
@@ -316,6 +332,7 @@ static void play_ud(void)
 			idle("datagrams", -1, true);
 			take_datagrams();
 		}
+		verify_guards();
 		expect_ok(ibv_detach_mcast(side.qp, &group, 0));
 		destroy_side(&side);
 	}
@@ -383,10 +400,11 @@ static void play_reader(void)
 		int dump = dumps[below(ARRAY_SIZE(dumps))];
 
 		/* A file that is held open meets the removal of its device more often. */
-		nl_talk(nl_request(dump, NLM_F_DUMP, &end_b), NULL, NULL);
+		expect(fd >= 0);
+		expect_ok(nl_talk(nl_request(dump, NLM_F_DUMP, &end_b), NULL, NULL));
 		nl_dump(&end_b, NL(RES_QP_GET), count_own_qp, &count);
-		if (read(fd, text, sizeof(text)) == sizeof(text))
-			fault("a file of sysfs fills its page");
+		/* An empty slot of the GID table has no type. */
+		expect(read(fd, text, sizeof(text)) >= 0 || errno == EINVAL || errno == EISDIR);
 		close(fd);
 
 		/* This fails if the device has gone, which ends a dump early. */

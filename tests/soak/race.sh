@@ -21,6 +21,6 @@ test_traffic_against_disturbances() {
 		race_at_random
 	done
 	echo "$round rounds at random; $SECONDS s since the guest started"
-	expect_struck $((1 + round / 20))
+	expect_struck $((1 + round / 20)) "${DISTURBANCES[@]}"
 	stop_workloads $((100 * round)) $((1 + round / 20))
 }

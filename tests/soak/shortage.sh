@@ -15,8 +15,13 @@ for transport in roce iwarp; do
 		add_test "$program.$transport" sweep_on $transport "short_$program"
 	done
 done
+# A module's own allocations come after the loader's, where a sample would thin out.
+whole_sweep_module() {
+	SAMPLES=${ROUNDS:-0} sweep_module "$1"
+}
+
 for module in core roce iwarp; do
-	add_test "module.$module" sweep_module "keel_$module"
+	add_test "module.$module" whole_sweep_module "keel_$module"
 done
 add_test traffic.atomic traffic_in_shortage atomic $((20 * SAMPLES))
 add_test traffic.workers traffic_in_shortage workers $((2 * SAMPLES))

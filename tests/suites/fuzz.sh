@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# One round of every fuzz target, with a fixed seed. tests/soak/fuzz.sh has the long run.
+# One round of every fuzz target, from a fixed seed. Timers count in the coverage that guides it,
+# so later inputs can differ between runs; one that fails is kept. tests/soak/fuzz.sh has the long run.
 
 # shellcheck source=tests/lib/fuzz.sh
 . /keel/tests/lib/fuzz.sh

@@ -3,12 +3,14 @@
 #
 # A slice of each of race.sh, shortage.sh and teardown.sh in tests/soak.
 
+# shellcheck source=tests/lib/race.sh
+. /keel/tests/lib/race.sh
 # shellcheck source=tests/lib/shortage.sh
 . /keel/tests/lib/shortage.sh
 # shellcheck source=tests/lib/teardown.sh
 . /keel/tests/lib/teardown.sh
 
-in_brief race 'shortage.@(trees|cm|address)' teardown.rxe
+in_brief race 'shortage.@(trees|cm|address|move)' teardown.rxe
 export SAMPLES=16
 
 # shellcheck disable=SC2034
@@ -16,11 +18,28 @@ TEST_TIMEOUT=1200 PATIENCE=300
 
 test_race() {
 	start_race
-	race_round until_felt kill flap address
+	ON_LINK=v race_round until_felt flap address
 	race_round until_felt namespace core
+	expect_struck 1 flap address namespace core
 	stop_workloads 0 1
 }
 
+# A device has already left one namespace when it finds no memory to enter the next.
+move_in_shortage() {
+	local cache=/sys/kernel/slab/kernfs_node_cache/failslab
+
+	set_faults failslab/{probability=0,verbose=0,times=1,ignore-gfp-wait=N,cache-filter=Y}
+	topo_single
+	use_exclusive_mode
+	ip netns add other
+	defer eval "echo 0 >$cache"
+	echo 1 >$cache
+	set_faults failslab/probability=100
+	expect_match "$(rdma dev set r0 netns other 2>&1 || true)" 'Cannot allocate memory'
+	wait_for ip netns exec other ibv_devinfo -d r0
+}
+
+add_test shortage.move move_in_shortage
 add_test shortage.trees sweep_on roce short_verbs roce_unfinished_trees
 add_test shortage.cm sweep_on roce short_cm '@(listener|roce_group)'
 add_test shortage.address sweep_on roce short_host roce_new_address

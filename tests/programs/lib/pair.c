@@ -5,8 +5,6 @@
 #include "cm.h"
 #include "pair.h"
 
-#define GUARD	(PAGE - 24)
-
 struct ibv_srq *create_srq(struct end *end, u32 depth)
 {
 	struct ibv_srq_init_attr init = { .attr = { .max_wr = depth, .max_sge = 2 } };

@@ -12,6 +12,7 @@
 #define GRH		40
 #define QKEY		0x1234abcd
 #define POISON		0xa5
+#define GUARD		(PAGE - 24)	/* of poison, at each end of a side's memory */
 
 /* What is left 0 gets a default. */
 struct setup {

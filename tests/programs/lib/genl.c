@@ -1,0 +1,50 @@
+// SPDX-License-Identifier: GPL-2.0
+#include "genl.h"
+
+static struct nlmsghdr *request_to(u16 family, u8 command, int flags)
+{
+	struct nlmsghdr *nlh = nl_request(0, flags, NULL);
+
+	nlh->nlmsg_type = family;
+	*(struct genlmsghdr *)mnl_nlmsg_put_extra_header(nlh, GENL_HDRLEN) =
+		(struct genlmsghdr){ command, KEEL_GENL_VERSION };
+	return nlh;
+}
+
+struct nlmsghdr *genl_request(u8 command, int flags)
+{
+	static u32 family;
+
+	if (!family) {
+		struct nlmsghdr *nlh = request_to(GENL_ID_CTRL, CTRL_CMD_GETFAMILY, 0);
+
+		mnl_attr_put_strz(nlh, CTRL_ATTR_FAMILY_NAME, KEEL_GENL_NAME);
+		expect_ok(genl_talk(nlh, CTRL_ATTR_FAMILY_ID, &family));
+	}
+	return request_to(family, command, flags);
+}
+
+int genl_talk(const struct nlmsghdr *request, int wanted, u32 *value)
+{
+	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC), len = 0;
+	const struct nlmsghdr *nlh = NULL;
+	const struct nlattr *attr;
+	u32 buffer[8 * KIB];
+
+	expect_eq(send(fd, request, request->nlmsg_len, 0), request->nlmsg_len);
+	for (;; nlh = mnl_nlmsg_next(nlh, &len)) {
+		if (!len) {
+			len = recv(fd, buffer, sizeof(buffer), MSG_DONTWAIT);
+			nlh = (void *)buffer;
+		}
+		expect(mnl_nlmsg_ok(nlh, len));
+		if (nlh->nlmsg_type == NLMSG_ERROR || nlh->nlmsg_type == NLMSG_DONE)
+			break;
+		mnl_attr_for_each(attr, nlh, GENL_HDRLEN)
+			if (mnl_attr_get_type(attr) == wanted)
+				*value = mnl_attr_get_payload_len(attr) == sizeof(u16) ?
+					 mnl_attr_get_u16(attr) : mnl_attr_get_u32(attr);
+	}
+	close(fd);
+	return -*(int *)mnl_nlmsg_get_payload(nlh);
+}
