@@ -12,7 +12,7 @@
 static const struct target *target;
 static struct input corpus[CORPUS];
 static u64 kept, steps, successes;
-static bool counting;	/* during the steps, for what comes before and after always succeeds */
+static bool counting;	/* not while an input is being prepared, which always succeeds */
 static int input_file, kernel_log;
 
 void got_through(void)
@@ -62,9 +62,9 @@ static void run_input(struct input *input)
 		note("step %td, %s", step - input->steps + 1, step->action->name);
 		step->used = act(step->action->run, step->choices);
 	}
-	counting = false;
 	note("after the last step");
 	plainly(target->end);
+	counting = false;
 	check_bystander_untouched();
 	check_kernel_quiet();
 	steps += input->count;
