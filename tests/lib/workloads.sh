@@ -61,6 +61,7 @@ repair() {
 }
 
 # tell COMMAND...: one of tests/programs/lib/session.c. Sets CUT to the answer.
+# shellcheck disable=SC2034
 tell() {
 	echo "$*" >&"$TO_WORKLOADS" && read -ru "$FROM_WORKLOADS" CUT && return
 	tail -n 40 /tmp/workloads.log

@@ -24,27 +24,24 @@ struct nlmsghdr *genl_request(u8 command, int flags)
 	return request_to(family, command, flags);
 }
 
+struct search {
+	int type;
+	u32 *value;
+};
+
+static void find_number(const struct nlmsghdr *nlh, void *arg)
+{
+	const struct search *search = arg;
+	const struct nlattr *attr;
+
+	mnl_attr_for_each(attr, nlh, GENL_HDRLEN)
+		if (mnl_attr_get_type(attr) == search->type)
+			*search->value = mnl_attr_get_payload_len(attr) == sizeof(u16) ?
+					 mnl_attr_get_u16(attr) : mnl_attr_get_u32(attr);
+}
+
 int genl_talk(const struct nlmsghdr *request, int wanted, u32 *value)
 {
-	int fd = socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC), len = 0;
-	const struct nlmsghdr *nlh = NULL;
-	const struct nlattr *attr;
-	u32 buffer[8 * KIB];
-
-	expect_eq(send(fd, request, request->nlmsg_len, 0), request->nlmsg_len);
-	for (;; nlh = mnl_nlmsg_next(nlh, &len)) {
-		if (!len) {
-			len = recv(fd, buffer, sizeof(buffer), MSG_DONTWAIT);
-			nlh = (void *)buffer;
-		}
-		expect(mnl_nlmsg_ok(nlh, len));
-		if (nlh->nlmsg_type == NLMSG_ERROR || nlh->nlmsg_type == NLMSG_DONE)
-			break;
-		mnl_attr_for_each(attr, nlh, GENL_HDRLEN)
-			if (mnl_attr_get_type(attr) == wanted)
-				*value = mnl_attr_get_payload_len(attr) == sizeof(u16) ?
-					 mnl_attr_get_u16(attr) : mnl_attr_get_u32(attr);
-	}
-	close(fd);
-	return -*(int *)mnl_nlmsg_get_payload(nlh);
+	return nl_exchange(socket(AF_NETLINK, SOCK_RAW, NETLINK_GENERIC), request, find_number,
+			   &(struct search){ wanted, value });
 }

@@ -34,7 +34,8 @@ static int verdict(const struct nlmsghdr *nlh)
 	const struct nlattr *attr;
 
 	mnl_attr_for_each(attr, nlh, fixed)
-		if (mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG)
+		if (nlh->nlmsg_flags & NLM_F_ACK_TLVS &&
+		    mnl_attr_get_type(attr) == NLMSGERR_ATTR_MSG)
 			snprintf(nl_reason, sizeof(nl_reason), "%s", mnl_attr_get_str(attr));
 	return -*(int *)mnl_nlmsg_get_payload(nlh);
 }
@@ -52,13 +53,12 @@ static bool is_table(const struct nlattr *attr)
 	return false;
 }
 
-int nl_talk(const struct nlmsghdr *request, void (*fn)(const struct nlattr *entry, void *arg),
-	    void *arg)
+int nl_exchange(int fd, const struct nlmsghdr *request,
+		void (*fn)(const struct nlmsghdr *nlh, void *arg), void *arg)
 {
-	const struct nlattr *table, *entry;
 	const struct nlmsghdr *nlh = NULL;
-	int fd = nl_socket(), len = 0;
 	u32 buffer[8 * KIB];
+	int len = 0;
 
 	*nl_reason = 0;
 	expect_eq(send(fd, request, request->nlmsg_len, 0), request->nlmsg_len);
@@ -71,13 +71,32 @@ int nl_talk(const struct nlmsghdr *request, void (*fn)(const struct nlattr *entr
 		expect(mnl_nlmsg_ok(nlh, len));
 		if (nlh->nlmsg_type == NLMSG_ERROR || nlh->nlmsg_type == NLMSG_DONE)
 			break;
-		mnl_attr_for_each(table, nlh, 0)
-			if (fn && is_table(table))
-				mnl_attr_for_each_nested(entry, table)
-					fn(entry, arg);
+		fn(nlh, arg);
 	}
 	close(fd);
 	return verdict(nlh);
+}
+
+struct visitor {
+	void (*fn)(const struct nlattr *entry, void *arg);
+	void *arg;
+};
+
+static void visit_entries(const struct nlmsghdr *nlh, void *arg)
+{
+	const struct nlattr *table, *entry;
+	const struct visitor *visitor = arg;
+
+	mnl_attr_for_each(table, nlh, 0)
+		if (visitor->fn && is_table(table))
+			mnl_attr_for_each_nested(entry, table)
+				visitor->fn(entry, visitor->arg);
+}
+
+int nl_talk(const struct nlmsghdr *request, void (*fn)(const struct nlattr *entry, void *arg),
+	    void *arg)
+{
+	return nl_exchange(nl_socket(), request, visit_entries, &(struct visitor){ fn, arg });
 }
 
 void nl_dump(const struct end *end, int command,

@@ -24,6 +24,10 @@ void nl_dump(const struct end *end, int command,
 	     void (*fn)(const struct nlattr *entry, void *arg), void *arg);
 int nl_socket(void);
 
+/* For any protocol. Closes @fd, and returns 0 or an errno. @fn sees each message of the reply. */
+int nl_exchange(int fd, const struct nlmsghdr *request,
+		void (*fn)(const struct nlmsghdr *nlh, void *arg), void *arg);
+
 const struct nlattr *nl_find(const struct nlattr *entry, int type);
 u32 nl_u32(const struct nlattr *entry, int type);
 
