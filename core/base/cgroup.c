@@ -19,8 +19,6 @@ static u64 count_charged(struct keel_device *dev, enum keel_object_type type, st
 	for (; (obj = keel_object_enter_next(dev, type, &id, ULONG_MAX)); id++) {
 		count += obj->cgroup && cgroup_is_descendant(obj->cgroup->css.cgroup, group);
 		keel_object_leave(obj);
-		if (READ_ONCE(dev->leaving))
-			break;
 		cond_resched();
 	}
 	return count;

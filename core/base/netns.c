@@ -69,16 +69,16 @@ void keel_netns_renamed(struct keel_device *dev)
 	tell_viewers(dev, keel_clients_renamed);
 }
 
-/* A device that has left one namespace must come up in the other, if need be at a later try. */
+/* A device that has left one namespace must come up in the other, when there is memory for it. */
 static int plug_again(struct keel_device *dev)
 {
 	int err = keel_netns_plug(dev);
 
-	if (err) {
-		pr_warn_ratelimited("%s cannot enter its new namespace yet: %pe\n", dev->name,
+	if (err)
+		pr_warn_ratelimited("%s cannot enter its new namespace: %pe\n", dev->name,
 				    ERR_PTR(err));
+	if (err == -ENOMEM)
 		keel_devices_follow_netdevs_later();
-	}
 	return err;
 }
 

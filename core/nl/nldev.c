@@ -167,7 +167,7 @@ static int dump_devices(struct nldev_request *request, struct dump_position *pos
 				return result;
 		}
 		*position = (struct dump_position){ position->device + 1 };
-		/* Anybody may ask for a dump, and a device's removal must not wait for all of it. */
+		/* Anybody may ask for a dump, so a removal must not wait for all of it. */
 		if (position->device <= last && request->reply->len &&
 		    rwsem_is_contended(&keel_devices_lock))
 			return request->reply->len;

@@ -233,6 +233,10 @@ static void finish(struct iwarp_stream *stream)
 	lock_sock(sk);
 	release_qp(stream);
 	whole = iwarp_send_farewell(stream);
+	if (!whole && !stream->reason) {
+		stream->err = -ECONNABORTED;
+		stream->reason = "TCP did not take its last bytes";
+	}
 	stream->deadline = jiffies + (stream->phase == IWARP_RUNNING ? LINGER : 0);
 	stream->phase = IWARP_LINGERING;
 	release_sock(sk);

@@ -107,8 +107,8 @@ void iwarp_receive(struct iwarp_stream *stream);
 
 /* transmit.c. The first takes the socket's lock itself. */
 void iwarp_transmit(struct iwarp_stream *stream);
-void iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length);
-void iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame);
+bool iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length);
+bool iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame);
 bool iwarp_send_farewell(struct iwarp_stream *stream);
 
 #endif

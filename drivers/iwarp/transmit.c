@@ -242,19 +242,21 @@ void iwarp_transmit(struct iwarp_stream *stream)
 		iwarp_stream_kick(stream);
 }
 
-/* For the first and last words of a stream, for which there is room. */
-void iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length)
+/* For the first and last words of a stream, for which there is room. False if TCP refuses. */
+bool iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length)
 {
 	struct kvec vector = { (void *)bytes, length };
 	struct msghdr msg = {};
 
 	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &vector, 1, length);
-	if (send_message(stream, &msg) != length)
-		iwarp_stream_end(stream, -ECONNABORTED, "TCP has no memory");
+	if (send_message(stream, &msg) == length)
+		return true;
+	iwarp_stream_end(stream, -ECONNABORTED, "TCP has no memory");
+	return false;
 }
 
 /* Likewise, and no longer than a terminate message. */
-void iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame)
+bool iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame)
 {
 	u8 bytes[IWARP_MAX_HEADER + sizeof(struct iwarp_terminate) + IWARP_CRC_SIZE];
 	u32 size = iwarp_frame_start(frame, bytes);
@@ -262,7 +264,7 @@ void iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *fra
 	if (frame->length)
 		memcpy(bytes + size, frame->payload, frame->length);
 	size = iwarp_frame_finish(bytes, size + frame->length, stream->terms.wants_crc);
-	iwarp_send_bytes(stream, bytes, size);
+	return iwarp_send_bytes(stream, bytes, size);
 }
 
 /* What is staged has been reported as sent, so TCP must take it even if full. False if not. */
@@ -275,10 +277,8 @@ bool iwarp_send_farewell(struct iwarp_stream *stream)
 	WRITE_ONCE(tcp_sk(sk)->notsent_lowat, INT_MAX);
 	if (!send_staged(stream, false))
 		return false;
-	if (stream->terminate_length)
-		iwarp_send_frame(stream, &(struct iwarp_frame){
-			IWARP_TERMINATE, .last = true, .msn = 1, .length = stream->terminate_length,
-			.payload = (const u8 *)&stream->terminate,
-		});
-	return true;
+	return !stream->terminate_length || iwarp_send_frame(stream, &(struct iwarp_frame){
+		IWARP_TERMINATE, .last = true, .msn = 1, .length = stream->terminate_length,
+		.payload = (const u8 *)&stream->terminate,
+	});
 }

@@ -80,6 +80,13 @@ sweep_module() {
 	MIN_ORDER=1 sweep short_module "$1"
 }
 
+# fail_by_cache NAME TIMES: this slab cache fails while its file "failslab" says 1, and no other.
+fail_by_cache() {
+	set_faults failslab/{probability=0,verbose=0,times="$2",ignore-gfp-wait=N,cache-filter=Y}
+	defer eval "echo 0 >/sys/kernel/slab/$1/failslab"
+	set_faults failslab/probability=100
+}
+
 # mark_workers 0|1: whether the kernel's workers, also those yet to be made, meet failures.
 mark_workers() {
 	local pid

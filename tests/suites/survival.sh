@@ -10,7 +10,7 @@
 # shellcheck source=tests/lib/teardown.sh
 . /keel/tests/lib/teardown.sh
 
-in_brief race 'shortage.@(trees|cm|address|move)' teardown.rxe
+in_brief race 'shortage.@(trees|cm|address|move|tcp)' teardown.rxe
 export SAMPLES=16
 
 # shellcheck disable=SC2034
@@ -26,20 +26,24 @@ test_race() {
 
 # A device has already left one namespace when it finds no memory to enter the next.
 move_in_shortage() {
-	local cache=/sys/kernel/slab/kernfs_node_cache/failslab
-
-	set_faults failslab/{probability=0,verbose=0,times=1,ignore-gfp-wait=N,cache-filter=Y}
+	fail_by_cache kernfs_node_cache 1
 	topo_single
 	use_exclusive_mode
 	ip netns add other
-	defer eval "echo 0 >$cache"
-	echo 1 >$cache
-	set_faults failslab/probability=100
+	echo 1 >/sys/kernel/slab/kernfs_node_cache/failslab
 	expect_match "$(rdma dev set r0 netns other 2>&1 || true)" 'Cannot allocate memory'
 	wait_for ip netns exec other ibv_devinfo -d r0
 }
 
+tcp_in_shortage() {
+	fail_by_cache skbuff_fclone_cache -1
+	use_iwarp
+	topo_pair
+	between_ends short_tcp '*'
+}
+
 add_test shortage.move move_in_shortage
+add_test shortage.tcp tcp_in_shortage
 add_test shortage.trees sweep_on roce short_verbs roce_unfinished_trees
 add_test shortage.cm sweep_on roce short_cm '@(listener|roce_group)'
 add_test shortage.address sweep_on roce short_host roce_new_address
