@@ -47,29 +47,20 @@ void iwarp_wqe_cursor(struct iwarp_qp *qp, struct iwarp_wqe *wqe, u32 offset,
 
 static enum siw_wc_status check_list(struct iwarp_qp *qp, struct iwarp_wqe *wqe)
 {
-	u32 limit = qp->base.obj.dev->attr.max_message_size;
+	static const u8 statuses[] = {
+		[KEEL_WC_SUCCESS]		= SIW_WC_SUCCESS,
+		[KEEL_WC_LOCAL_LENGTH]		= SIW_WC_LOC_LEN_ERR,
+		[KEEL_WC_LOCAL_PROTECTION]	= SIW_WC_LOC_PROT_ERR,
+	};
 	struct soft_cursor cursor;
-	u64 length;
 
 	if (wqe->sqe.num_sge > SIW_MAX_SGE) {
 		soft_qp_explain(&qp->base, -EINVAL, "a request has %u SGEs, and the limit is %d",
 				wqe->sqe.num_sge, SIW_MAX_SGE);
 		return SIW_WC_LOC_QP_OP_ERR;
 	}
-	length = soft_list_bytes((const void *)wqe->sqe.sge, wqe->sqe.num_sge);
-	if (length > limit) {
-		soft_qp_explain(&qp->base, -EMSGSIZE,
-				"a request has %llu bytes, and the limit is %u", length, limit);
-		return SIW_WC_LOC_LEN_ERR;
-	}
-	wqe->length = length;
-
-	/* Now, so that the peer sees no part of a request with a bad key. */
 	iwarp_wqe_cursor(qp, wqe, 0, &cursor);
-	if (soft_cursor_check(&cursor))
-		return SIW_WC_SUCCESS;
-	soft_cursor_explain(&cursor, &qp->base);
-	return SIW_WC_LOC_PROT_ERR;
+	return statuses[soft_cursor_admit(&cursor, &qp->base, &wqe->length)];
 }
 
 static bool is_known(u8 opcode)

@@ -186,7 +186,6 @@ static enum keel_wc_status copy_list(struct roce_qp *qp, struct roce_wqe *wqe, u
 				     const void *list)
 {
 	struct soft_cursor cursor __uninitialized;
-	u64 length;
 
 	if (count > qp->base.config.cap.max_send_sge) {
 		roce_qp_explain(qp, -EINVAL, "a %s has %u SGEs, and the limit is %u",
@@ -194,21 +193,9 @@ static enum keel_wc_status copy_list(struct roce_qp *qp, struct roce_wqe *wqe, u
 		return KEEL_WC_LOCAL_OPERATION;
 	}
 	roce_ring_fetch(wqe->sge, list, count * sizeof(*wqe->sge));
-	length = soft_list_bytes(wqe->sge, count);
-	if (length > qp->dev->soft.base.attr.max_message_size) {
-		roce_qp_explain(qp, -EMSGSIZE, "a %s has %llu bytes, and the limit is %u",
-				wqe->verb->name, length, qp->dev->soft.base.attr.max_message_size);
-		return KEEL_WC_LOCAL_LENGTH;
-	}
 	wqe->sge_count = count;
-	wqe->length = length;
-
-	/* Now, so that the peer sees no part of a request with a bad key. */
 	roce_wqe_cursor(qp, wqe, 0, &cursor);
-	if (soft_cursor_check(&cursor))
-		return KEEL_WC_SUCCESS;
-	soft_cursor_explain(&cursor, &qp->base);
-	return KEEL_WC_LOCAL_PROTECTION;
+	return soft_cursor_admit(&cursor, &qp->base, &wqe->length);
 }
 
 static enum keel_wc_status copy_request(struct roce_qp *qp, struct roce_wqe *wqe,

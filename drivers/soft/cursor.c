@@ -109,6 +109,28 @@ bool soft_cursor_copy(struct soft_cursor *to, struct soft_cursor *from, u32 leng
 	return true;
 }
 
+/*
+ * Measures a request's list and tries its keys before it starts, so that the peer sees
+ * no part of one that cannot finish. Takes a new cursor, and leaves it closed.
+ */
+enum keel_wc_status soft_cursor_admit(struct soft_cursor *cursor, const struct keel_qp *qp,
+				      u32 *length)
+{
+	u64 bytes = soft_list_bytes(cursor->next, cursor->end - cursor->next);
+	u32 limit = qp->obj.dev->attr.max_message_size;
+
+	if (bytes > limit) {
+		soft_qp_explain(qp, -EMSGSIZE, "a request has %llu bytes, and the limit is %u",
+				bytes, limit);
+		return KEEL_WC_LOCAL_LENGTH;
+	}
+	*length = bytes;
+	if (soft_cursor_check(cursor))
+		return KEEL_WC_SUCCESS;
+	soft_cursor_explain(cursor, qp);
+	return KEEL_WC_LOCAL_PROTECTION;
+}
+
 /* Tells the QP's owner why the cursor stopped. */
 void soft_cursor_explain(const struct soft_cursor *cursor, const struct keel_qp *qp)
 {

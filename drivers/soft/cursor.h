@@ -69,6 +69,8 @@ bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u
 			   u32 length);
 bool soft_cursor_copy(struct soft_cursor *to, struct soft_cursor *from, u32 length);
 
+enum keel_wc_status soft_cursor_admit(struct soft_cursor *cursor, const struct keel_qp *qp,
+				      u32 *length);
 void soft_cursor_explain(const struct soft_cursor *cursor, const struct keel_qp *qp);
 
 #endif

@@ -224,6 +224,17 @@ static void bad_local_key(void)
 	expect_untouched(&p->b);
 }
 
+static void oversized_request(void)
+{
+	struct ibv_sge list[] = { { .length = 1U << 31 }, { .length = 1 } };
+	struct pair *p = new_pair();
+
+	post(&p->a, IBV_WR_RDMA_WRITE, .sge = list, .sges = ARRAY_SIZE(list));
+	expect_send(&p->a, 0, IBV_WC_LOC_LEN_ERR);
+	expect_cm(p->b.id, DISCONNECTED);
+	expect_untouched(&p->b);
+}
+
 static void shared_receive_queue(void)
 {
 	struct ibv_srq *srq = create_srq(&end_b, 4);
@@ -463,6 +474,7 @@ int main(int argc, char **argv)
 		CASE(bad_read_behind_another),
 		CASE(bad_receives),
 		CASE(bad_local_key),
+		CASE(oversized_request),
 		CASE(shared_receive_queue),
 		CASE(disconnection),
 		CASE(private_data_and_rejection),

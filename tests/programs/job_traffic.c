@@ -309,6 +309,7 @@ static void errors(void)
 	refused(a, LOC_ACCESS_ERR, SEND, .jkey = -1);
 	refused(a, LOC_PROT_ERR, SEND, .len = 8, .lkey = a->mr->lkey ^ 1);
 	refused(a, LOC_PROT_ERR, SEND, .len = RANK_MEMORY + 1);
+	refused(a, LOC_LEN_ERR, SEND, .len = (1U << 31) + 1);
 	refused(a, REM_ACCESS_ERR, RDMA_WRITE, .len = 200 * KIB, .rkey = b->mr->rkey ^ 1);
 	refused(a, REM_ACCESS_ERR, RDMA_WRITE, .len = 8, .rkey = read_only->rkey);
 	refused(a, REM_ACCESS_ERR, RDMA_WRITE, .len = 8 * KIB, .rkey = b->mr->rkey,

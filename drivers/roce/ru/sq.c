@@ -97,7 +97,6 @@ static enum keel_wc_status copy_list(struct ru_qp *qp, struct ru_op *op, u32 cou
 				     const void *list)
 {
 	struct soft_cursor cursor;
-	u64 length;
 
 	if (count > qp->base.config.cap.max_send_sge) {
 		ru_qp_explain(qp, -EINVAL, "a request has %u SGEs, and the limit is %u", count,
@@ -105,21 +104,9 @@ static enum keel_wc_status copy_list(struct ru_qp *qp, struct ru_op *op, u32 cou
 		return KEEL_WC_LOCAL_OPERATION;
 	}
 	roce_ring_fetch(op->sge, list, count * sizeof(*op->sge));
-	length = soft_list_bytes(op->sge, count);
-	if (length > qp->dev->soft.base.attr.max_message_size) {
-		ru_qp_explain(qp, -EMSGSIZE, "a request has %llu bytes, and the limit is %u",
-			      length, qp->dev->soft.base.attr.max_message_size);
-		return KEEL_WC_LOCAL_LENGTH;
-	}
 	op->sge_count = count;
-	op->length = length;
-
-	/* Now, so that the peer sees no part of a request with a bad key. */
 	ru_op_cursor(qp, op, 0, &cursor);
-	if (soft_cursor_check(&cursor))
-		return KEEL_WC_SUCCESS;
-	soft_cursor_explain(&cursor, &qp->base);
-	return KEEL_WC_LOCAL_PROTECTION;
+	return soft_cursor_admit(&cursor, &qp->base, &op->length);
 }
 
 static enum keel_wc_status copy_request(struct ru_qp *qp, struct ru_op *op,
