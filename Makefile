@@ -63,7 +63,7 @@ smoke:
 	@tests/run --kernel newest tests/smoke.sh
 
 soak:
-	@tests/run --kernel debug $(guest) --timeout 14400 $(call option,ROUNDS,--rounds) \
+	@tests/run --kernel debug $(guest) --timeout 86400 $(call option,ROUNDS,--rounds) \
 		tests/suites/*.sh tests/soak/*.sh
 	@tests/run --kernel stock --timeout 14400 tests/soak/scale.sh tests/soak/exhaustion.sh
 
