@@ -22,14 +22,17 @@ set_faults() {
 	done
 }
 
-# vmalloc() reports a failure with a stack trace, and the tracing core warns if it has no memory
-# for a module's tracepoint, before any of the module has run. Judge all else that the kernel says.
+# vmalloc() reports a failure with a stack trace. The tracing core warns if it has no memory for a
+# module's tracepoint, and IPv4 undoes a new namespace's routing rules without the lock that lockdep
+# expects, both before any of Keel has run. Judge all else that the kernel says.
 check_log_of_shortage() {
 	local log
 
 	log=$(dmesg --read-clear |
 		sed -E -e '/vmalloc error|allocation failure/,/<\/TASK>/ { /Call Trace:/d }' \
-			-e '/WARNING: .* at kernel\/trace\/trace_events\.c/,/end trace/d')
+			-e '/WARNING: .* at kernel\/trace\/trace_events\.c/,/end trace/d' \
+			-e '/suspicious RCU usage/ { :more; /<\/TASK>/! { N; b more; }' \
+			-e '/fib4_rules_init/d }')
 	[[ $log =~ $KERNEL_COMPLAINT ]] || return 0
 	grep -E "$KERNEL_COMPLAINT" <<<"$log"
 	grep -E -m1 -B10 -A150 "$KERNEL_COMPLAINT" <<<"$log"
@@ -78,6 +81,33 @@ sweep_module() {
 	rmmod keel_iwarp keel_roce
 	[[ $1 != keel_core ]] || rmmod keel_core
 	MIN_ORDER=1 sweep short_module "$1"
+}
+
+# mark_caches 0|1 GLOB: whether these slab caches fail while failslab filters by cache.
+mark_caches() {
+	local file
+
+	for file in /sys/kernel/slab/*/failslab; do
+		# shellcheck disable=SC2053
+		[[ $file != /sys/kernel/slab/$2/failslab ]] || echo "$1" >"$file"
+	done
+}
+
+# sweep_part files|pages|objects roce|iwarp CASE: one kind of what a case of short_host allocates.
+# The number of pages and tree nodes differs by hundreds from pass to pass, which would carry later
+# objects past their turn. Areas go with pages, so that a shortage also defeats kvmalloc()'s second
+# try. What the kernel's checkers allocate for themselves is left out.
+sweep_part() {
+	local files='kernfs_node_cache|kmalloc-8' pages='radix_tree_node|vmap_area'
+	local others="$files|$pages|kmemleak_*|debug_objects_cache"
+	local -A caches=([files]="@($files)" [pages]="@($pages)" [objects]="!($others)")
+
+	set_faults failslab/cache-filter=Y
+	defer mark_caches 0 "${caches[$1]}"
+	mark_caches 1 "${caches[$1]}"
+	[[ $1 == pages ]] || local MIN_ORDER=99
+	[[ $1 != files ]] || local -x ALONE=yes
+	sweep_on "$2" short_host "$3"
 }
 
 # fail_by_cache NAME TIMES: this slab cache fails while its file "failslab" says 1, and no other.

@@ -7,21 +7,26 @@
 . /keel/tests/lib/shortage.sh
 
 # shellcheck disable=SC2034
-TEST_TIMEOUT=7200
-export SAMPLES=${ROUNDS:-400}
+TEST_TIMEOUT=14400
+export SAMPLES=${ROUNDS:-0}
 
-for transport in roce iwarp; do
-	for program in verbs cm host; do
-		add_test "$program.$transport" sweep_on $transport "short_$program"
-	done
-done
-# A module's own allocations come after the loader's, where a sample would thin out.
-whole_sweep_module() {
-	SAMPLES=${ROUNDS:-0} sweep_module "$1"
+# With every kind of allocation failing at once, a link or a namespace would take hours.
+sample_host() {
+	SAMPLES=${ROUNDS:-100} sweep_on "$1" short_host
 }
 
-for module in core roce iwarp; do
-	add_test "module.$module" whole_sweep_module "keel_$module"
+for transport in roce iwarp; do
+	add_test "verbs.$transport" sweep_on $transport short_verbs
+	add_test "cm.$transport" sweep_on $transport short_cm
+	add_test "host.$transport" sample_host $transport
 done
-add_test traffic.atomic traffic_in_shortage atomic $((20 * SAMPLES))
-add_test traffic.workers traffic_in_shortage workers $((2 * SAMPLES))
+for part in objects pages files; do
+	add_test "$part.roce_link" sweep_part $part iwarp iwarp_and_new_roce_link
+	add_test "$part.iwarp_link" sweep_part $part roce roce_and_new_iwarp_link
+	add_test "$part.namespace" sweep_part $part roce roce_new_namespace
+done
+for module in core roce iwarp; do
+	add_test "module.$module" sweep_module "keel_$module"
+done
+add_test traffic.atomic traffic_in_shortage atomic $((20 * ${ROUNDS:-400}))
+add_test traffic.workers traffic_in_shortage workers $((2 * ${ROUNDS:-400}))

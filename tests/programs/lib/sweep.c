@@ -17,7 +17,7 @@ static struct {
 	int step, target;	/* attempts of a pass: the present one, and the one to fail */
 	u32 place, places;	/* of the failure in that; how many the latest count found */
 	u32 samples;
-	bool shortage, armed, retrying, struck;
+	bool alone, shortage, armed, retrying, struck;
 	u32 left;		/* of the place, when the failures ended */
 	u32 all_places, tried, failed;
 	char before[COUNTS_SIZE];
@@ -68,7 +68,9 @@ static void start_sweep(void)
 	shortage_fd = open("/proc/thread-self/make-it-fail", O_WRONLY);
 	expect(nth_fd >= 0 && shortage_fd >= 0);
 	forestall_page_faults();
-	sweep = (typeof(sweep)){ .target = -1, .samples = atoi(getenv("SAMPLES") ?: "0") };
+	sweep = (typeof(sweep)){
+		.target = -1, .samples = atoi(getenv("SAMPLES") ?: "0"), .alone = getenv("ALONE")
+	};
 }
 
 /* Half of a sample is the first places. The rest thins out, and gets dense again at the end. */
@@ -98,7 +100,7 @@ bool sweeping(void)
 		sweep.place = 1;
 		sweep.all_places += sweep.places;
 	} else if (sweep.target >= 0 && sweep.struck) {
-		sweep.shortage = !sweep.shortage;
+		sweep.shortage = !sweep.shortage && !sweep.alone;
 		sweep.place = sweep.shortage ? sweep.place : next_place();
 	} else {
 		sweep.target++;

@@ -12,7 +12,8 @@
  * Each failure comes twice: alone, and as the start of a shortage in which every later
  * allocation from a slab fails too.
  *
- * $SAMPLES, if set, is about the most places to try in one attempt.
+ * $SAMPLES, if set, is about the most places to try in one attempt. $ALONE, if set, leaves
+ * out the shortages.
  */
 #ifndef TESTS_SWEEP_H
 #define TESTS_SWEEP_H
