@@ -70,6 +70,8 @@ static int add_device(struct keel_device *dev)
 	minor = ida_alloc_max(&minors, MAX_DEVICES - 1, GFP_KERNEL);
 	if (minor < 0) {
 		kfree(udev);
+		if (minor == -ENOMEM)
+			return keel_refuse(minor, "no memory for a device number");
 		return keel_refuse(minor, "no device number is free, of %d", MAX_DEVICES);
 	}
 

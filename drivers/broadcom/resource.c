@@ -44,6 +44,8 @@ int bc_resource_number(struct bc_resource *resource, u32 first, u32 last)
 {
 	int number = ida_alloc_range(numbers_of(resource), first, last, GFP_KERNEL);
 
+	if (number == -ENOMEM)
+		return keel_refuse(number, "no memory to number %s", kinds[resource->kind].name);
 	if (number < 0)
 		return keel_refuse(-ENOMEM, "%s cannot give out %s: it has %u",
 				   bc_name(resource->set->channel->function),
