@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
+# shellcheck source=tests/lib/faults.sh
+. /keel/tests/lib/faults.sh
 
 # shellcheck disable=SC2034
 TEST_TIMEOUT=600
@@ -312,6 +314,44 @@ fail_in_binding() {
 	FUNCTION=$(auxiliary_name 0)
 	echo "$FUNCTION" >"$BINDINGS/unbind"
 	sweep bind_and_unbind
+}
+
+# The same two, with a failure of each allocation in place of each command.
+
+card_is_as_before() {
+	objects_are 0 "$BEFORE" && no_pins
+}
+
+try_objects() {
+	refused_for_memory card_objects "$CASE" "/$DEV_A/$ADDR_A" || true
+}
+
+# starve_verbs CASE-OF-CARD_OBJECTS
+starve_verbs() {
+	topo_port
+	BEFORE=$(card objects 0)
+	CASE=$1 fail_each_allocation try_objects card_is_as_before
+}
+
+bind_function() {
+	echo "$FUNCTION" >"$BINDINGS/bind"
+}
+
+# A device that does come must get its GIDs, whatever failed at first.
+try_whole_binding() {
+	if ! refused_for_memory bind_function; then
+		wait_for_gids
+		echo "$FUNCTION" >"$BINDINGS/unbind"
+	fi
+	not has_device "$DEV_A"
+}
+
+starve_binding() {
+	topo_port
+	FUNCTION=$(auxiliary_name 0)
+	echo "$FUNCTION" >"$BINDINGS/unbind"
+	BEFORE=$(card objects 0)
+	fail_each_allocation try_whole_binding card_is_as_before
 }
 
 # refuse_to_destroy COMMAND...: while the card keeps an object, its memory must stay pinned.

@@ -210,6 +210,8 @@ fail_in_the_rest() {
 add_test keel.failure.others with keel_broadcom fail_in_the_rest
 add_test keel.failure.verbs with keel_broadcom fail_in_verbs
 add_test keel.failure.binding with keel_broadcom fail_in_binding
+add_test keel.shortage.verbs with keel_broadcom starve_verbs rc_and_ud
+add_test keel.shortage.binding with keel_broadcom starve_binding
 add_test keel.failure.refusal with keel_broadcom refuse_to_destroy DEALLOCATE_KEY \
 	DESTROY_{CQ,SRQ,QP}
 

@@ -6,7 +6,7 @@
 # After each test the card must have seen no violation and hold nothing, and no page be pinned.
 
 needs_card connectx
-in_brief keel.short
+in_brief keel.{short,shortage.binding}
 
 # shellcheck source=tests/lib/card_suite.sh
 . /keel/tests/lib/card_suite.sh
@@ -196,6 +196,8 @@ time_out() {
 add_test keel.failure.timeout with keel_connectx time_out
 add_test keel.failure.verbs with keel_connectx fail_in_verbs
 add_test keel.failure.binding with keel_connectx fail_in_binding
+add_test keel.shortage.verbs with keel_connectx starve_verbs every_kind
+add_test keel.shortage.binding with keel_connectx starve_binding
 add_test keel.failure.refusal with keel_connectx refuse_to_destroy DESTROY_{MKEY,CQ,RMP,QP}
 
 # mlx5_core notices within three seconds, and recovers by itself.
