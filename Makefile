@@ -65,7 +65,7 @@ smoke:
 soak:
 	@tests/run --kernel debug $(guest) --timeout 86400 $(call option,ROUNDS,--rounds) \
 		tests/suites/*.sh tests/soak/*.sh
-	@tests/run --kernel stock --timeout 14400 tests/soak/scale.sh tests/soak/exhaustion.sh
+	@tests/run --kernel stock --timeout 14400 $(patsubst %,tests/soak/%.sh,scale exhaustion shortage)
 
 bench:
 	@tools/bench/run $(call option,ROUNDS,--rounds) $(call option,ONLY,--only)

@@ -32,7 +32,7 @@ check_log_of_shortage() {
 		sed -E -e '/vmalloc error|allocation failure/,/<\/TASK>/ { /Call Trace:/d }' \
 			-e '/WARNING: .* at kernel\/trace\/trace_events\.c/,/end trace/d' \
 			-e '/suspicious RCU usage/ { :more; /<\/TASK>/! { N; b more; }' \
-			-e '/fib4_rules_init/d }')
+			-e '/\[keel_|BUG:|Oops/! { /\] +fib4_rules_init\+/d } }')
 	[[ $log =~ $KERNEL_COMPLAINT ]] || return 0
 	grep -E "$KERNEL_COMPLAINT" <<<"$log"
 	grep -E -m1 -B10 -A150 "$KERNEL_COMPLAINT" <<<"$log"
@@ -94,7 +94,7 @@ mark_caches() {
 }
 
 # sweep_part files|pages|objects roce|iwarp CASE: one kind of what a case of short_host allocates.
-# The number of pages and tree nodes differs by hundreds from pass to pass, which would carry later
+# The number of pages and tree nodes can differ by hundreds between passes, which would carry later
 # objects past their turn. Areas go with pages, so that a shortage also defeats kvmalloc()'s second
 # try. What the kernel's checkers allocate for themselves is left out.
 sweep_part() {

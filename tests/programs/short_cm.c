@@ -105,6 +105,26 @@ static void connection(void)
 	}
 }
 
+static void roce_service_lookup(void)
+{
+	struct rdma_cm_id *listener = new_listener(RDMA_PS_UDP, address_of(&end_b, 0), 8);
+	struct rdma_event_channel *channel = new_channel(&end_a);
+	struct rdma_conn_param *param = own_qp(listener);
+	struct rdma_cm_id *client, *server;
+
+	while (sweeping()) {
+		enter_netns(&end_a);
+		expect(!rdma_create_id(channel, &client, &end_a, RDMA_PS_UDP));
+		resolve(client, NULL, address_of(&end_b, port_of(listener)));
+		attempt(!rdma_connect(client, param));
+		server = expect_cm(listener, CONNECT_REQUEST).cm.id;
+		attempt(!rdma_accept(server, param));
+		reaches(client, EVENT(ESTABLISHED));
+		expect(!rdma_destroy_id(server));
+		expect(!rdma_destroy_id(client));
+	}
+}
+
 static void roce_group(void)
 {
 	struct sockaddr *group = address(over_ipv4() ? "239.1.2.3" : "ff0e::123", 0);
@@ -122,6 +142,7 @@ static void roce_group(void)
 static const struct test_case cases[] = {
 	CASE(listener),
 	CASE(connection),
+	CASE(roce_service_lookup),
 	CASE(roce_group),
 };
 

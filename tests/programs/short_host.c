@@ -11,6 +11,7 @@
 
 #include "lib/cm.h"
 #include "lib/genl.h"
+#include "lib/iwpm.h"
 #include "lib/rank.h"
 #include "lib/sweep.h"
 
@@ -49,13 +50,18 @@ static bool answered(int protocol, const struct nlmsghdr *request, size_t *size)
 	return ok(err);
 }
 
+/* An attempt takes its counts by netlink, in the buffer that requests are built in. */
+static struct nlmsghdr *copy_of(const struct nlmsghdr *nlh)
+{
+	return memcpy(must(malloc(nlh->nlmsg_len)), nlh, nlh->nlmsg_len);
+}
+
 /* An answer that does come is whole. */
 static void ask(int protocol, const struct nlmsghdr *original)
 {
-	struct nlmsghdr *request = must(malloc(original->nlmsg_len));
+	struct nlmsghdr *request = copy_of(original);
 	size_t size, whole;
 
-	memcpy(request, original, original->nlmsg_len);
 	expect(answered(protocol, request, &whole) && whole);
 	while (sweeping()) {
 		attempt(answered(protocol, request, &size));
@@ -88,10 +94,35 @@ static void roce_keelctl_requests(void)
 	while (sweeping()) {
 		nlh = genl_request(KEEL_CMD_RESOLVE, 0);
 		mnl_attr_put(nlh, KEEL_ATTR_DESTINATION, sizeof(end_a.gid), &end_a.gid);
-		nlh = memcpy(must(malloc(nlh->nlmsg_len)), nlh, nlh->nlmsg_len);
+		nlh = copy_of(nlh);
 		attempt(answered(NETLINK_GENERIC, nlh, &size));
 		expect(size);
 		free(nlh);
+	}
+}
+
+static size_t portmap_size(void)
+{
+	size_t size;
+
+	expect(answered(NETLINK_GENERIC, genl_request(KEEL_CMD_PORTMAP_GET, NLM_F_DUMP), &size));
+	return size;
+}
+
+/* What iwpmd says of a peer that is about to connect. The record goes with its listener. */
+static void iwarp_remote_info(void)
+{
+	struct sockaddr *local = address_of(&end_a, 7100), *peer = address("192.0.2.9", 7101);
+	struct addresses addresses = ADDRESSES(local, peer, local, peer);
+	struct nlmsghdr *nlh = copy_of(addressed(OP(REMOTE_INFO), 0, addresses));
+
+	while (sweeping()) {
+		struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP, local, 1);
+		size_t before = portmap_size(), size;
+
+		attempt(answered(NETLINK_RDMA, nlh, &size));
+		expect(portmap_size() > before);
+		expect(!rdma_destroy_id(listener));
 	}
 }
 
@@ -193,6 +224,7 @@ static void roce_new_namespace(void)
 static const struct test_case cases[] = {
 	CASE(nldev_requests),
 	CASE(roce_keelctl_requests),
+	CASE(iwarp_remote_info),
 	CASE(roce_new_address),
 	CASE(iwarp_and_new_roce_link),
 	CASE(roce_and_new_iwarp_link),

@@ -142,6 +142,17 @@ static void qps(void)
 	}
 }
 
+static void roce_unreliable_qps(void)
+{
+	struct pair *uc = new_pair(.type = IBV_QPT_UC, .unconnected = true);
+	struct pair *ud = new_pair(.type = IBV_QPT_UD, .unconnected = true);
+
+	while (sweeping()) {
+		make_qp(&uc->a, NULL);
+		make_qp(&ud->a, NULL);
+	}
+}
+
 static void sweep_transitions(enum ibv_qp_type type)
 {
 	struct pair *p = new_pair(.type = type, .unconnected = true);
@@ -278,6 +289,7 @@ static const struct test_case cases[] = {
 	CASE(roce_reregistration),
 	CASE(roce_window),
 	CASE(roce_resizing),
+	CASE(roce_unreliable_qps),
 	CASE(roce_transitions),
 	CASE(roce_datagrams),
 	CASE(roce_jobs),

@@ -10,7 +10,7 @@
  * In each pass one attempt meets one failure. It may succeed all the same. If not, it must say
  * that it ran short, must have changed no count, and must succeed when it is made again.
  * Each failure comes twice: alone, and as the start of a shortage in which every later
- * allocation from a slab fails too.
+ * allocation from a slab fails too. If failslab filters by cache, only the marked caches fail.
  *
  * $SAMPLES, if set, is about the most places to try in one attempt. $ALONE, if set, leaves
  * out the shortages.
