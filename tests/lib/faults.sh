@@ -10,24 +10,30 @@ FAULTS=/sys/module/keel_faults/parameters
 SAYS_NO_MEMORY='Cannot allocate memory| is 12, expected 0|errno 12\)'
 SAYS_NO_MEMORY+='|open_context|ibv_alloc_pd.*Protocol not supported'
 
+latest_reason() {
+	keelctl why | sed -n '$s/^[^,]* ago, //p'
+}
+
+# blames_no_limit OLD-REASON: that one is an earlier test's.
 blames_no_limit() {
 	local reason limit='(it has|is free, of|its limit of) [0-9]'
 
-	reason=$(keelctl why | tail -1)
-	[[ ! $reason =~ $limit ]] || fail "the reason is: $reason"
+	reason=$(latest_reason)
+	[[ $reason == "$1" || ! $reason =~ $limit ]] || fail "the reason is: $reason"
 }
 
 # fail_each_allocation ATTEMPT CHECK: ATTEMPT meets a failure of Keel's first allocation, then of
 # its second, and so on. After each, CHECK must come to hold. A last ATTEMPT meets none.
 # ATTEMPT sets REFUSED if it came to nothing, and fails if it gave the wrong reason.
 fail_each_allocation() {
-	local place left refusals=0 victim REFUSED
+	local place left refusals=0 victim old_reason REFUSED
 	local -A seen=()
 
 	keel_only "it fails the allocations of Keel's modules"
 	[[ $KERNEL == stock ]] || skip "tests/faults is for Debian 12's kernel"
 	defer unload_modules keel_faults
 	load_module keel_faults
+	old_reason=$(latest_reason)
 	for ((place = 1; ; place++)); do
 		REFUSED=''
 		echo $place >$FAULTS/countdown
@@ -40,7 +46,7 @@ fail_each_allocation() {
 		((left == 0)) || break
 		[[ $REFUSED ]] || continue
 		((++refusals))
-		[[ ${seen[${victim%% *}]-} ]] || blames_no_limit
+		[[ ${seen[${victim%% *}]-} ]] || blames_no_limit "$old_reason"
 		seen[${victim%% *}]=yes
 	done
 	[[ -z $REFUSED ]] || fail "$1 is refused by itself"
