@@ -291,6 +291,13 @@ auxiliary_name() {
 	done
 }
 
+# topo_port, with the driver taken off its FUNCTION.
+topo_unbound_port() {
+	topo_port
+	FUNCTION=$(auxiliary_name 0)
+	echo "$FUNCTION" >"$BINDINGS/unbind"
+}
+
 # try_binding [COMMAND]: with no command that is to fail, the driver must bind.
 try_binding() {
 	if echo "$FUNCTION" >"$BINDINGS/bind"; then
@@ -310,9 +317,7 @@ fail_in_verbs() {
 }
 
 fail_in_binding() {
-	topo_port
-	FUNCTION=$(auxiliary_name 0)
-	echo "$FUNCTION" >"$BINDINGS/unbind"
+	topo_unbound_port
 	sweep bind_and_unbind
 }
 
@@ -347,9 +352,7 @@ try_whole_binding() {
 }
 
 starve_binding() {
-	topo_port
-	FUNCTION=$(auxiliary_name 0)
-	echo "$FUNCTION" >"$BINDINGS/unbind"
+	topo_unbound_port
 	BEFORE=$(card objects 0)
 	fail_each_allocation try_whole_binding card_is_as_before
 }
