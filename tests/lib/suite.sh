@@ -59,6 +59,12 @@ needs_card() {
 	[[ $1 == "$CARD"?(,"$OTHER_CARD") ]] || add_test card fail "this suite needs tests/vm/run --card $1"
 }
 
+# Says that the suite asserts rates or times. tests/run looks for this line, and gives the suite
+# guests of its own. A long test costs the host little there, so it may take long.
+needs_virtual_clock() {
+	TEST_TIMEOUT=900
+}
+
 # End the shell at the first command that fails, and say where that was.
 strict() {
 	set -Eeuo pipefail
