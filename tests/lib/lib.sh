@@ -2,7 +2,8 @@
 # shellcheck shell=bash
 #
 # Everything that a test, or a command given to tests/vm/run, can call in the guest.
-# The harness sets KERNEL (stock, debug or newest) and STACK (keel or intree).
+# The harness sets KERNEL (stock, debug or newest), STACK (keel or intree) and
+# CLOCK (real or virtual).
 
 [[ -e /run/keel/env ]] || {
 	echo "tests/lib is for guests only: use tests/vm/run" >&2
@@ -16,6 +17,7 @@
 . "$KEEL"/tests/lib/cm.sh
 . "$KEEL"/tests/lib/iwarp.sh
 . "$KEEL"/tests/lib/flap.sh
+. "$KEEL"/tests/lib/links.sh
 . "$KEEL"/tests/lib/peer.sh
 . "$KEEL"/tests/lib/cleanup.sh
 . "$KEEL"/tests/lib/card.sh
