@@ -8,8 +8,12 @@
 #include "netdev.h"
 #include "port.h"
 
-/* IPv6, UDP, the base header, the most that can precede a payload, and the ICRC. */
-#define ROCE_OVERHEAD (40 + 8 + 12 + 20 + 4)
+/*
+ * IPv6, UDP, the BTH, an XRCETH, an AtomicETH and the ICRC. No packet with a payload
+ * has that much, but the in-tree iboe_get_mtu() leaves room for it, and two ends that
+ * each take their own port's active MTU must arrive at the same one.
+ */
+#define ROCE_OVERHEAD (40 + 8 + 12 + 4 + 28 + 4)
 
 enum condition { DISABLED, NO_CARRIER, ACTIVE };
 

@@ -82,6 +82,19 @@ test_port_follows_netdev() {
 	pingpong rc -m 4096 -s 20000
 }
 
+# The in-tree stack passes this too, and so the two agree on every link.
+test_mtu_steps() {
+	local mtu
+
+	topo_single
+	for mtu in 512 1024 2048 4096; do
+		ip link set d0 mtu $((mtu + 95))
+		wait_for mtu_is $((mtu / 2))
+		ip link set d0 mtu $((mtu + 96))
+		wait_for mtu_is $mtu
+	done
+}
+
 test_rate_follows_link() {
 	keel_only "rxe has a table of rates of its own"
 	ip link add va type veth peer name vb
