@@ -19,8 +19,9 @@ $(foreach provider,connectx broadcom,$(eval $(call share,card,$(provider))))
 
 obj-m += keel_core.o
 keel_core-y := core/main.o
-keel_core-y += $(call objects,core/base,card client counter device dma event gid link netdev netns \
-					object port protocol quota refusal shared udata umem vlan)
+keel_core-y += $(call objects,core/base,announce card client counter device dma event gid link \
+					netdev netns object port protocol quota refusal shared \
+					udata umem vlan)
 keel_core-$(CONFIG_CGROUP_RDMA) += core/base/cgroup.o
 keel_core-y += $(call objects,core/addr,fib group path resolution route source)
 keel_core-y += $(call objects,core/verbs,ah context cq jkey job job_table mcast mr pd qp qp_attr \

@@ -12,6 +12,7 @@
 #include <linux/inetdevice.h>
 #include <net/addrconf.h>
 
+#include "announce.h"
 #include "device.h"
 #include "event.h"
 #include "gid.h"
@@ -217,6 +218,15 @@ static void sync_all_gids(void)
 	}
 }
 
+static void announce_new_macs(void)
+{
+	struct keel_port *port;
+
+	ASSERT_RTNL();
+	list_for_each_entry(port, &ports, node)
+		keel_announce_new_macs(port);
+}
+
 int keel_netdev_attach(struct keel_port *port, struct net_device *netdev)
 {
 	int err;
@@ -309,12 +319,15 @@ static int on_netdev_event(struct notifier_block *block, unsigned long event, vo
 		else if (event == NETDEV_UP || event == NETDEV_DOWN || event == NETDEV_CHANGE)
 			follow_link(port);
 	}
+	if (event == NETDEV_CHANGEADDR || event == NETDEV_UP || event == NETDEV_CHANGE)
+		announce_new_macs();
 	return NOTIFY_DONE;
 }
 
 static int on_ipv4_event(struct notifier_block *block, unsigned long event, void *ifa)
 {
 	sync_all_gids();
+	announce_new_macs();
 	return NOTIFY_DONE;
 }
 
@@ -322,6 +335,7 @@ static void sync_later(struct work_struct *work)
 {
 	rtnl_lock();
 	sync_all_gids();
+	announce_new_macs();
 	rtnl_unlock();
 }
 

@@ -91,6 +91,7 @@ static inline unsigned int keel_mtu_bytes(enum keel_mtu mtu)
  * @net_cookie: see @ifindex
  * @retired_at: orders the slots whose address is away; 0 if never used
  * @users: paths that name this slot; while there are any, @addr does not change
+ * @announced_mac: the MAC that the link's other hosts may have for @addr; under RTNL
  */
 struct keel_gid {
 	struct in6_addr addr;
@@ -103,6 +104,7 @@ struct keel_gid {
 	u64 net_cookie;
 	u64 retired_at;
 	unsigned int users;
+	u8 announced_mac[ETH_ALEN] __aligned(2);
 };
 
 struct keel_port {

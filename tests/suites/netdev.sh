@@ -47,3 +47,32 @@ test_lo() {
 	topo_lo
 	both_families
 }
+
+# b_knows MAC: is that what end b has for both addresses of end a?
+b_knows() {
+	[[ $(ip_at b 'neigh show dev vb') =~ $ADDR_A\ lladdr\ $1.*$ADDR6_A\ lladdr\ $1 ]]
+}
+
+# End a sends nothing but the announcements, and the entries of end b never expire.
+test_new_mac_is_announced() {
+	local old
+
+	keel_only "the in-tree stack announces nothing"
+	topo_pair
+	old=$(mac_of a va)
+	a sysctl -qw net.ipv6.conf.va.{keep_addr_on_down=1,router_solicitations=0}
+	b sysctl -qw net.ipv4.conf.vb.arp_evict_nocarrier=0 net.ipv6.conf.vb.ndisc_evict_nocarrier=0
+	ip_at b "neigh replace $ADDR_A lladdr $old nud stale dev vb" \
+		"neigh replace $ADDR6_A lladdr $old nud stale dev vb"
+	ip_at a 'link set va address 02:00:00:00:00:01'
+	b_knows "$old"
+
+	# A server that waits for its client has a QP, and no path yet.
+	spawn a ibv_ud_pingpong -d ra -g 0
+	wait_listening $! "$PORT"
+	ip_at a 'link set va address 02:00:00:00:00:02'
+	wait_for b_knows 02:00:00:00:00:02
+
+	ip_at a 'link set va down' 'link set va address 02:00:00:00:00:03' 'link set va up'
+	wait_for b_knows 02:00:00:00:00:03
+}
