@@ -23,7 +23,7 @@ keel_core-y += $(call objects,core/base,announce card client counter device dma 
 					netdev netns object port protocol quota refusal shared \
 					udata umem vlan)
 keel_core-$(CONFIG_CGROUP_RDMA) += core/base/cgroup.o
-keel_core-y += $(call objects,core/addr,fib group path resolution route source)
+keel_core-y += $(call objects,core/addr,fib group next_hop path resolution route source)
 keel_core-y += $(call objects,core/verbs,ah context cq jkey job job_table mcast mr pd qp qp_attr \
 					 ru srq)
 keel_core-y += $(call objects,core/cm,address connection device id port state)

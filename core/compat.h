@@ -29,6 +29,18 @@ static inline u32 keel_crc32c(u32 crc, const void *data, size_t length)
 #define crc32c keel_crc32c
 #endif
 
+#if !KERNEL_HAS_HRTIMER_SETUP
+#include <linux/hrtimer.h>
+
+static inline void hrtimer_setup(struct hrtimer *timer,
+				 enum hrtimer_restart (*function)(struct hrtimer *timer),
+				 clockid_t clock, enum hrtimer_mode mode)
+{
+	hrtimer_init(timer, clock, mode);
+	timer->function = function;
+}
+#endif
+
 #if !KERNEL_HAS_SOCKADDR_UNSIZED
 #define sockaddr_unsized sockaddr
 #endif

@@ -2,10 +2,9 @@
 /* Routes, then asks ARP or neighbour discovery, and wakes only those who asked that neighbour. */
 
 #include <linux/hashtable.h>
-#include <net/arp.h>
-#include <net/ndisc.h>
 #include <net/netevent.h>
 
+#include "next_hop.h"
 #include "resolution.h"
 
 static DEFINE_SPINLOCK(waiting_lock);
@@ -16,6 +15,7 @@ static int conclude(struct keel_resolution *resolution)
 	const struct keel_route *route = &resolution->route;
 	struct keel_path *path = &resolution->path;
 
+	path->uid = route->asker ? route->asker->uid : current_euid();
 	path->kind = route->kind;
 	memcpy(path->dmac, route->mac, ETH_ALEN);
 	/* Programs ask for the hop limit of an InfiniBand subnet, 0 or 1, and expect routing. */
@@ -31,10 +31,7 @@ static int ask_neighbour(struct keel_resolution *resolution)
 	struct neighbour *neigh;
 
 	resolution->step = KEEL_STEP_NEIGHBOUR;
-	if (ipv6_addr_v4mapped(hop))
-		neigh = __neigh_lookup_errno(&arp_tbl, &hop->s6_addr32[3], route->netdev);
-	else
-		neigh = __neigh_lookup_errno(&nd_tbl, hop, route->netdev);
+	neigh = keel_neighbour_get(route->netdev, hop, true);
 	if (IS_ERR(neigh))
 		return keel_route_refuse(route, PTR_ERR(neigh),
 					 "the neighbour table takes no entry for %pISc",
@@ -131,6 +128,7 @@ static int on_netevent(struct notifier_block *block, unsigned long event, void *
 	if (event != NETEVENT_NEIGH_UPDATE)
 		return NOTIFY_DONE;
 
+	keel_next_hops_invalidate(neigh);
 	guard(spinlock_bh)(&waiting_lock);
 	hash_for_each_possible(waiting, resolution, node, (unsigned long)neigh) {
 		if (resolution->neigh == neigh)

@@ -10,7 +10,9 @@
 
 #include <linux/if_arp.h>
 #include <net/addrconf.h>
+#include <net/arp.h>
 #include <net/ip.h>
+#include <net/ndisc.h>
 
 #include "base/netdev.h"
 #include "fib.h"
@@ -125,4 +127,15 @@ int keel_route_find(struct keel_route *route)
 
 	guard(rcu)();
 	return answer_routed(route);
+}
+
+/* The counted entry of a next hop. Without one: an error pointer with @create, else NULL. */
+struct neighbour *keel_neighbour_get(struct net_device *netdev, const struct in6_addr *address,
+				     bool create)
+{
+	bool ipv4 = ipv6_addr_v4mapped(address);
+	const void *key = ipv4 ? (const void *)&address->s6_addr32[3] : address;
+	struct neigh_table *table = ipv4 ? &arp_tbl : &nd_tbl;
+
+	return create ? __neigh_lookup_errno(table, key, netdev) : neigh_lookup(table, key, netdev);
 }

@@ -8,6 +8,7 @@
 struct keel_route {
 	/* The question. @netdev has the address @src, and frames leave by it. */
 	const struct keel_owner *asker;	/* hears why not; NULL for the caller */
+	bool quiet;			/* nobody does */
 	struct net_device *netdev;
 	struct in6_addr src;
 	struct in6_addr dst;
@@ -24,11 +25,14 @@ struct keel_route {
 ({											\
 	const struct keel_route *__route = (route);					\
 											\
+	__route->quiet ? (err) :							\
 	keel_refuse_for(__route->asker, err, "%pISc from %pISc on %s: " fmt,		\
 			keel_printable(&__route->dst), keel_printable(&__route->src),	\
 			__route->netdev->name, ##__VA_ARGS__);				\
 })
 
 int keel_route_find(struct keel_route *route);
+struct neighbour *keel_neighbour_get(struct net_device *netdev, const struct in6_addr *address,
+				     bool create);
 
 #endif

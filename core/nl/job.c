@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* "keelctl job", and the count of jobs in "rdma resource". Each dump resumes at a number. */
 
+#include "addr/next_hop.h"
 #include "base/device.h"
 #include "base/netns.h"
 #include "base/refusal.h"
@@ -121,14 +122,18 @@ static struct keel_job *get_job(const struct genl_info *request, int by)
 	return ERR_PTR(keel_refuse(-ENOENT, "%s has no such job", dev->name));
 }
 
-static int put_address(struct sk_buff *skb, u32 index, const struct keel_job_address *address)
+static int put_address(struct sk_buff *skb, const struct keel_job *job, u32 index,
+		       const struct keel_job_address *address)
 {
+	struct keel_path path = keel_job_path(job, address);
+
+	keel_path_refresh(&path);
 	return nla_put_u32(skb, KEEL_ATTR_JOB_INDEX, index) ?:
 	       nla_put_in6_addr(skb, KEEL_ATTR_DESTINATION, &address->dest.dgid) ?:
 	       nla_put_u32(skb, KEEL_ATTR_JOB_QPN, address->qpn) ?:
 	       nla_put_u32(skb, KEEL_ATTR_GID_INDEX, address->dest.sgid_index) ?:
-	       nla_put_u32(skb, KEEL_ATTR_KIND, address->kind) ?:
-	       nla_put(skb, KEEL_ATTR_MAC, ETH_ALEN, address->dmac);
+	       nla_put_u32(skb, KEEL_ATTR_KIND, path.kind) ?:
+	       nla_put(skb, KEEL_ATTR_MAC, ETH_ALEN, path.dmac);
 }
 
 static int dump_addresses(struct sk_buff *skb, struct netlink_callback *callback,
@@ -140,7 +145,7 @@ static int dump_addresses(struct sk_buff *skb, struct netlink_callback *callback
 	xa_for_each_start(&job->addresses, *index, address, *index) {
 		void *record = keel_genl_begin(skb, callback);
 
-		if (keel_genl_end(skb, record, !record || put_address(skb, *index, address)))
+		if (keel_genl_end(skb, record, !record || put_address(skb, job, *index, address)))
 			return -EMSGSIZE;
 	}
 	return 0;

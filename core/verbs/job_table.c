@@ -42,7 +42,7 @@ static int store(struct keel_job *job, u32 index, const struct keel_path *path, 
 	new = kmalloc(sizeof(*new), GFP_KERNEL_ACCOUNT);
 	if (!new)
 		return keel_refuse(-ENOMEM, "no memory for entry %u of a job's table", index);
-	*new = (struct keel_job_address){ path->dest, qpn, .kind = path->kind };
+	*new = (struct keel_job_address){ path->dest, qpn, path->uid, .kind = path->kind };
 	ether_addr_copy(new->dmac, path->dmac);
 
 	guard(mutex)(&job->lock);

@@ -20,10 +20,11 @@ struct keel_destination {
 	u8 service_level;
 };
 
-/* How to get there. */
+/* How to get there, as of when it was resolved. <keel/next_hop.h> follows later changes. */
 struct keel_path {
 	struct keel_destination dest;
 	struct keel_gid *sgid;		/* counted; NULL if there is no path */
+	kuid_t uid;			/* for whom it was routed, which rules may ask */
 	enum keel_path_kind kind;
 	u8 dmac[ETH_ALEN] __aligned(2);
 };

@@ -197,6 +197,21 @@ static inline const struct keel_job_address *keel_job_address_rcu(struct keel_jo
 	return xa_load(&job->addresses, index);
 }
 
+/* An entry as a path. That holds no count on its GID, since the job does. */
+static inline struct keel_path keel_job_path(const struct keel_job *job,
+					     const struct keel_job_address *address)
+{
+	struct keel_path path = {
+		.dest	= address->dest,
+		.sgid	= &job->dev->port.gids[address->dest.sgid_index],
+		.uid	= address->uid,
+		.kind	= address->kind,
+	};
+
+	memcpy(path.dmac, address->dmac, ETH_ALEN);
+	return path;
+}
+
 /* Events, from any context */
 
 static inline void keel_object_event(struct keel_object *obj, enum keel_event event)
@@ -234,7 +249,7 @@ struct keel_description {
 		const char *name;
 		const char *text;	/* if NULL, number is the value */
 		u32 number;
-	} values[8];
+	} values[12];
 };
 
 static inline void keel_describe(struct keel_description *out, const char *name,

@@ -81,6 +81,7 @@ struct keel_job_attr {
 struct keel_job_address {
 	struct keel_destination dest;	/* the job holds the source GID */
 	u32 qpn;
+	kuid_t uid;
 	u8 dmac[ETH_ALEN] __aligned(2);
 	u8 kind;			/* enum keel_path_kind */
 	struct rcu_head rcu;
