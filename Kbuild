@@ -37,10 +37,12 @@ keel_core-y += $(call objects,core/uverbs,context cq device dispatch event expor
 					  ioctl job method mr qp registers request ru srq table write)
 
 obj-m += keel_roce.o
-keel_roce-y := $(call objects,drivers/roce,answer completer cq device execute icrc main mcast qp \
-					   receive requester responder ring rq sq srq transmit wire \
-					   $(soft))
-keel_roce-y += $(call objects,drivers/roce/ru,completer flow job link qp requester rq sq target wire)
+keel_roce-y := $(call objects,drivers/roce,ah answer completer congestion cq device ecn execute \
+					   frame icrc main mcast qp reads receive requester \
+					   responder retry ring rq share sq srq throttle transmit \
+					   window wire $(soft))
+keel_roce-y += $(call objects,drivers/roce/ru,completer flow job link qp recovery requester rq \
+					      scoreboard sq target wire)
 
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake listener main qp receive ring \

@@ -73,8 +73,31 @@ static void next_packet(const struct roce_qp *qp, const struct roce_answer *answ
 static void send_ack(struct roce_qp *qp, u8 syndrome, u32 psn)
 {
 	struct roce_packet packet = response(qp, ROCE_ACK, syndrome, psn);
+	struct roce_route route __uninitialized;
 
-	roce_transmit(qp, &qp->base.attr.path, &packet, NULL, NULL);
+	roce_route_to_peer(&route, qp, &qp->rq.hop);
+	roce_transmit(qp, &route, &packet, NULL, NULL);
+}
+
+/* The QP fails with this NAK. */
+static void send_fatal_nak(struct roce_qp *qp, u8 syndrome, u32 psn)
+{
+	qp->rq.fatal_syndrome = syndrome;
+	qp->rq.fatal_psn = psn;
+	send_ack(qp, syndrome, psn);
+}
+
+/*
+ * A fatal NAK can be lost like any packet. If the failed QP were then silent, its peer would
+ * retry to the end and report a time-out instead of the cause. So it says the same again.
+ */
+void roce_repeat_fatal_nak(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+
+	if (qp->rq.fatal_syndrome && roce_is_from_peer(qp, arrival) &&
+	    ((packet->flags & ROCE_ACK_REQUEST) || roce_op_is_answered(packet->op)))
+		send_ack(qp, qp->rq.fatal_syndrome, qp->rq.fatal_psn);
 }
 
 /*
@@ -84,13 +107,14 @@ static void send_ack(struct roce_qp *qp, u8 syndrome, u32 psn)
 static void fail_read(struct roce_qp *qp, struct roce_answer *answer,
 		      const struct soft_cursor *cursor, u32 psn)
 {
-	send_ack(qp, ROCE_SYNDROME_ACCESS, psn);
 	answer->pending = false;
 	if (answer->replay) {
+		send_ack(qp, ROCE_SYNDROME_ACCESS, psn);
 		roce_count(qp->dev, ROCE_DROP_ACCESS);
 		roce_qp_defer(qp);
 		return;
 	}
+	send_fatal_nak(qp, ROCE_SYNDROME_ACCESS, psn);
 	soft_cursor_explain(cursor, &qp->base);
 	roce_qp_fail(qp);
 	keel_object_event(&qp->base.obj, KEEL_EVENT_QP_ACCESS_ERROR);
@@ -103,13 +127,16 @@ static int send_part(struct roce_qp *qp, struct roce_answer *answer, int budget)
 	enum roce_outcome outcome;
 	struct roce_packet packet;
 	struct soft_cursor cursor;
+	struct roce_route route;
 
+	roce_route_to_peer(&route, qp, &qp->rq.hop);
 	soft_cursor_init(&cursor, &asker, &answer->source, 1, answer->sent * qp->mtu);
 	do {
 		next_packet(qp, answer, 1, &packet);
-		outcome = roce_transmit(qp, &qp->base.attr.path, &packet, &cursor, &qp->rq.stalls);
+		outcome = roce_transmit(qp, &route, &packet, &cursor, &qp->rq.stalls);
 		if (outcome > ROCE_LOST)
 			break;
+		roce_throttle_sent(&qp->rq.throttle, 1);
 		answer->sent++;
 		answer->pending = !(packet.flags & ROCE_LAST);
 	} while (--budget && answer->pending && outcome == ROCE_SENT_OUT);
@@ -122,10 +149,28 @@ static int send_part(struct roce_qp *qp, struct roce_answer *answer, int budget)
 	return outcome > ROCE_LOST ? -1 : budget;
 }
 
+/*
+ * What the budget leaves is sent from a softirq of this CPU. A virtual link queues frames on
+ * the CPU that sends them, so from another one the rest could overtake those before it.
+ */
+static void send_rest_later(struct roce_qp *qp, bool throttled)
+{
+	if (throttled)
+		roce_qp_wake_at(qp, jiffies + 1);
+	else
+		queue_work(system_bh_wq, &qp->answer_work);
+}
+
 void roce_answers_send(struct roce_qp *qp)
 {
 	struct roce_rq *rq = &qp->rq;
-	int budget = ROCE_BUDGET;
+	u32 allowance = U32_MAX;
+	int budget;
+
+	lockdep_assert_held(&rq->lock);
+	if (unlikely(rq->throttle.gap))
+		allowance = roce_throttle_allowance(&rq->throttle, ktime_get_ns());
+	budget = min_t(u32, allowance, ROCE_BUDGET);
 
 	while (rq->answers_sent != rq->answers_made) {
 		struct roce_answer *answer = answer_at(rq, rq->answers_sent);
@@ -135,7 +180,7 @@ void roce_answers_send(struct roce_qp *qp)
 			continue;
 		}
 		if (!budget)
-			roce_qp_defer(qp);
+			send_rest_later(qp, allowance <= ROCE_BUDGET);
 		if (budget <= 0)
 			return;
 		budget = send_part(qp, answer, budget);
@@ -152,12 +197,12 @@ void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8
 
 	if (arrival->response) {
 		*arrival->response = response(qp, ROCE_ACK, syndrome, psn);
-	} else if (likely(rq->answers_sent == rq->answers_made)) {
-		send_ack(qp, syndrome, psn);
-	} else if (syndrome > ROCE_SYNDROME_SEQUENCE) {
+	} else if (unlikely(syndrome > ROCE_SYNDROME_SEQUENCE)) {
 		/* This is the QP's last word. Say what can be said before it. */
 		rq->ack_due = false;
 		roce_answers_send(qp);
+		send_fatal_nak(qp, syndrome, psn);
+	} else if (likely(rq->answers_sent == rq->answers_made)) {
 		send_ack(qp, syndrome, psn);
 	} else {
 		roce_count(qp->dev, ROCE_ACKS_DEFERRED);

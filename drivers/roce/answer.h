@@ -11,6 +11,7 @@ bool roce_answers_have_room(const struct roce_qp *qp);
 void roce_answers_send(struct roce_qp *qp);
 
 void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8 syndrome, u32 psn);
+void roce_repeat_fatal_nak(struct roce_qp *qp, const struct roce_arrival *arrival);
 void roce_answer(struct roce_qp *qp, const struct roce_arrival *arrival,
 		 struct roce_answer *answer);
 void roce_answer_again(struct roce_qp *qp, const struct roce_arrival *arrival);

@@ -11,7 +11,7 @@
  */
 struct roce_arrival {
 	const struct roce_packet *packet;
-	const struct net_device *netdev;
+	struct net_device *netdev;
 	const struct in6_addr *source;
 	const struct in6_addr *destination;
 	const void *ip_header;		/* for datagrams */
@@ -19,6 +19,7 @@ struct roce_arrival {
 	/* From the wire. */
 	const struct sk_buff *skb;
 	unsigned int payload_offset;
+	bool marked;			/* by a switch, as having met congestion */
 
 	/* From the same device. */
 	const struct roce_qp *sender;

@@ -1,93 +1,26 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include "completer.h"
-#include "sq.h"
+#include "retry.h"
 
-#define TIMEOUT_UNIT_NS		4096
-#define RNR_RETRY_FOR_EVER	7
-
-/* A software peer is only as prompt as its scheduler. */
-#define MIN_TIMEOUT_NS		(16 * NSEC_PER_MSEC)
-
-/* Each time-out in a row doubles the next, up to the four times that the specification allows. */
-void roce_expect_progress(struct roce_qp *qp)
-{
-	u64 ns = max_t(u64, (u64)TIMEOUT_UNIT_NS << qp->base.attr.timeout, MIN_TIMEOUT_NS);
-
-	if (!qp->sq.paused)
-		qp->sq.deadline = jiffies + 1 +
-				  DIV_ROUND_UP(ns << min(qp->sq.timeouts, 2), TICK_NSEC);
-}
-
-void roce_pause(struct roce_qp *qp, unsigned long duration)
-{
-	qp->sq.paused = true;
-	qp->sq.deadline = jiffies + duration;
-}
-
-void roce_go_back(struct roce_qp *qp)
-{
-	struct roce_sq *sq = &qp->sq;
-
-	sq->psn = sq->unacked;
-	sq->next = sq->head;
-	sq->reads = 0;
-	sq->unasked = 0;
-	sq->recovering = true;
-}
-
-/* Everything that was in flight behind a loss shows the same loss, so go back only once. */
-static void recover_from_loss(struct roce_qp *qp)
-{
-	struct roce_sq *sq = &qp->sq;
-
-	if (sq->recovering)
-		return;
-	roce_count(qp->dev, ROCE_RETRIES);
-	sq->window = max(sq->window / 2, ROCE_MIN_WINDOW);
-	roce_go_back(qp);
-	roce_expect_progress(qp);
-}
-
-void roce_check_deadline(struct roce_qp *qp)
-{
-	const struct keel_qp_attr *attr = &qp->base.attr;
-	struct roce_sq *sq = &qp->sq;
-
-	if (!roce_has_deadline(qp) || time_before(jiffies, sq->deadline))
-		return;
-
-	if (sq->paused) {
-		sq->paused = false;
-	} else if (sq->timeouts >= attr->retries) {
-		roce_count(qp->dev, ROCE_RETRIES_EXCEEDED);
-		roce_qp_explain(qp, -ETIMEDOUT,
-				"QP %u at %pISc (%pM) did not answer PSN %u in %u tries",
-				attr->peer_qpn, keel_printable(&attr->path.dest.dgid),
-				attr->path.dmac, sq->unacked & ROCE_PSN_MASK, sq->timeouts + 1);
-		roce_sq_fail(qp, KEEL_WC_RETRIES_EXCEEDED);
-	} else {
-		roce_count(qp->dev, ROCE_RETRIES);
-		sq->timeouts++;
-		sq->window = ROCE_MIN_WINDOW;
-		roce_go_back(qp);
-	}
-	roce_expect_progress(qp);
-}
+#define RNR_RETRY_FOR_EVER 7
 
 /* Moves unacked up to @psn, which is within the oldest request or at its end. */
 static void progress(struct roce_qp *qp, u32 psn)
 {
 	struct roce_sq *sq = &qp->sq;
 
-	sq->unacked = psn;
-	if (roce_psn_before(sq->psn, psn))
+	if (roce_psn_before(sq->psn, psn)) {
+		roce_share_acked(roce_oldest_share(sq), sq->psn - sq->unacked);
 		sq->psn = psn;
+	} else {
+		roce_share_acked(roce_oldest_share(sq), psn - sq->unacked);
+	}
+	sq->unacked = psn;
 	sq->timeouts = 0;
 	sq->rnr_naks = 0;
 	sq->recovering = false;
-	sq->window = min(sq->window + 1, ROCE_MAX_WINDOW);
-	roce_expect_progress(qp);
+	roce_expect_progress(sq);
 	if (psn == roce_wqe_end(roce_sq_wqe(sq, sq->head)))
 		roce_sq_complete(qp, KEEL_WC_SUCCESS);
 }
@@ -102,7 +35,7 @@ static bool acknowledge_before(struct roce_qp *qp, u32 psn)
 		u32 end = roce_wqe_end(wqe);
 
 		if (roce_op_is_answered(wqe->verb->op)) {
-			recover_from_loss(qp);
+			roce_recover_from_loss(qp);
 			return false;
 		}
 		progress(qp, roce_psn_before(psn, end) ? psn : end);
@@ -127,6 +60,7 @@ static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 	}
 	sq->timeouts = 0;
 	roce_go_back(qp);
+	roce_share_acked(roce_oldest_share(sq), 0);
 	roce_pause(qp, 1 + usecs_to_jiffies(roce_rnr_microseconds(syndrome - ROCE_SYNDROME_RNR)));
 }
 
@@ -159,7 +93,7 @@ static void take_ack(struct roce_qp *qp, u32 psn, u8 syndrome)
 		take_rnr_nak(qp, syndrome);
 	} else if (syndrome == ROCE_SYNDROME_SEQUENCE) {
 		roce_count(qp->dev, ROCE_SEQUENCE_NAKS);
-		recover_from_loss(qp);
+		roce_recover_from_loss(qp);
 	} else {
 		take_fatal_nak(qp, syndrome);
 	}
@@ -206,7 +140,7 @@ static void take_answer(struct roce_qp *qp, u32 psn, const struct roce_arrival *
 	const struct roce_packet *packet = arrival->packet;
 	struct roce_sq *sq = &qp->sq;
 	struct roce_wqe *wqe = roce_sq_wqe(sq, sq->head);
-	u32 index = psn - wqe->first_psn, end = index + packet->psns;
+	u32 index = psn - wqe->first_psn;
 
 	if (!is_response_to(qp, wqe, index, packet)) {
 		roce_qp_explain(qp, -EPROTO, "a response of %u bytes at PSN %u does not fit the %s",
@@ -215,11 +149,18 @@ static void take_answer(struct roce_qp *qp, u32 psn, const struct roce_arrival *
 	} else if (!place(qp, wqe, index * qp->mtu, arrival)) {
 		roce_sq_fail(qp, KEEL_WC_LOCAL_PROTECTION);
 	} else {
-		/* After going back, a request is counted only once it has been sent again. */
-		if ((end == wqe->psns || end % ROCE_CHUNK == 0) && roce_psn_before(psn, sq->psn))
-			sq->reads--;
+		roce_reads_answered(&sq->reads, psn + packet->psns);
 		progress(qp, psn + packet->psns);
 	}
+}
+
+/* The timed packet asked for a response, so the first at or after it is the one. */
+static void measure(struct roce_sq *sq, u32 psn)
+{
+	if (!sq->timed || roce_psn_before(psn, sq->timed_psn))
+		return;
+	roce_share_measured(sq->timed, ktime_get_ns() - sq->timed_at);
+	sq->timed = NULL;
 }
 
 void roce_take_response(struct roce_qp *qp, const struct roce_arrival *arrival)
@@ -229,9 +170,18 @@ void roce_take_response(struct roce_qp *qp, const struct roce_arrival *arrival)
 	u32 ahead = (packet->psn - sq->unacked) & ROCE_PSN_MASK;
 	u32 psn = sq->unacked + ahead;
 
-	if (ahead >= sq->fresh - sq->unacked)
+	lockdep_assert_held(&sq->lock);
+	if (ahead >= sq->fresh - sq->unacked) {
 		roce_count(qp->dev, ROCE_DROP_STALE_RESPONSE);
-	else if (packet->op == ROCE_ACK)
+		return;
+	}
+	if (unlikely(sq->probes))
+		roce_end_probing(qp, psn, packet);
+	if (unlikely(arrival->marked) && packet->op != ROCE_ACK)
+		roce_share_congested(&sq->shares[ROCE_INBOUND], 0, 0);
+	measure(sq, psn);
+
+	if (packet->op == ROCE_ACK)
 		take_ack(qp, psn, packet->syndrome);
 	else if (acknowledge_before(qp, psn))
 		take_answer(qp, psn, arrival);

@@ -3,6 +3,7 @@
 
 #include <linux/sizes.h>
 
+#include "ah.h"
 #include "cq.h"
 #include "mcast.h"
 #include "qp.h"
@@ -33,7 +34,7 @@ static const struct keel_device_attr attributes = {
 	.atomics	= true,
 };
 
-/* The first fifteen are the in-tree rxe's, for the exporters that know them. */
+/* For the exporters that know them, the first fifteen are rxe's and the last three mlx5's. */
 static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_SENT]			= "sent_pkts",
 	[ROCE_RECEIVED]			= "rcvd_pkts",
@@ -74,21 +75,15 @@ static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_DROP_JOB_SECRET]		= "drop_job_secret",
 	[ROCE_DROP_NO_CONTEXT]		= "drop_no_context",
 	[ROCE_JOB_KEY_ERRORS]		= "job_key_err",
+	[ROCE_DROP_NO_ROUTE]		= "drop_no_route",
+	[ROCE_MARKED]			= "np_ecn_marked_roce_packets",
+	[ROCE_CNPS_SENT]		= "np_cnp_sent",
+	[ROCE_CNPS_HANDLED]		= "rp_cnp_handled",
 };
 
 static const char *counter_name(unsigned int index)
 {
 	return counter_names[index];
-}
-
-/* Work requests name an address handle by its id. */
-static int create_ah(struct keel_ah *ah, struct keel_udata *udata)
-{
-	struct rxe_create_ah_resp *reply = keel_udata_reply(udata, sizeof(*reply));
-
-	if (!IS_ERR_OR_NULL(reply))
-		reply->ah_num = ah->obj.id;
-	return PTR_ERR_OR_ZERO(reply);
 }
 
 /* An RU QP shares nothing with the RoCE ones but its CQs, keys and the format of its rings. */
@@ -162,7 +157,7 @@ static const struct keel_device_ops operations = {
 	.object_size	= {
 		[KEEL_OBJECT_CONTEXT]	= sizeof(struct keel_context),
 		[KEEL_OBJECT_PD]	= sizeof(struct keel_pd),
-		[KEEL_OBJECT_AH]	= sizeof(struct keel_ah),
+		[KEEL_OBJECT_AH]	= sizeof(struct roce_ah),
 		[KEEL_OBJECT_MR]	= sizeof(struct soft_mr),
 		[KEEL_OBJECT_MW]	= sizeof(struct soft_mw),
 		[KEEL_OBJECT_CQ]	= sizeof(struct roce_cq),
@@ -197,7 +192,7 @@ static const struct keel_device_ops operations = {
 	.create_srq	= roce_create_srq,
 	.modify_srq	= roce_modify_srq,
 	.destroy_srq	= roce_destroy_srq,
-	.create_ah	= create_ah,
+	.create_ah	= roce_create_ah,
 	.create_qp	= create_qp,
 	.modify_qp	= modify_qp,
 	.query_qp	= query_qp,

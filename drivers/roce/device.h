@@ -49,6 +49,10 @@ enum roce_counter {
 	ROCE_DROP_JOB_SECRET,
 	ROCE_DROP_NO_CONTEXT,
 	ROCE_JOB_KEY_ERRORS,
+	ROCE_DROP_NO_ROUTE,
+	ROCE_MARKED,
+	ROCE_CNPS_SENT,
+	ROCE_CNPS_HANDLED,
 	ROCE_COUNTERS
 };
 
@@ -63,6 +67,7 @@ struct roce_device {
 };
 
 extern struct keel_link_type roce_link_type;
+extern struct workqueue_struct *roce_workqueue;
 
 static inline struct roce_device *to_roce_device(const struct keel_device *dev)
 {

@@ -1,38 +1,59 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The buffer of an outgoing frame, for RoCE and for jobs. */
+/* Frames to an interface, for RoCE and for jobs. All under RCU, with bottom halves off. */
 #ifndef _KEEL_ROCE_FRAME_H
 #define _KEEL_ROCE_FRAME_H
 
-#include <linux/netdevice.h>
-#include <net/route.h>
+#include <linux/ip.h>
+#include <linux/udp.h>
+#include <net/dsfield.h>
+#include <net/inet_ecn.h>
+#include <keel/next_hop.h>
 
-/* Otherwise its queue would take a frame, and drop it without an error. */
-static inline bool roce_can_send(const struct net_device *netdev)
+#include "device.h"
+
+/* All that goes in front of a UDP payload. It lives on the stack, for a batch of packets. */
+struct roce_route {
+	struct net_device *netdev;
+	const struct in6_addr *source;
+	struct keel_destination dest;
+	const struct keel_next_hop *hop;
+	u16 source_port;		/* the caller sets these two */
+	u16 port;
+	enum roce_counter drop;		/* why nothing can be sent, or 0 */
+};
+
+static inline unsigned int roce_ip_header_size(const struct keel_destination *dest)
 {
-	return netif_running(netdev) && netif_carrier_ok(netdev);
+	return ipv6_addr_v4mapped(&dest->dgid) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
 }
 
-/* With @size bytes to fill, from the IP header on. */
-static inline struct sk_buff *roce_frame_alloc(struct net_device *netdev, unsigned int size)
+/* Of a packet that has been received, with its ECN bits. */
+static inline u8 roce_frame_traffic_class(const struct sk_buff *skb)
 {
-	unsigned int headroom = LL_RESERVED_SPACE(netdev);
-	struct sk_buff *skb = __netdev_alloc_skb(netdev, headroom + size + netdev->needed_tailroom,
-						 GFP_ATOMIC | __GFP_NOWARN | __GFP_NOMEMALLOC);
-
-	if (likely(skb)) {
-		skb_reserve(skb, headroom);
-		skb_put(skb, size);
-	}
-	return skb;
+	return skb->protocol == htons(ETH_P_IP) ? ipv4_get_dsfield(ip_hdr(skb)) :
+						  ipv6_get_dsfield(ipv6_hdr(skb));
 }
 
-/* Tells the layers below what the IP header says. */
-static inline void roce_frame_label(struct sk_buff *skb, unsigned int ip_size, u8 traffic_class)
+static inline bool roce_frame_is_marked(const struct sk_buff *skb)
 {
-	skb_reset_network_header(skb);
-	skb_set_transport_header(skb, ip_size);
-	skb->protocol = htons(ip_size == sizeof(struct iphdr) ? ETH_P_IP : ETH_P_IPV6);
-	skb->priority = rt_tos2priority(traffic_class);
+	return INET_ECN_is_ce(roce_frame_traffic_class(skb));
 }
+
+static inline void *roce_frame_payload(const struct sk_buff *skb)
+{
+	return udp_hdr(skb) + 1;
+}
+
+void roce_route_along(struct roce_route *route, const struct keel_path *path,
+		      struct keel_next_hop *hop, const struct keel_object *owner);
+void roce_route_back(struct roce_route *route, struct keel_next_hop *hop, const struct sk_buff *skb,
+		     struct net_device *netdev, const struct in6_addr *ours,
+		     const struct in6_addr *theirs);
+
+unsigned int roce_put_ip_header(void *to, const struct in6_addr *source,
+				const struct keel_destination *dest, unsigned int size);
+enum roce_counter roce_frame_check(const struct roce_route *route, unsigned int size);
+struct sk_buff *roce_frame_alloc(const struct roce_route *route, unsigned int size);
+bool roce_frame_send(struct sk_buff *skb, const struct roce_route *route);
 
 #endif

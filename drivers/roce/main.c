@@ -17,6 +17,9 @@ static int __init roce_init(void)
 	roce_workqueue = alloc_workqueue(KBUILD_MODNAME, WQ_UNBOUND, 0);
 	if (!roce_workqueue)
 		return -ENOMEM;
+	err = roce_congestion_init();
+	if (err)
+		goto no_congestion;
 	err = ru_flow_table_init();
 	if (err)
 		goto no_flows;
@@ -31,6 +34,8 @@ static int __init roce_init(void)
 no_receiving:
 	ru_flow_table_exit();
 no_flows:
+	roce_congestion_exit();
+no_congestion:
 	destroy_workqueue(roce_workqueue);
 	return err;
 }
@@ -40,6 +45,7 @@ static void __exit roce_exit(void)
 	keel_link_type_unregister(&roce_link_type);
 	roce_receive_exit();
 	ru_flow_table_exit();
+	roce_congestion_exit();
 	roce_icrc_exit();
 	destroy_workqueue(roce_workqueue);
 }

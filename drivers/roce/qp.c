@@ -34,7 +34,7 @@ static void run_responder(struct roce_qp *qp)
 		roce_answers_send(qp);
 }
 
-static void work(struct work_struct *item)
+static void roce_qp_work(struct work_struct *item)
 {
 	struct roce_qp *qp = container_of(item, struct roce_qp, work);
 
@@ -45,12 +45,37 @@ static void work(struct work_struct *item)
 		run_responder(qp);
 }
 
-static void on_sq_timer(struct timer_list *timer)
+static void roce_qp_answer_work(struct work_struct *item)
+{
+	struct roce_qp *qp = container_of(item, struct roce_qp, answer_work);
+
+	guard(rcu)();
+	guard(spinlock)(&qp->rq.lock);
+	run_responder(qp);
+}
+
+static void take_turn(struct roce_qp *qp)
+{
+	guard(spinlock)(&qp->sq.lock);
+	roce_requester_resume(qp);
+}
+
+static void roce_qp_outbound_turn(struct roce_share *share)
+{
+	take_turn(container_of(share, struct roce_qp, sq.shares[ROCE_OUTBOUND]));
+}
+
+static void roce_qp_inbound_turn(struct roce_share *share)
+{
+	take_turn(container_of(share, struct roce_qp, sq.shares[ROCE_INBOUND]));
+}
+
+static void roce_qp_sq_timer(struct timer_list *timer)
 {
 	roce_qp_defer(container_of(timer, struct roce_qp, sq_timer));
 }
 
-static void on_rq_timer(struct timer_list *timer)
+static void roce_qp_rq_timer(struct timer_list *timer)
 {
 	roce_qp_defer(container_of(timer, struct roce_qp, rq_timer));
 }
@@ -66,9 +91,12 @@ int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	qp->dev = to_roce_device(base->obj.dev);
 	qp->service = keel_qp_is_datagram(base) ? ROCE_UD :
 		      base->config.type == KEEL_QP_UC ? ROCE_UC : ROCE_RC;
-	INIT_WORK(&qp->work, work);
-	timer_setup(&qp->sq_timer, on_sq_timer, 0);
-	timer_setup(&qp->rq_timer, on_rq_timer, 0);
+	INIT_WORK(&qp->work, roce_qp_work);
+	INIT_WORK(&qp->answer_work, roce_qp_answer_work);
+	roce_share_init(&qp->sq.shares[ROCE_OUTBOUND], roce_qp_outbound_turn);
+	roce_share_init(&qp->sq.shares[ROCE_INBOUND], roce_qp_inbound_turn);
+	timer_setup(&qp->sq_timer, roce_qp_sq_timer, 0);
+	timer_setup(&qp->rq_timer, roce_qp_rq_timer, 0);
 
 	err = roce_sq_init(qp) ?: roce_rq_init(qp);
 	if (err) {
@@ -107,9 +135,27 @@ static void enter_state(struct roce_qp *qp, enum keel_qp_state from, u32 mask)
 	}
 }
 
-/* Success exchanges @answers for the QP's old ones. */
+/* What a change of attributes needs, allocated before the locks are taken. */
+struct supplies {
+	struct roce_answer *answers;
+	struct roce_reads reads;
+	struct roce_congestion *contexts[ROCE_DIRECTIONS];
+};
+
+/* With both locks. It takes over the counts on @contexts, which may be NULL. */
+static void change_path(struct roce_qp *qp, struct roce_congestion **contexts)
+{
+	for (int i = 0; i < ROCE_DIRECTIONS; i++) {
+		roce_share_join(&qp->sq.shares[i], contexts[i]);
+		contexts[i] = NULL;
+	}
+	qp->sq.hop = (struct keel_next_hop){};
+	qp->rq.hop = qp->sq.hop;
+}
+
+/* Success leaves in @supplies what the QP no longer needs. */
 static int commit(struct roce_qp *qp, const struct keel_qp_attr *attr, u32 mask,
-		  struct roce_answer **answers)
+		  struct supplies *supplies)
 {
 	enum keel_qp_state from;
 
@@ -128,25 +174,52 @@ static int commit(struct roce_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 
 	qp->base.attr = *attr;
 	if ((mask & KEEL_QP_MAX_PEER_READS) || attr->state == KEEL_QP_RESET)
-		roce_answers_exchange(qp, answers);
+		roce_answers_exchange(qp, &supplies->answers);
+	if (mask & KEEL_QP_MAX_READS) {
+		swap(qp->sq.reads, supplies->reads);
+		qp->sq.shares[ROCE_INBOUND].depth = max(attr->max_reads, 1U);
+	}
+	if ((mask & KEEL_QP_PATH) || attr->state == KEEL_QP_RESET)
+		change_path(qp, supplies->contexts);
 	enter_state(qp, from, mask);
+	return 0;
+}
+
+static int get_supplies(const struct roce_qp *qp, const struct keel_qp_attr *attr, u32 mask,
+			struct supplies *supplies)
+{
+	if ((mask & KEEL_QP_MAX_PEER_READS) && attr->max_peer_reads) {
+		supplies->answers = roce_answers_alloc(attr->max_peer_reads);
+		if (!supplies->answers)
+			return keel_refuse(-ENOMEM, "no memory to track %u reads",
+					   attr->max_peer_reads);
+	}
+	if ((mask & KEEL_QP_MAX_READS) && roce_reads_init(&supplies->reads, attr->max_reads))
+		return keel_refuse(-ENOMEM, "no memory to track %u reads", attr->max_reads);
+
+	if (!(mask & KEEL_QP_PATH) || qp->service != ROCE_RC ||
+	    attr->path.kind == KEEL_PATH_LOOPBACK)
+		return 0;
+	for (int i = 0; i < ROCE_DIRECTIONS; i++) {
+		supplies->contexts[i] = roce_congestion_get(&attr->path, qp->base.obj.owner.uid, i,
+							    GFP_KERNEL_ACCOUNT);
+		if (!supplies->contexts[i])
+			return keel_refuse(-ENOMEM, "no memory for a path's congestion window");
+	}
 	return 0;
 }
 
 int roce_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr, u32 mask,
 		   struct keel_udata *udata)
 {
-	struct roce_answer *answers = NULL;
-	int err;
+	struct roce_qp *qp = to_roce_qp(base);
+	struct supplies supplies = {};
+	int err = get_supplies(qp, attr, mask, &supplies) ?: commit(qp, attr, mask, &supplies);
 
-	if ((mask & KEEL_QP_MAX_PEER_READS) && attr->max_peer_reads) {
-		answers = roce_answers_alloc(attr->max_peer_reads);
-		if (!answers)
-			return keel_refuse(-ENOMEM, "no memory to track %u reads",
-					   attr->max_peer_reads);
-	}
-	err = commit(to_roce_qp(base), attr, mask, &answers);
-	kfree(answers);
+	kfree(supplies.answers);
+	kfree(supplies.reads.ends);
+	for (int i = 0; i < ROCE_DIRECTIONS; i++)
+		roce_congestion_put(supplies.contexts[i]);
 	return err;
 }
 
@@ -171,21 +244,29 @@ void roce_describe_qp(struct keel_object *obj, struct keel_description *out)
 		keel_describe(out, "recvs_posted", NULL, roce_ring_posted(&qp->rq.ring));
 	if (path->sgid)
 		keel_describe(out, "via", path->kind == KEEL_PATH_LOOPBACK ? "copy" : "wire", 0);
+
+	guard(spinlock_bh)(&qp->sq.lock);
+	roce_shares_describe(qp->sq.shares, out);
+	if (roce_sq_has_window(&qp->sq))
+		keel_describe(out, "retrans", NULL, qp->sq.retransmitted);
 }
 
 void roce_destroy_qp(struct keel_qp *base)
 {
+	struct roce_congestion *none[ROCE_DIRECTIONS] = {};
 	struct roce_qp *qp = to_roce_qp(base);
 
 	/* Packets that have found the QP get no further than its locks after this. */
 	scoped_guard(spinlock_bh, &qp->sq.lock) {
 		guard(spinlock)(&qp->rq.lock);
 		base->attr.state = KEEL_QP_RESET;
+		change_path(qp, none);
 		roce_sq_reset(qp);
 		roce_rq_reset(qp);
 	}
 	timer_shutdown_sync(&qp->sq_timer);
 	timer_shutdown_sync(&qp->rq_timer);
+	cancel_work_sync(&qp->answer_work);
 	cancel_work_sync(&qp->work);
 	roce_sq_free(qp);
 	roce_rq_free(qp);

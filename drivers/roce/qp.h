@@ -13,21 +13,21 @@
 
 #include <linux/timer.h>
 #include <linux/workqueue.h>
+#include <keel/next_hop.h>
 
 #include "device.h"
+#include "reads.h"
 #include "ring.h"
+#include "share.h"
 #include "soft/cursor.h"
+#include "throttle.h"
 #include "wire.h"
 
 /* Packets that one half may send before it lets go of its lock and the CPU. */
 #define ROCE_BUDGET	128
 #define ROCE_FLUSH_BUDGET 1024
 
-/* Unacknowledged packets. The window halves at each loss, and then grows back. */
-#define ROCE_MAX_WINDOW	128
-#define ROCE_MIN_WINDOW	8
-
-/* Packets that one read request asks for, or that one copy within the device stands for. */
+/* Packets that one copy within the device stands for. */
 #define ROCE_CHUNK	64
 
 /*
@@ -40,6 +40,10 @@ struct roce_sq {
 	void *wqes;			/* private copies of the requests from head to tail */
 	u32 wqe_size;
 	u32 wqe_mask;
+	struct roce_reads reads;
+	struct roce_share shares[ROCE_DIRECTIONS];
+	struct keel_next_hop hop;
+	u32 retransmitted;
 
 	/* A start clears everything from here on. */
 	u32 head;			/* the oldest request not completed */
@@ -50,17 +54,22 @@ struct roce_sq {
 	u32 psn;			/* the next to send; a retry moves it back */
 	u32 fresh;			/* the first never sent */
 	u32 assigned;			/* the first that no request has */
-	u32 window;
-	u32 unasked;			/* packets since one asked for an ACK */
-	u32 writes;			/* packets of writes, since another kind or a pause */
-	u32 reads;			/* requests that await a response of their own */
 
-	unsigned long asked_at;		/* when a packet last asked for an ACK */
-	unsigned long deadline;		/* for progress, or the end of the pause */
+	struct roce_share *timed;	/* that of the packet whose round trip is being measured */
+	u64 timed_at;			/* when that left, or the last probe did */
+	u32 timed_psn;
+
+	u32 probed_from;		/* what psn was before the first probe */
+	unsigned long waiting_since;	/* for progress */
+	unsigned long probed_at;
+	unsigned long retried_at;
+	unsigned long held_until;	/* the end of a pause, or the time of a booked probe */
+	u8 probes;			/* since the last response */
 	u8 timeouts;			/* since the last progress */
 	u8 rnr_naks;
 	u8 stalls;
 	bool paused;
+	bool probe_booked;
 	bool recovering;		/* has gone back, and seen no progress since */
 	bool drain_event_due;
 };
@@ -85,6 +94,7 @@ struct roce_rq {
 	struct ib_uverbs_sge *sge;	/* the list of the request that has been taken */
 	struct roce_answer *answers;	/* the latest, as a ring; NULL if none are allowed */
 	u32 answer_mask;
+	struct keel_next_hop hop;
 
 	/* A reset clears everything from here on. */
 	bool has_request;		/* one has been taken and not completed */
@@ -99,6 +109,10 @@ struct roce_rq {
 	struct ib_uverbs_sge target;	/* where it goes, if it is a write */
 	bool nak_sent;			/* says nothing more until psn comes */
 	bool established;
+	u8 repeats;			/* in a row, of the duplicate repeated_psn */
+	u32 repeated_psn;
+	u8 fatal_syndrome;		/* of the NAK with which the QP failed, or 0 */
+	u32 fatal_psn;
 
 	u32 answers_made;
 	u32 answers_sent;		/* none before this one is pending */
@@ -106,6 +120,7 @@ struct roce_rq {
 	bool ack_due;			/* after the pending answers */
 	u8 ack_syndrome;
 	u32 ack_psn;
+	struct roce_throttle throttle;
 
 	bool last_wqe_reported;
 	unsigned int recheck;		/* jiffies until the next look in the error state */
@@ -116,14 +131,14 @@ struct roce_qp {
 	struct roce_device *dev;
 	enum roce_service service;
 	u32 mtu;			/* bytes */
+	u64 cnp_sent_at;
 	struct work_struct work;
+	struct work_struct answer_work;
 	struct timer_list sq_timer;	/* each queues the work */
 	struct timer_list rq_timer;
 	struct roce_sq sq;
 	struct roce_rq rq;
 };
-
-extern struct workqueue_struct *roce_workqueue;
 
 static inline struct roce_qp *to_roce_qp(const struct keel_qp *qp)
 {

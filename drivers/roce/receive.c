@@ -18,6 +18,8 @@
 #include <net/ip.h>
 #include <net/netns/generic.h>
 
+#include "ecn.h"
+#include "frame.h"
 #include "icrc.h"
 #include "mcast.h"
 #include "receive.h"
@@ -119,10 +121,12 @@ static void deliver(struct roce_device *dev, const struct roce_arrival *arrival,
 			roce_count(dev, ROCE_DROP_NO_GROUP);
 	} else if (roce_op_is_response(arrival->packet->op)) {
 		qp = roce_qp_find(dev, arrival->packet->qpn);
-		if (qp)
-			roce_requester_receive(qp, arrival);
-		else
+		if (!qp)
 			roce_count(dev, ROCE_DROP_NO_QP);
+		else if (arrival->packet->op == ROCE_CNP)
+			roce_take_cnp(qp, arrival);
+		else
+			roce_requester_receive(qp, arrival);
 	} else {
 		roce_respond(dev, arrival);
 	}
@@ -137,7 +141,7 @@ static unsigned int receive_for_job(struct roce_device *dev, struct sk_buff *skb
 				    unsigned int ip_size, const struct roce_arrival *arrival)
 {
 	struct ru_arrival for_job = {
-		dev, (struct net_device *)arrival->netdev, arrival->source, arrival->destination
+		dev, arrival->netdev, arrival->source, arrival->destination
 	};
 
 	ru_receive(&for_job, skb, ip_size);
@@ -172,6 +176,9 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 		roce_count(dev, drop);
 	} else {
 		roce_count(dev, ROCE_RECEIVED);
+		arrival->marked = roce_frame_is_marked(skb);
+		if (unlikely(arrival->marked))
+			roce_count(dev, ROCE_MARKED);
 		arrival->packet = &packet;
 		arrival->ip_header = skb->data;
 		arrival->skb = skb;

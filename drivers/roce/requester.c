@@ -1,26 +1,18 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * Turns send requests into packets. It runs in the doorbell's system call, after
- * each response, and from the QP's work item, under RCU and with sq.lock held.
+ * each response, when its turn in the window comes and from the QP's work item,
+ * under RCU and with sq.lock held.
  */
 
+#include "ah.h"
 #include "completer.h"
+#include "ecn.h"
 #include "mcast.h"
 #include "requester.h"
 #include "responder.h"
-#include "sq.h"
+#include "retry.h"
 #include "transmit.h"
-
-/* Packets of writes in a row, after which their ACKs are worth saving. */
-#define LONG_SERIES 64
-
-/* A read is asked for in fixed chunks, so that a retry falls within the request that it repeats. */
-static u32 rest_of_chunk(const struct roce_sq *sq, const struct roce_wqe *wqe)
-{
-	u32 index = sq->psn - wqe->first_psn;
-
-	return min(wqe->psns - index, ROCE_CHUNK - index % ROCE_CHUNK);
-}
 
 static u32 offset_in_request(const struct roce_qp *qp, const struct roce_wqe *wqe)
 {
@@ -67,58 +59,54 @@ static bool more_follows(struct roce_qp *qp)
 	       !roce_op_is_answered(wqe->verb->op) && !(wqe->flags & KEEL_SEND_FENCE);
 }
 
-/* A series that went on would have asked again in the jiffy between. */
-static unsigned long series_end(const struct roce_sq *sq)
-{
-	return sq->asked_at + 2;
-}
-
 /*
- * An unsignalled write tells neither program anything. In a long series, it leaves
- * the asking to a later request, or to a trailer if none comes. It keeps its slot
- * meanwhile, so half of the ring is the limit.
+ * One ACK covers all before it. A packet asks for one to complete a signalled request, and
+ * whenever no other is sure to follow at once. So nothing that has arrived is left waiting.
  */
-static bool can_wait(const struct roce_sq *sq, const struct roce_packet *packet)
-{
-	return packet->op == ROCE_WRITE && !(packet->flags & ROCE_IMMEDIATE) &&
-	       sq->writes >= LONG_SERIES && time_before_eq(jiffies, sq->asked_at) &&
-	       sq->psn == sq->fresh && sq->tail - sq->head <= sq->ring.mask / 2;
-}
-
-/* One ACK covers all before it: ask for a completion, to keep the window open, and at the end. */
 static bool wants_ack(struct roce_qp *qp, const struct roce_wqe *wqe,
 		      const struct roce_packet *packet)
 {
-	if (qp->sq.unasked + 1 >= qp->sq.window / 4 || roce_op_is_answered(packet->op))
+	if (qp->sq.shares[ROCE_OUTBOUND].credit <= 1 || roce_op_is_answered(packet->op))
 		return true;
 	return (packet->flags & ROCE_LAST) &&
 	       ((wqe->flags & KEEL_SEND_SIGNALED) || qp->base.config.signal_all ||
-		!(can_wait(&qp->sq, packet) || more_follows(qp)));
+		!more_follows(qp));
+}
+
+/* A reliable packet is about to be counted as in flight. */
+static void track(struct roce_qp *qp, const struct roce_wqe *wqe, const struct roce_packet *packet)
+{
+	struct roce_sq *sq = &qp->sq;
+	struct roce_share *share = roce_wqe_share(sq, wqe);
+
+	if (roce_psn_before(sq->psn, sq->fresh)) {
+		roce_count(qp->dev, ROCE_RETRANSMITTED);
+		sq->retransmitted++;
+	} else if (!sq->timed && (packet->flags & ROCE_ACK_REQUEST) && share->context) {
+		sq->timed = share;
+		sq->timed_psn = sq->psn;
+		sq->timed_at = ktime_get_ns();
+	}
+	if (roce_op_is_answered(packet->op))
+		roce_reads_sent(&sq->reads, sq->psn + packet->psns);
+	if (sq->probes)
+		return;
+	if (!roce_awaits_response(sq))
+		roce_expect_progress(sq);
+	roce_share_sent(share, packet->psns);
 }
 
 /* Accounts for a packet that has left. An unreliable request is then done with. */
 static void advance(struct roce_qp *qp, const struct roce_wqe *wqe,
 		    const struct roce_packet *packet)
 {
-	bool asks = packet->flags & ROCE_ACK_REQUEST;
 	struct roce_sq *sq = &qp->sq;
 
-	if (roce_psn_before(sq->psn, sq->fresh))
-		roce_count(qp->dev, ROCE_RETRANSMITTED);
-	else if (asks && !roce_awaits_response(sq) && qp->service == ROCE_RC)
-		roce_expect_progress(qp);
-	if (packet->op != ROCE_WRITE || time_after_eq(jiffies, series_end(sq)))
-		sq->writes = 0;
-	else if (sq->writes < LONG_SERIES)
-		sq->writes++;
-	if (asks)
-		sq->asked_at = jiffies;
-
+	if (qp->service == ROCE_RC)
+		track(qp, wqe, packet);
 	sq->psn += packet->psns;
 	if (roce_psn_before(sq->fresh, sq->psn))
 		sq->fresh = sq->psn;
-	sq->unasked = asks ? 0 : sq->unasked + 1;
-	sq->reads += roce_op_is_answered(packet->op);
 	sq->next += sq->psn == roce_wqe_end(wqe);
 
 	if (qp->service != ROCE_RC) {
@@ -133,63 +121,51 @@ static void blame_memory(struct roce_qp *qp, struct roce_wqe *wqe, const struct 
 {
 	soft_cursor_explain(cursor, &qp->base);
 	wqe->status = KEEL_WC_LOCAL_PROTECTION;
-	/* It waits for those before it, which counted on it to ask for their ACK. */
-	if (qp->sq.next != qp->sq.head && qp->sq.unasked) {
+	qp->sq.probes = 0;
+	/* It waits for those before it, which may have counted on it to ask for their ACK. */
+	if (qp->sq.next != qp->sq.head)
 		roce_go_back(qp);
-		roce_expect_progress(qp);
-	}
 }
 
 /* Returns whether the next packet can follow with the same cursor. */
-static bool put_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, const struct keel_path *path,
+static bool put_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, const struct roce_route *route,
 			const struct roce_packet *packet, struct soft_cursor *cursor)
 {
-	enum roce_outcome outcome = roce_transmit(qp, path, packet, cursor, &qp->sq.stalls);
+	struct roce_sq *sq = &qp->sq;
+	enum roce_outcome outcome = roce_transmit(qp, route, packet, cursor,
+						  sq->probes ? NULL : &sq->stalls);
 
-	if (outcome == ROCE_STALLED)
+	if (outcome == ROCE_STALLED) {
+		/* The host's own queue is a bottleneck like any other. */
+		roce_share_congested(roce_wqe_share(sq, wqe), 0, 0);
 		roce_pause(qp, 1);
-	else if (outcome == ROCE_FAULTED)
+	} else if (outcome == ROCE_FAULTED) {
 		blame_memory(qp, wqe, cursor);
-	else
+	} else {
 		advance(qp, wqe, packet);
+	}
 	return outcome == ROCE_SENT_OUT;
 }
 
-static int send_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, int limit)
+/* Sends up to @psns of a request, which for a read is one packet. Returns the packets sent. */
+static int send_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, u32 psns)
 {
 	struct roce_packet packet __uninitialized;
 	struct soft_cursor cursor __uninitialized;
+	struct roce_route route __uninitialized;
 	int sent = 0;
 
+	roce_route_to_peer(&route, qp, &qp->sq.hop);
 	roce_wqe_cursor(qp, wqe, offset_in_request(qp, wqe), &cursor);
 	do {
-		next_packet(qp, wqe, wqe->verb->op == ROCE_READ ? rest_of_chunk(&qp->sq, wqe) : 1,
-			    &packet);
-		if (qp->service == ROCE_RC && wants_ack(qp, wqe, &packet))
+		next_packet(qp, wqe, wqe->verb->op == ROCE_READ ? psns : 1, &packet);
+		if (qp->service == ROCE_RC && (qp->sq.probes || wants_ack(qp, wqe, &packet)))
 			packet.flags |= ROCE_ACK_REQUEST;
 		sent++;
-	} while (put_on_wire(qp, wqe, &qp->base.attr.path, &packet, &cursor) &&
-		 !(packet.flags & ROCE_LAST) && sent < limit);
+	} while (put_on_wire(qp, wqe, &route, &packet, &cursor) && !(packet.flags & ROCE_LAST) &&
+		 sent < psns);
 	soft_cursor_close(&cursor);
 	return sent;
-}
-
-/* Sending the last write again would ask too, but its owner may have taken the memory back. */
-static int send_trailer(struct roce_qp *qp, struct roce_wqe *wqe)
-{
-	const struct roce_packet packet = {
-		.service	= ROCE_RC,
-		.op		= ROCE_WRITE,
-		.flags		= ROCE_ONLY | ROCE_ACK_REQUEST,
-		.qpn		= qp->base.attr.peer_qpn,
-		.psn		= qp->sq.psn & ROCE_PSN_MASK,
-		.psns		= 1,
-		.address	= wqe->remote.address,
-		.rkey		= wqe->remote.rkey,
-	};
-
-	put_on_wire(qp, wqe, &qp->base.attr.path, &packet, NULL);
-	return 1;
 }
 
 /* Hands a packet to the responders of this device, as if it had gone out and come back. */
@@ -216,7 +192,7 @@ static void loop_back(struct roce_qp *qp, const struct keel_path *path,
 	if (packet->service == ROCE_UD)
 		roce_ip_header(&ip_header, path, packet);
 
-	if (path->kind == KEEL_PATH_LOOPBACK) {
+	if (path->kind != KEEL_PATH_MULTICAST) {
 		roce_count(qp->dev, ROCE_LOCAL_COPIES);
 		roce_respond(qp->dev, &arrival);
 	} else if (!(arrival.netdev->flags & IFF_LOOPBACK) &&
@@ -244,11 +220,11 @@ static void copy_within_device(struct roce_qp *qp, struct roce_wqe *wqe,
 		roce_take_response(qp, &(struct roce_arrival){ .packet = &response });
 }
 
-static int send_within_device(struct roce_qp *qp, struct roce_wqe *wqe)
+static int send_within_device(struct roce_qp *qp, struct roce_wqe *wqe, u32 psns)
 {
 	struct roce_packet packet;
 
-	next_packet(qp, wqe, rest_of_chunk(&qp->sq, wqe), &packet);
+	next_packet(qp, wqe, psns, &packet);
 	packet.flags |= ROCE_ACK_REQUEST;
 	copy_within_device(qp, wqe, &qp->base.attr.path, &packet);
 	return packet.psns;
@@ -261,8 +237,9 @@ static u32 datagram_mtu(const struct keel_path *path)
 	return keel_mtu_bytes(netdev ? keel_netdev_mtu(netdev) : KEEL_MTU_4096);
 }
 
-static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, const struct keel_path *path)
+static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, struct roce_ah *ah)
 {
+	const struct keel_path *path = &ah->base.path;
 	u32 qkey = wqe->datagram.qkey;
 	const struct roce_packet packet = {
 		.service	= ROCE_UD,
@@ -279,6 +256,8 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, const str
 		.extra		= wqe->extra,
 	};
 	struct soft_cursor cursor;
+	struct keel_next_hop hop;
+	struct roce_route route;
 
 	/* The specification has this dropped with no error, so the reason is all that tells. */
 	if (packet.length > datagram_mtu(path)) {
@@ -288,7 +267,8 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, const str
 		advance(qp, wqe, &packet);
 		return;
 	}
-	if (path->kind == KEEL_PATH_LOOPBACK) {
+	roce_route_by_ah(&route, &hop, ah);
+	if (!route.drop && hop.kind == KEEL_PATH_LOOPBACK) {
 		copy_within_device(qp, wqe, path, &packet);
 		return;
 	}
@@ -298,7 +278,8 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, const str
 	if (path->kind == KEEL_PATH_MULTICAST && !wqe->looped_back)
 		loop_back(qp, path, &packet, &cursor, NULL);
 	wqe->looped_back = true;
-	put_on_wire(qp, wqe, path, &packet, &cursor);
+	roce_route_for_qp(&route, qp, packet.qpn);
+	put_on_wire(qp, wqe, &route, &packet, &cursor);
 	soft_cursor_close(&cursor);
 }
 
@@ -308,7 +289,7 @@ static void send_datagram(struct roce_qp *qp, struct roce_wqe *wqe)
 						   wqe->datagram.ah);
 
 	if (ah && ah->pd == qp->base.obj.pd) {
-		send_datagram_by(qp, wqe, &container_of(ah, struct keel_ah, obj)->path);
+		send_datagram_by(qp, wqe, container_of(ah, struct roce_ah, base.obj));
 	} else {
 		roce_qp_explain(qp, -EINVAL, "its PD has no address handle %u", wqe->datagram.ah);
 		wqe->status = KEEL_WC_LOCAL_OPERATION;
@@ -333,11 +314,55 @@ static void change_window(struct roce_qp *qp, const struct roce_wqe *wqe)
 	roce_sq_fail(qp, bind ? KEEL_WC_BIND_FAILED : KEEL_WC_LOCAL_OPERATION);
 }
 
+/* Sends what @credit allows of the @span PSNs that could go. Returns the budget used. */
+static int send_connected(struct roce_qp *qp, struct roce_wqe *wqe, u32 span, u32 credit)
+{
+	struct roce_sq *sq = &qp->sq;
+	u32 psns = min(span, credit);
+
+	if (roce_op_is_answered(wqe->verb->op))
+		psns = roce_reads_fit(&sq->reads, span, credit, !roce_awaits_response(sq));
+	if (!psns)
+		return 0;
+	if (qp->base.attr.path.kind == KEEL_PATH_LOOPBACK)
+		return send_within_device(qp, wqe, psns);
+	return send_on_wire(qp, wqe, psns);
+}
+
+/* The PSNs of a request that could go now, if the window allowed. */
+static u32 span_of(const struct roce_qp *qp, const struct roce_wqe *wqe)
+{
+	const struct roce_sq *sq = &qp->sq;
+
+	if (sq->reads.in_flight && (wqe->flags & KEEL_SEND_FENCE) && sq->psn == wqe->first_psn)
+		return 0;
+	if (roce_op_is_answered(wqe->verb->op))
+		return roce_reads_span(&sq->reads, sq->psn, roce_wqe_end(wqe),
+				       qp->base.attr.max_reads);
+	return roce_wqe_end(wqe) - sq->psn;
+}
+
+static u32 credit_for(struct roce_qp *qp, const struct roce_wqe *wqe, u32 span, int budget)
+{
+	struct roce_sq *sq = &qp->sq;
+	u32 ahead = sq->next - sq->head + 1;
+
+	/* A copy is answered before it returns, unless its peer is not there. */
+	if (qp->base.attr.path.kind == KEEL_PATH_LOOPBACK)
+		return roce_awaits_response(sq) ? 0 : ROCE_CHUNK;
+	if (!roce_sq_has_window(sq))
+		return budget;
+	/* The requests behind this one have a packet each at least, and can share its batch. */
+	if (!roce_op_is_answered(wqe->verb->op))
+		span += max(roce_ring_posted(&sq->ring), ahead) - ahead;
+	return roce_share_claim(roce_wqe_share(sq, wqe), span);
+}
+
 /* Does what it can of one request. Returns the budget used, or 0 if it has to wait. */
 static int step(struct roce_qp *qp, struct roce_wqe *wqe, int budget)
 {
 	struct roce_sq *sq = &qp->sq;
-	int room = sq->window - (sq->psn - sq->unacked);
+	u32 span;
 
 	/* These wait their turn, so they complete in order and are never repeated. */
 	if (wqe->status || wqe->verb->op == ROCE_NO_OP) {
@@ -354,36 +379,8 @@ static int step(struct roce_qp *qp, struct roce_wqe *wqe, int budget)
 		return 1;
 	}
 
-	if (room <= 0 || (sq->reads && (wqe->flags & KEEL_SEND_FENCE) && sq->psn == wqe->first_psn))
-		return 0;
-	if (roce_op_is_answered(wqe->verb->op) && sq->reads >= max(qp->base.attr.max_reads, 1))
-		return 0;
-	if (qp->base.attr.path.kind == KEEL_PATH_LOOPBACK)
-		return send_within_device(qp, wqe);
-	if (wqe->has_trailer && sq->psn + 1 == roce_wqe_end(wqe))
-		return send_trailer(qp, wqe);
-	return send_on_wire(qp, wqe, min(room, budget));
-}
-
-/* All has been sent, and the last of it is a write that has left the asking to another. */
-static bool is_in_series(const struct roce_sq *sq)
-{
-	return sq->unasked && sq->psn == sq->assigned && sq->next != sq->head;
-}
-
-/* A series ends with a pause, or with a request that has no packet and waits for all before it. */
-static struct roce_wqe *next_request(struct roce_qp *qp)
-{
-	struct roce_sq *sq = &qp->sq;
-	struct roce_wqe *wqe = roce_sq_peek(qp, sq->next);
-
-	if (!is_in_series(sq) || (!wqe && time_before(jiffies, series_end(sq))))
-		return wqe;
-	wqe = roce_sq_wqe(sq, --sq->next);
-	wqe->has_trailer = true;
-	wqe->psns++;
-	sq->assigned++;
-	return wqe;
+	span = span_of(qp, wqe);
+	return span ? send_connected(qp, wqe, span, credit_for(qp, wqe, span, budget)) : 0;
 }
 
 static bool is_sending(const struct roce_qp *qp)
@@ -393,48 +390,56 @@ static bool is_sending(const struct roce_qp *qp)
 	return state == KEEL_QP_RTS || state == KEEL_QP_SQD;
 }
 
-/* Traffic keeps putting it off, so a healthy QP never needs its work item. */
-static void set_timer(struct roce_qp *qp)
-{
-	const struct roce_sq *sq = &qp->sq;
-	bool series = is_in_series(sq) && !sq->paused;
-
-	if (roce_has_deadline(qp) && (!series || time_before(sq->deadline, series_end(sq))))
-		mod_timer(&qp->sq_timer, sq->deadline);
-	else if (series)
-		mod_timer(&qp->sq_timer, series_end(sq));
-}
-
-static void run(struct roce_qp *qp)
+static void send_requests(struct roce_qp *qp)
 {
 	struct roce_sq *sq = &qp->sq;
 	int budget = ROCE_BUDGET, used = 1;
 	struct roce_wqe *wqe;
 
-	while (used && is_sending(qp) && !sq->paused && (wqe = next_request(qp))) {
-		if (budget <= 0) {
-			roce_qp_defer(qp);
+	while (used && is_sending(qp) && !sq->paused && !sq->probes &&
+	       (wqe = roce_sq_peek(qp, sq->next))) {
+		/* A batch is finished, since only its last packet asks for an ACK. */
+		if (budget <= 0 && !sq->shares[ROCE_OUTBOUND].credit) {
+			/* If a response is due, that will bring us back. */
+			if (!roce_awaits_response(sq))
+				roce_qp_defer(qp);
 			break;
 		}
 		used = step(qp, wqe, budget);
 		budget -= used;
 	}
+	for (int i = 0; i < ROCE_DIRECTIONS; i++)
+		roce_share_yield(&sq->shares[i]);
+}
 
+static void run(struct roce_qp *qp)
+{
+	struct roce_sq *sq = &qp->sq;
+
+	lockdep_assert_held(&sq->lock);
+	send_requests(qp);
 	if (!is_sending(qp)) {
 		roce_sq_flush(qp);
 	} else if (sq->drain_event_due && sq->head == sq->tail) {
 		sq->drain_event_due = false;
 		keel_object_event(&qp->base.obj, KEEL_EVENT_QP_DRAINED);
 	} else {
-		set_timer(qp);
+		roce_set_timer(qp);
 	}
 }
 
-/* From the work item: a deadline may have passed, or the budget had run out. */
+static void send_probe(struct roce_qp *qp)
+{
+	struct roce_wqe *wqe = roce_sq_wqe(&qp->sq, qp->sq.next);
+
+	send_connected(qp, wqe, span_of(qp, wqe), 1);
+}
+
+/* A deadline may have passed, the budget had run out, or the QP's turn has come. */
 void roce_requester_resume(struct roce_qp *qp)
 {
-	if (is_sending(qp))
-		roce_check_deadline(qp);
+	if (is_sending(qp) && roce_check_deadline(qp))
+		send_probe(qp);
 	if (roce_qp_state(qp) >= KEEL_QP_RTS)
 		run(qp);
 }
@@ -451,6 +456,8 @@ void roce_requester_receive(struct roce_qp *qp, const struct roce_arrival *arriv
 	} else if (!roce_is_from_peer(qp, arrival)) {
 		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
 	} else {
+		if (unlikely(arrival->marked))
+			roce_send_cnp(qp, arrival);
 		roce_take_response(qp, arrival);
 		run(qp);
 	}

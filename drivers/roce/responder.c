@@ -2,9 +2,12 @@
 /* Which requests a QP carries out, in what order, and what it does when one fails. */
 
 #include "answer.h"
+#include "ecn.h"
 #include "execute.h"
 #include "responder.h"
 #include "rq.h"
+
+#define SUSPICIOUS_REPEATS 2
 
 /* What each way of failing means for a reliable connection, which does not survive it. */
 static const struct {
@@ -54,12 +57,15 @@ static void respond_to_datagram(struct roce_qp *qp, const struct roce_arrival *a
 {
 	const struct net *net = qp->base.obj.ctx->net;
 
-	if (net && !net_eq(net, dev_net_rcu(arrival->netdev)))
+	if (net && !net_eq(net, dev_net_rcu(arrival->netdev))) {
 		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
-	else if (arrival->packet->qkey != qp->base.attr.qkey)
+	} else if (arrival->packet->qkey != qp->base.attr.qkey) {
 		roce_count(qp->dev, ROCE_DROP_BAD_QKEY);
-	else
+	} else {
+		if (unlikely(arrival->marked))
+			roce_send_cnp(qp, arrival);
 		settle_unreliably(qp, roce_execute_datagram(qp, arrival));
+	}
 }
 
 /* After a gap, the message under way is given up, and the next one starts afresh. */
@@ -101,6 +107,25 @@ static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 	}
 }
 
+/* A peer that keeps asking for the same answer is not getting ours: is the next hop still there? */
+static void respond_again(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	struct roce_rq *rq = &qp->rq;
+
+	if (roce_op_is_answered(packet->op))
+		roce_answer_again(qp, arrival);
+	else if (packet->flags & ROCE_ACK_REQUEST)
+		roce_acknowledge(qp, arrival, ROCE_SYNDROME_OK, rq->psn - 1);
+	else
+		return;
+
+	rq->repeats = packet->psn == rq->repeated_psn ? rq->repeats + 1 : 0;
+	rq->repeated_psn = packet->psn;
+	if (rq->repeats >= SUSPICIOUS_REPEATS)
+		keel_next_hop_solicit(&rq->hop, &qp->base.attr.path);
+}
+
 static void respond_reliably(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;
@@ -116,10 +141,7 @@ static void respond_reliably(struct roce_qp *qp, const struct roce_arrival *arri
 		rq->nak_sent = true;
 	} else {
 		roce_count(qp->dev, ROCE_DUPLICATES);
-		if (roce_op_is_answered(packet->op))
-			roce_answer_again(qp, arrival);
-		else if (packet->flags & ROCE_ACK_REQUEST)
-			roce_acknowledge(qp, arrival, ROCE_SYNDROME_OK, rq->psn - 1);
+		respond_again(qp, arrival);
 	}
 }
 
@@ -143,6 +165,7 @@ void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
 		roce_count(qp->dev, ROCE_DROP_BAD_OPCODE);
 	} else if (state < KEEL_QP_RTR || state == KEEL_QP_ERROR) {
 		roce_count(qp->dev, ROCE_DROP_QP_STATE);
+		roce_repeat_fatal_nak(qp, arrival);
 	} else if (qp->service == ROCE_UD) {
 		respond_to_datagram(qp, arrival);
 	} else if (!roce_is_from_peer(qp, arrival) || is_from_impostor(qp, arrival)) {
@@ -152,6 +175,8 @@ void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
 			qp->rq.established = true;
 			keel_object_event(&qp->base.obj, KEEL_EVENT_QP_ESTABLISHED);
 		}
+		if (unlikely(arrival->marked))
+			roce_send_cnp(qp, arrival);
 		if (qp->service == ROCE_RC)
 			respond_reliably(qp, arrival);
 		else

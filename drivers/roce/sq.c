@@ -8,6 +8,10 @@
 /* Copies that a new QP has room for. Most never have more requests in flight. */
 #define FIRST_WQES 4U
 
+/* The next size, and the last, which is the most requests that can be in flight. */
+#define MORE_WQES 128U
+#define MAX_WQES 4096U
+
 #define RC	BIT(ROCE_RC)
 #define RC_UC	(RC | BIT(ROCE_UC))
 #define ALL	(RC_UC | BIT(ROCE_UD))
@@ -53,7 +57,7 @@ static const struct roce_verb unknown_verb = { "request" };
 /* Only a reliable request stays with us after it is sent. */
 static u32 widest_mask(const struct roce_qp *qp)
 {
-	return qp->service == ROCE_RC ? min_t(u32, qp->sq.ring.mask, ROCE_MAX_WINDOW - 1) : 0;
+	return qp->service == ROCE_RC ? min_t(u32, qp->sq.ring.mask, MAX_WQES - 1) : 0;
 }
 
 int roce_sq_init(struct roce_qp *qp)
@@ -76,24 +80,27 @@ int roce_sq_init(struct roce_qp *qp)
 	return sq->wqes ? 0 : keel_refuse(-ENOMEM, "no memory for a send queue");
 }
 
-/* Whether more is posted than the first few copies hold. */
+/* Whether more is posted than the copies hold. */
 bool roce_sq_is_cramped(const struct roce_qp *qp)
 {
 	const struct roce_sq *sq = &qp->sq;
 
-	return sq->wqe_mask != widest_mask(qp) && roce_ring_posted(&sq->ring) > FIRST_WQES;
+	return sq->wqe_mask != widest_mask(qp) && roce_ring_posted(&sq->ring) > sq->wqe_mask + 1;
 }
 
 /* It sleeps, and takes the lock itself. Without the memory, the QP is only slower. */
 void roce_sq_widen(struct roce_qp *qp)
 {
 	struct roce_sq *sq = &qp->sq;
-	u32 mask = widest_mask(qp);
+	u32 mask = min(widest_mask(qp), max(2 * READ_ONCE(sq->wqe_mask) + 1, MORE_WQES - 1));
 	void *wqes = kvmalloc_array(mask + 1, sq->wqe_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 
 	if (!wqes)
 		return;
 	scoped_guard(spinlock_bh, &sq->lock) {
+		/* Another doorbell may have got further meanwhile. */
+		if (mask <= sq->wqe_mask)
+			break;
 		for (u32 i = sq->head; i != sq->tail; i++)
 			memcpy(wqes + (i & mask) * sq->wqe_size, roce_sq_wqe(sq, i), sq->wqe_size);
 		swap(sq->wqes, wqes);
@@ -104,21 +111,30 @@ void roce_sq_widen(struct roce_qp *qp)
 
 void roce_sq_free(struct roce_qp *qp)
 {
+	kfree(qp->sq.reads.ends);
 	kvfree(qp->sq.wqes);
 	roce_ring_free(&qp->sq.ring);
 }
 
-/* With nothing in flight. */
+/* What is in flight gives up its room in the windows. */
+void roce_sq_write_off(struct roce_sq *sq)
+{
+	for (int i = 0; i < ROCE_DIRECTIONS; i++)
+		roce_share_write_off(&sq->shares[i], U32_MAX);
+}
+
+/* With no request under way. */
 void roce_sq_start(struct roce_qp *qp, u32 psn)
 {
 	struct roce_sq *sq = &qp->sq;
 
+	roce_sq_write_off(sq);
+	memset(&sq->reads.state, 0, sizeof(sq->reads.state));
 	memset_startat(sq, 0, head);
 	sq->unacked = psn;
 	sq->psn = psn;
 	sq->fresh = psn;
 	sq->assigned = psn;
-	sq->window = ROCE_MAX_WINDOW;
 }
 
 /* Drops every request without a completion. */

@@ -26,8 +26,7 @@ struct roce_wqe {
 	u8 flags;			/* enum keel_send_flags */
 	u8 status;			/* an error is reported when the request is the oldest */
 	u8 sge_count;
-	bool looped_back : 1;		/* to the members of its group on this device */
-	bool has_trailer : 1;		/* its last PSN is an empty write that asks for an ACK */
+	bool looped_back;		/* to the members of its group on this device */
 	union {
 		struct {
 			u64 address;
@@ -55,10 +54,34 @@ static inline u32 roce_wqe_end(const struct roce_wqe *wqe)
 	return wqe->first_psn + wqe->psns;
 }
 
+/* For the send queue's 32-bit PSNs. */
+static inline bool roce_psn_before(u32 psn, u32 other)
+{
+	return (s32)(psn - other) < 0;
+}
+
+/* Only RC has one, and not within the device. */
+static inline bool roce_sq_has_window(const struct roce_sq *sq)
+{
+	return sq->shares[ROCE_OUTBOUND].context;
+}
+
+static inline struct roce_share *roce_wqe_share(struct roce_sq *sq, const struct roce_wqe *wqe)
+{
+	return &sq->shares[roce_op_is_answered(wqe->verb->op) ? ROCE_INBOUND : ROCE_OUTBOUND];
+}
+
+/* The queue must not be empty. */
+static inline struct roce_share *roce_oldest_share(struct roce_sq *sq)
+{
+	return roce_wqe_share(sq, roce_sq_wqe(sq, sq->head));
+}
+
 int roce_sq_init(struct roce_qp *qp);
 bool roce_sq_is_cramped(const struct roce_qp *qp);
 void roce_sq_widen(struct roce_qp *qp);
 void roce_sq_free(struct roce_qp *qp);
+void roce_sq_write_off(struct roce_sq *sq);
 void roce_sq_start(struct roce_qp *qp, u32 psn);
 void roce_sq_reset(struct roce_qp *qp);
 

@@ -2,8 +2,7 @@
 #ifndef _KEEL_ROCE_TRANSMIT_H
 #define _KEEL_ROCE_TRANSMIT_H
 
-#include <linux/ip.h>
-
+#include "frame.h"
 #include "qp.h"
 
 enum roce_outcome {
@@ -13,16 +12,12 @@ enum roce_outcome {
 	ROCE_FAULTED,		/* the payload's cursor has a problem */
 };
 
-static inline unsigned int roce_ip_header_size(const struct keel_destination *dest)
-{
-	return ipv6_addr_v4mapped(&dest->dgid) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
-}
-
-unsigned int roce_put_ip_header(void *to, const struct in6_addr *source,
-				const struct keel_destination *dest, unsigned int size);
 unsigned int roce_ip_header(void *to, const struct keel_path *path,
 			    const struct roce_packet *packet);
-enum roce_outcome roce_transmit(struct roce_qp *qp, const struct keel_path *path,
+void roce_route_for_qp(struct roce_route *route, const struct roce_qp *qp, u32 peer_qpn);
+void roce_route_to_peer(struct roce_route *route, const struct roce_qp *qp,
+			struct keel_next_hop *hop);
+enum roce_outcome roce_transmit(struct roce_qp *qp, const struct roce_route *route,
 				const struct roce_packet *packet, struct soft_cursor *payload,
 				u8 *stalls);
 

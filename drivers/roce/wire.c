@@ -11,9 +11,11 @@
 /* The base header's first word, and the other two. */
 #define OPCODE		GENMASK(31, 24)
 #define SOLICITED	BIT(23)
+#define MIGRATED	BIT(22)
 #define PADDING		GENMASK(21, 20)
 #define VERSION		GENMASK(19, 16)
 #define PKEY		GENMASK(15, 0)
+#define BECN		BIT(30)
 #define NUMBER		GENMASK(23, 0)
 #define ACK_REQUEST	BIT(31)
 
@@ -31,6 +33,10 @@ enum parts {
 	EXTRA	= BIT(4),
 	PAYLOAD	= BIT(5),
 };
+
+/* A CNP has only reserved bytes after its base header. */
+#define CNP_OPCODE	0x81
+#define CNP_RESERVED	16
 
 #define RC	BIT(ROCE_RC)
 #define RC_UC	(RC | BIT(ROCE_UC))
@@ -72,6 +78,13 @@ static const struct meaning {
 	[0x1d] = { ROCE_ATOMIC_WRITE,	 ROCE_ONLY,	  RC,	 RDMA | PAYLOAD },
 };
 
+static const struct meaning cnp_meaning = { .op = ROCE_CNP, .services = BIT(ROCE_CN) };
+
+static const struct meaning *meaning_of(u8 opcode)
+{
+	return opcode == CNP_OPCODE ? &cnp_meaning : &meanings[opcode % BIT(SERVICE_SHIFT)];
+}
+
 /* The same table the other way round. */
 static struct encoding {
 	u8 code;
@@ -90,6 +103,9 @@ void __init roce_wire_init(void)
 			(parts & FOUND ? 8 : 0) + (parts & EXTRA ? 4 : 0)
 		};
 	}
+	encodings[ROCE_CNP][0] = (struct encoding){
+		CNP_OPCODE % BIT(SERVICE_SHIFT), ROCE_BASE_HEADER_SIZE + CNP_RESERVED
+	};
 }
 
 static struct encoding encoding_of(const struct roce_packet *packet)
@@ -118,14 +134,19 @@ static void put64(u8 **to, u64 value)
 /* Writes roce_headers_size() bytes. */
 void roce_encode(const struct roce_packet *packet, u8 *to)
 {
-	u8 code = encoding_of(packet).code, parts = meanings[code].parts;
+	u8 opcode = packet->service << SERVICE_SHIFT | encoding_of(packet).code;
+	u8 parts = meaning_of(opcode)->parts;
+	bool cnp = packet->op == ROCE_CNP;
 
-	put32(&to, FIELD_PREP(OPCODE, packet->service << SERVICE_SHIFT | code) |
+	/* A QP with no alternate path is always in the migrated state. */
+	put32(&to, FIELD_PREP(OPCODE, opcode) | (cnp ? 0 : MIGRATED) |
 		   (packet->flags & ROCE_SOLICITED ? SOLICITED : 0) |
 		   FIELD_PREP(PADDING, roce_padding(packet->length)) | KEEL_DEFAULT_PKEY);
-	put32(&to, packet->qpn & NUMBER);
+	put32(&to, (cnp ? BECN : 0) | (packet->qpn & NUMBER));
 	put32(&to, (packet->flags & ROCE_ACK_REQUEST ? ACK_REQUEST : 0) | (packet->psn & NUMBER));
 
+	if (cnp)
+		memset(to, 0, CNP_RESERVED);
 	if (packet->service == ROCE_UD) {
 		put32(&to, packet->qkey);
 		put32(&to, packet->source_qpn);
@@ -202,7 +223,7 @@ enum roce_verdict roce_decode(struct roce_packet *packet, const u8 *from, unsign
 		return ROCE_MALFORMED;
 	first = get32(&from);
 	opcode = FIELD_GET(OPCODE, first);
-	meaning = &meanings[opcode % BIT(SERVICE_SHIFT)];
+	meaning = meaning_of(opcode);
 
 	*packet = (struct roce_packet){
 		opcode >> SERVICE_SHIFT, meaning->op, meaning->form, .psns = 1,
@@ -228,6 +249,21 @@ enum roce_verdict roce_decode(struct roce_packet *packet, const u8 *from, unsign
 	return ROCE_GOOD;
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_decode);
+
+/*
+ * Switches spread flows by the UDP source port. libibverbs defines it as the flow label
+ * folded to 14 bits, so that a program can choose its route. A connection without a label
+ * takes one from the product of its QP numbers, which is the same at both ends.
+ */
+u16 roce_source_port(u32 flow_label, u32 qpn, u32 peer_qpn)
+{
+	u64 product = (u64)qpn * peer_qpn;
+
+	if (!flow_label)
+		flow_label = (product ^ product >> 20 ^ product >> 40) & GENMASK(19, 0);
+	return GENMASK(15, 14) | ((flow_label ^ flow_label >> 14) & GENMASK(13, 0));
+}
+EXPORT_SYMBOL_IF_KUNIT(roce_source_port);
 
 /* From 1 the times go 10, 20, 30, 40, 60, 80, 120 and so on. 0 comes after 31. */
 unsigned int roce_rnr_microseconds(unsigned int code)

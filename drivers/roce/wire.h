@@ -17,6 +17,7 @@ enum roce_service {
 	ROCE_RC	= 0,
 	ROCE_UC	= 1,
 	ROCE_UD	= 3,
+	ROCE_CN	= 4,	/* congestion notification, for a QP of any service */
 };
 
 enum roce_op {
@@ -32,6 +33,7 @@ enum roce_op {
 	ROCE_ACK,
 	ROCE_READ_RESPONSE,
 	ROCE_ATOMIC_RESPONSE,
+	ROCE_CNP,
 	ROCE_OPS
 };
 
@@ -113,6 +115,7 @@ static inline u32 roce_psns_for(u32 length, u32 mtu)
 	return length ? (length - 1) / mtu + 1 : 1;
 }
 
+u16 roce_source_port(u32 flow_label, u32 qpn, u32 peer_qpn);
 unsigned int roce_rnr_microseconds(unsigned int code);
 
 #endif

@@ -5,8 +5,7 @@
 
 #include "flow.h"
 
-#define ID_TRIES	64
-#define TIMEOUT_MS	16	/* before any backoff */
+#define ID_TRIES 64
 
 static const struct rhashtable_params by_peer = {
 	.key_offset		= offsetof(struct ru_flow, peer),
@@ -50,10 +49,9 @@ static void restart(struct ru_flow *flow)
 {
 	flow->context = 0;
 	flow->first = get_random_u32();
-	flow->base = flow->first;
-	flow->next = flow->first;
-	flow->recovery = flow->first;
-	flow->window = RU_SPAN;
+	flow->refused_end = flow->first;
+	flow->max_span = RU_ACK_BITS;
+	ru_scoreboard_start(&flow->board, flow->first);
 }
 
 static int name_flow(struct ru_flow *flow)
@@ -69,20 +67,54 @@ static int name_flow(struct ru_flow *flow)
 	return err;
 }
 
-static struct ru_flow *open_flow(struct ru_qp *qp, const struct ru_peer *peer)
+static void ru_flow_outbound_turn(struct roce_share *share)
+{
+	ru_flow_resume(container_of(share, struct ru_flow, shares[ROCE_OUTBOUND]));
+}
+
+static void ru_flow_inbound_turn(struct roce_share *share)
+{
+	ru_flow_resume(container_of(share, struct ru_flow, shares[ROCE_INBOUND]));
+}
+
+static bool join_contexts(struct ru_flow *flow)
+{
+	struct mem_cgroup *previous = set_active_memcg(flow->qp->memcg);
+	kuid_t user = flow->qp->base.obj.owner.uid;
+
+	roce_share_init(&flow->shares[ROCE_OUTBOUND], ru_flow_outbound_turn);
+	roce_share_init(&flow->shares[ROCE_INBOUND], ru_flow_inbound_turn);
+	for (int i = 0; i < ROCE_DIRECTIONS; i++)
+		roce_share_join(&flow->shares[i], roce_congestion_get(&flow->path, user, i, RU_GFP));
+	set_active_memcg(previous);
+	return flow->shares[ROCE_OUTBOUND].context && flow->shares[ROCE_INBOUND].context;
+}
+
+static void free_flow(struct ru_flow *flow)
+{
+	for (int i = 0; i < ROCE_DIRECTIONS; i++)
+		roce_share_join(&flow->shares[i], NULL);
+	ru_scoreboard_free(&flow->board);
+	kfree_rcu(flow, rcu);
+}
+
+static struct ru_flow *open_flow(struct ru_qp *qp, const struct ru_peer *peer,
+				 const struct keel_path *path)
 {
 	struct ru_flow *flow = ru_qp_alloc(qp, sizeof(*flow));
 
 	if (!flow)
 		return NULL;
 	flow->peer = *peer;
+	flow->path = *path;
 	flow->qp = qp;
 	INIT_LIST_HEAD(&flow->turn);
 	INIT_LIST_HEAD(&flow->waiting);
 	INIT_LIST_HEAD(&flow->sent);
+	ru_scoreboard_init(&flow->board);
 	restart(flow);
 
-	if (rhashtable_insert_fast(&qp->flows, &flow->by_peer, by_peer))
+	if (!join_contexts(flow) || rhashtable_insert_fast(&qp->flows, &flow->by_peer, by_peer))
 		goto free;
 	if (name_flow(flow))
 		goto remove;
@@ -92,14 +124,27 @@ static struct ru_flow *open_flow(struct ru_qp *qp, const struct ru_peer *peer)
 remove:
 	rhashtable_remove_fast(&qp->flows, &flow->by_peer, by_peer);
 free:
-	kfree_rcu(flow, rcu);
+	free_flow(flow);
 	return NULL;
 }
 
-/* The QP's flow to @peer, which is opened if there is none. NULL if that fails. */
-struct ru_flow *ru_flow_to(struct ru_qp *qp, const struct ru_peer *peer)
+/* The QP's flow to an entry of the table, which is opened if there is none. NULL if that fails. */
+struct ru_flow *ru_flow_to(struct ru_qp *qp, const struct keel_job_address *to)
 {
-	return rhashtable_lookup(&qp->flows, peer, by_peer) ?: open_flow(qp, peer);
+	const struct keel_path path = keel_job_path(&qp->job->base, to);
+	const struct ru_peer peer = {
+		.address	= to->dest.dgid,
+		.qpn		= to->qpn,
+		.sgid_index	= to->dest.sgid_index,
+		.traffic_class	= to->dest.traffic_class,
+		.service_level	= to->dest.service_level,
+	};
+	struct ru_flow *flow = rhashtable_lookup(&qp->flows, &peer, by_peer);
+
+	if (!flow)
+		return open_flow(qp, &peer, &path);
+	flow->path = path;
+	return flow;
 }
 
 /* Under RCU alone, so it may have been closed by the time its QP's lock is taken. */
@@ -117,7 +162,7 @@ void ru_flow_close(struct ru_flow *flow)
 	rhashtable_remove_fast(&qp->flows, &flow->by_peer, by_peer);
 	rhashtable_remove_fast(&all_flows, &flow->by_name, by_name);
 	flow->closed = true;
-	kfree_rcu(flow, rcu);
+	free_flow(flow);
 }
 
 static void set_deadline(struct ru_flow *flow, unsigned long delay)
@@ -126,31 +171,52 @@ static void set_deadline(struct ru_flow *flow, unsigned long delay)
 	ru_qp_wake_at(flow->qp, flow->deadline);
 }
 
-void ru_flow_await_progress(struct ru_flow *flow)
+/* A packet is pending. The peer has until the deadline to answer any. */
+void ru_flow_await_answer(struct ru_flow *flow)
 {
-	set_deadline(flow, msecs_to_jiffies(TIMEOUT_MS << flow->backoff) + 1);
+	const struct ru_op *op = ru_slot_at(&flow->board, flow->board.base)->op;
+
+	set_deadline(flow, roce_share_probe_interval(ru_op_share(flow, op), flow->probes));
 }
 
-void ru_flow_note_progress(struct ru_flow *flow)
+/* The first packet in flight has left, or the peer has answered and others are pending. */
+void ru_flow_expect_progress(struct ru_flow *flow)
 {
-	flow->backoff = 0;
-	flow->patience = jiffies + RU_PATIENCE;
-	ru_flow_await_progress(flow);
+	flow->waiting_since = jiffies;
+	ru_flow_await_answer(flow);
+}
+
+/* Gives a pending packet a @fate other than having arrived, and frees its room in the window. */
+void ru_flow_write_off(struct ru_flow *flow, u32 psn, enum ru_fate fate)
+{
+	const struct ru_slot *slot = ru_slot_at(&flow->board, psn);
+
+	if (slot->fate == RU_IN_FLIGHT)
+		roce_share_write_off(ru_op_share(flow, slot->op), 1);
+	ru_scoreboard_set(&flow->board, psn, fate);
+}
+
+void ru_flow_yield(struct ru_flow *flow)
+{
+	for (int i = 0; i < ROCE_DIRECTIONS; i++)
+		roce_share_yield(&flow->shares[i]);
 }
 
 /* After packets have stopped being pending. */
 void ru_flow_settle(struct ru_flow *flow)
 {
-	unsigned int by = flow->pending ? __ffs64(flow->pending) : 0;
+	struct ru_scoreboard *board = &flow->board;
 
-	flow->lost = (flow->lost & flow->pending) >> by;
-	flow->repeated = (flow->repeated & flow->pending) >> by;
-	flow->pending >>= by;
-	flow->base = flow->pending ? flow->base + by : flow->next;
-	if (!flow->pending && !flow->context)
+	ru_scoreboard_advance(board);
+	if (flow->refused_end - board->base > ru_scoreboard_span(board))
+		flow->refused_end = board->base;
+	if (!ru_scoreboard_awaits_answer(board))
+		flow->probes = 0;
+	if (!ru_scoreboard_span(board) && !flow->context)
 		restart(flow);
 
 	if (ru_flow_is_idle(flow)) {
+		ru_flow_yield(flow);
 		list_del_init(&flow->turn);
 		list_move_tail(&flow->node, &flow->qp->idle);
 		set_deadline(flow, RU_FLOW_IDLE);
@@ -162,14 +228,13 @@ void ru_flow_settle(struct ru_flow *flow)
 /* A request that has begun keeps all its PSNs, so that the target sees it end. */
 void ru_flow_fail_op(struct ru_flow *flow, struct ru_op *op, enum keel_wc_status status)
 {
-	for (u64 bits = op->sent ? flow->pending : 0; bits;) {
-		unsigned int bit = ru_take_bit(&bits);
+	struct ru_scoreboard *board = &flow->board;
 
-		if (flow->op[ru_flow_slot(flow, bit)] == op)
-			flow->pending &= ~BIT_ULL(bit);
-	}
 	if (op->sent) {
-		flow->next += op->packets - op->sent;
+		for (u32 psn = op->first_psn + op->sent - 1;
+		     psn - board->base < ru_scoreboard_span(board) && psn != op->first_psn - 1; psn--)
+			ru_flow_write_off(flow, psn, RU_DONE);
+		board->skipped += op->packets - op->sent;
 		flow->unmatched -= op->verb->needs_receive && !op->acked;
 	}
 	ru_sq_complete(flow->qp, op, status);

@@ -1,17 +1,22 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
  * A flow carries a QP's requests for one peer, and repeats just those packets that
- * are lost. requester.c sends them, and completer.c hears what became of them.
+ * are lost. requester.c sends them, completer.c hears what became of them, and
+ * recovery.c decides which to send again.
  */
 #ifndef _KEEL_RU_FLOW_H
 #define _KEEL_RU_FLOW_H
 
+#include "roce/share.h"
+#include "scoreboard.h"
 #include "sq.h"
 
 struct ru_peer {
 	struct in6_addr address;
 	u32 qpn;
-	u32 sgid_index;
+	u16 sgid_index;
+	u8 traffic_class;
+	u8 service_level;
 };
 
 /* What a response says of its flow. So an id need only be unique among those to one address. */
@@ -21,14 +26,15 @@ struct ru_flow_name {
 	unsigned long id;
 };
 
-/* In order: first <= base <= next. Each bitmap has bit 0 for the PSN base. */
 struct ru_flow {
 	struct ru_peer peer;
 	struct rhash_head by_peer;
 	struct ru_flow_name name;
 	struct rhash_head by_name;
 	struct ru_qp *qp;
-	struct keel_job_address to;	/* as the table had it at the latest request */
+	struct keel_path path;		/* as the table had it at the latest request */
+	struct keel_next_hop hop;
+	struct roce_share shares[ROCE_DIRECTIONS];
 	bool closed;
 	u16 context;			/* the target's id for it, or 0 until it has answered */
 	u16 next_message;
@@ -39,37 +45,32 @@ struct ru_flow {
 	struct list_head sent;		/* the others */
 	u32 unmatched;			/* begun, but not known to have found a receive */
 
-	u32 first;
-	u32 base;			/* the oldest PSN that is pending */
-	u32 next;
-	u64 pending;
-	u64 lost;			/* those of them to send again */
-	u64 repeated;			/* those that have been */
-	u32 window;			/* bounds next - base; halves at a loss, and grows back */
-	u32 recovery;			/* losses before this PSN are of the same event */
+	u32 first;			/* the PSN with which it opened */
+	u32 max_span;			/* of pending PSNs, that the target keeps track of */
+	u32 refused_end;		/* the PSN after the last that found no receive */
 
-	unsigned long deadline;		/* for progress or, if it is idle, for closing */
-	unsigned long patience;		/* for any sign that the peer is there */
-	u8 backoff;
+	u32 newest_psn;			/* of the acknowledged packets, the last to have left */
+	u32 newest_sent_at;
+	u32 scanned_at;			/* for those that it has overtaken */
 
-	u16 departures;
-	u16 departure[RU_SPAN];		/* these two are by PSN, for those that are pending */
-	struct ru_op *op[RU_SPAN];
+	unsigned long deadline;		/* for an answer or, if it is idle, for closing */
+	unsigned long waiting_since;	/* for any sign that the peer is there */
+	unsigned long retry_at;		/* for the packets that found no receive */
+	u8 probes;			/* since the last answer */
+
+	struct ru_scoreboard board;
 	struct rcu_head rcu;
 };
 
-static inline unsigned int ru_flow_slot(const struct ru_flow *flow, unsigned int bit)
+/* The clock of a slot's sent_at. */
+static inline u32 ru_now(void)
 {
-	return (flow->base + bit) % RU_SPAN;
+	return ktime_to_us(ktime_get());
 }
 
-/* Clears the lowest bit of *@bits, and returns its number. */
-static inline unsigned int ru_take_bit(u64 *bits)
+static inline struct roce_share *ru_op_share(struct ru_flow *flow, const struct ru_op *op)
 {
-	unsigned int bit = __ffs64(*bits);
-
-	*bits &= *bits - 1;
-	return bit;
+	return &flow->shares[op->verb->opcode == RU_READ ? ROCE_INBOUND : ROCE_OUTBOUND];
 }
 
 static inline bool ru_flow_is_idle(const struct ru_flow *flow)
@@ -89,9 +90,11 @@ int ru_flows_init(struct ru_qp *qp);
 struct ru_flow *ru_flow_find(const struct ru_flow_name *name);
 
 /* With the QP's lock. */
-struct ru_flow *ru_flow_to(struct ru_qp *qp, const struct ru_peer *peer);
-void ru_flow_await_progress(struct ru_flow *flow);
-void ru_flow_note_progress(struct ru_flow *flow);
+struct ru_flow *ru_flow_to(struct ru_qp *qp, const struct keel_job_address *to);
+void ru_flow_await_answer(struct ru_flow *flow);
+void ru_flow_expect_progress(struct ru_flow *flow);
+void ru_flow_write_off(struct ru_flow *flow, u32 psn, enum ru_fate fate);
+void ru_flow_yield(struct ru_flow *flow);
 void ru_flow_settle(struct ru_flow *flow);
 void ru_flow_fail_op(struct ru_flow *flow, struct ru_op *op, enum keel_wc_status status);
 void ru_flow_fail_memory(struct ru_flow *flow, struct ru_op *op, const struct soft_cursor *cursor);
@@ -99,11 +102,18 @@ void ru_flow_fail(struct ru_flow *flow, enum keel_wc_status status, bool all);
 void ru_flow_close(struct ru_flow *flow);
 void ru_flows_flush(struct ru_qp *qp);
 
-/* requester.c, with the QP's lock. */
+/* requester.c. The last is a share's resume function, and the others need the QP's lock. */
 void ru_flows_run(struct ru_qp *qp);
+void ru_flow_probe(struct ru_flow *flow, u32 psn);
+void ru_flow_resume(struct ru_flow *flow);
 
-/* completer.c. The first needs the QP's lock, and the second bottom halves off. */
+/* recovery.c, with the QP's lock. */
+void ru_flow_note_answer(struct ru_flow *flow, const struct ru_packet *answer, u32 now);
+void ru_flow_note_refusal(struct ru_flow *flow, u32 psn);
+void ru_flow_find_losses(struct ru_flow *flow, u32 now);
 void ru_flows_expire(struct ru_qp *qp);
+
+/* completer.c, with bottom halves off. */
 void ru_flow_receive(const struct ru_arrival *arrival);
 
 #endif

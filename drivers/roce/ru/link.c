@@ -5,8 +5,6 @@
  * A packet must come from a privileged UDP port, which an ordinary socket cannot
  * bind. It ends in a CRC-32C or, if its job has a secret, in a SipHash under that.
  * Either covers it from the IP source address on.
- *
- * As in transmit.c, a frame is only queued here, so a QP's lock may be held.
  */
 
 #include <linux/crc32.h>
@@ -14,14 +12,10 @@
 #include <linux/hash.h>
 #include <linux/udp.h>
 #include <linux/unaligned.h>
-#include <net/dsfield.h>
-#include <net/inet_ecn.h>
 #include <net/ip.h>
 
 #include "compat.h"
 #include "flow.h"
-#include "roce/frame.h"
-#include "roce/transmit.h"
 #include "target.h"
 
 /* The upper half of the privileged ports. Switches spread flows by them. */
@@ -30,15 +24,6 @@
 
 #define MAX_OVERHEAD	(sizeof(struct ipv6hdr) + sizeof(struct udphdr) + RU_MAX_HEADERS_SIZE + \
 			 sizeof(u64))
-
-struct route {
-	struct net_device *netdev;
-	const struct in6_addr *source;
-	const struct keel_destination *dest;
-	const u8 *dmac;
-	u16 source_port;
-	bool loopback;
-};
 
 /* A power of two, and the same for both families and both kinds of trailer. */
 u32 ru_payload_limit(const struct net_device *netdev)
@@ -84,102 +69,65 @@ static bool has_trailer(const struct ru_job *job, const struct sk_buff *skb)
 					 get_unaligned_be64(trailer) : get_unaligned_be32(trailer));
 }
 
-static bool fill(struct sk_buff *skb, const struct ru_job *job, const struct route *route,
-		 const struct ru_packet *packet, struct soft_cursor *payload)
-{
-	unsigned int ip_size = roce_ip_header_size(route->dest);
-	struct udphdr *udp = (void *)skb->data + ip_size;
-
-	roce_put_ip_header(skb->data, route->source, route->dest, skb->len - ip_size);
-	*udp = (struct udphdr){
-		htons(route->source_port), htons(RU_UDP_PORT), htons(skb->len - ip_size)
-	};
-	ru_encode(packet, (u8 *)(udp + 1));
-	if (!soft_cursor_read(payload, (u8 *)(udp + 1) + ru_headers_size(packet), packet->length))
-		return false;
-
-	roce_frame_label(skb, ip_size, route->dest->traffic_class);
-	put_trailer(job, skb);
-	return true;
-}
-
-/* What the interface sends to itself goes straight to its input queue. */
-static bool hand_over(struct sk_buff *skb, const struct route *route)
-{
-	int result;
-
-	dev_hard_header(skb, route->netdev, ntohs(skb->protocol), route->dmac, NULL, skb->len);
-	if (route->loopback) {
-		skb->protocol = eth_type_trans(skb, route->netdev);
-		return netif_rx(skb) == NET_RX_SUCCESS;
-	}
-	result = dev_queue_xmit(skb);
-	return !net_xmit_eval(result);
-}
-
 /* Whatever else goes wrong is counted, and is then the same as a loss on the wire. */
-static bool send(struct roce_device *dev, const struct ru_job *job, const struct route *route,
+static bool send(struct roce_device *dev, const struct ru_job *job, const struct roce_route *route,
 		 const struct ru_packet *packet, struct soft_cursor *payload)
 {
-	unsigned int size = roce_ip_header_size(route->dest) + sizeof(struct udphdr) +
-			    ru_headers_size(packet) + packet->length + trailer_size(job);
-	struct net_device *netdev = route->netdev;
-	struct sk_buff *skb;
+	unsigned int size = ru_headers_size(packet) + packet->length + trailer_size(job);
+	enum roce_counter drop = roce_frame_check(route, size);
+	struct sk_buff *skb = drop ? NULL : roce_frame_alloc(route, size);
+	u8 *headers;
 
-	if (unlikely(!netdev || size > READ_ONCE(netdev->mtu))) {
-		roce_count(dev, netdev ? ROCE_DROP_TOO_LONG : ROCE_DROP_NO_GID);
-		return true;
-	}
-	skb = route->loopback || roce_can_send(netdev) ? roce_frame_alloc(netdev, size) : NULL;
 	if (unlikely(!skb)) {
-		roce_count(dev, ROCE_SEND_ERRORS);
+		roce_count(dev, drop ?: ROCE_SEND_ERRORS);
 		return true;
 	}
-	if (unlikely(!fill(skb, job, route, packet, payload))) {
+	headers = roce_frame_payload(skb);
+	ru_encode(packet, headers);
+	if (unlikely(!soft_cursor_read(payload, headers + ru_headers_size(packet), packet->length))) {
 		kfree_skb(skb);
 		return false;
 	}
-	roce_count(dev, hand_over(skb, route) ? ROCE_SENT : ROCE_SEND_ERRORS);
+	put_trailer(job, skb);
+	roce_count(dev, roce_frame_send(skb, route) ? ROCE_SENT : ROCE_SEND_ERRORS);
 	return true;
 }
 
-bool ru_transmit(struct ru_job *job, const struct keel_job_address *to,
+/* Completes a route for the packets of the flow with that id. */
+void ru_route_for_flow(struct roce_route *route, u16 flow)
+{
+	route->source_port = FIRST_SOURCE_PORT +
+			     hash_32(route->dest.flow_label ?: flow, SOURCE_PORT_BITS);
+	route->port = RU_UDP_PORT;
+}
+
+bool ru_transmit(const struct ru_job *job, const struct roce_route *route,
 		 const struct ru_packet *packet, struct soft_cursor *payload)
 {
-	const struct keel_gid *gid = &job->base.dev->port.gids[to->dest.sgid_index];
-	const struct route route = {
-		.netdev		= rcu_dereference(gid->netdev),
-		.source		= &gid->addr,
-		.dest		= &to->dest,
-		.dmac		= to->dmac,
-		.source_port	= FIRST_SOURCE_PORT +
-				  hash_32(to->dest.flow_label ?: packet->flow, SOURCE_PORT_BITS),
-		.loopback	= to->kind == KEEL_PATH_LOOPBACK,
-	};
-
-	return send(to_roce_device(job->base.dev), job, &route, packet, payload);
+	return send(to_roce_device(job->base.dev), job, route, packet, payload);
 }
 
 /* Back the way that the request came, so a target needs no table entry for its initiator. */
 bool ru_reply(const struct ru_arrival *arrival, const struct ru_packet *packet,
 	      struct soft_cursor *payload)
 {
-	struct keel_port *port = &arrival->dev->soft.base.port;
-	const struct sk_buff *skb = arrival->skb;
-	const struct keel_destination dest = {
-		.dgid		= *arrival->source,
-		.hop_limit	= IPDEFTTL,
-		.traffic_class	= ~INET_ECN_MASK & (skb->protocol == htons(ETH_P_IP) ?
-						    ipv4_get_dsfield(ip_hdr(skb)) :
-						    ipv6_get_dsfield(ipv6_hdr(skb))),
-	};
-	struct route route = {
-		arrival->netdev, arrival->destination, &dest, eth_hdr(skb)->h_source,
-		arrival->source_port,
-	};
+	struct net_device *netdev = arrival->netdev;
+	struct keel_next_hop hop;
+	struct roce_route route;
 
-	route.loopback = ether_addr_equal(route.dmac, route.netdev->dev_addr) &&
-			 keel_gid_find(port, arrival->source, route.netdev);
+	roce_route_back(&route, &hop, arrival->skb, netdev, arrival->destination, arrival->source);
+	route.source_port = arrival->source_port;
+	route.port = RU_UDP_PORT;
+	/* An initiator that sends ECT also slows down when a response is marked. */
+	if (!INET_ECN_is_not_ect(roce_frame_traffic_class(arrival->skb)))
+		route.dest.traffic_class |= INET_ECN_ECT_0;
+	if (ether_addr_equal(hop.mac, netdev->dev_addr) &&
+	    keel_gid_find(&arrival->dev->soft.base.port, arrival->source, netdev)) {
+		hop.kind = KEEL_PATH_LOOPBACK;
+		route.drop = 0;
+	}
+	if (unlikely(packet->delivery & RU_MARKED))
+		roce_count(arrival->dev, ROCE_CNPS_SENT);
 	return send(arrival->dev, arrival->job, &route, packet, payload);
 }
 
@@ -211,6 +159,7 @@ static enum roce_counter check(struct ru_arrival *arrival, struct sk_buff *skb,
 	arrival->skb = skb;
 	arrival->payload = skb->data + start + ru_headers_size(packet);
 	arrival->source_port = ntohs(udp->source);
+	arrival->marked = roce_frame_is_marked(skb);
 	arrival->job = find_job(arrival);
 	/* The lower ports have services, such as echo, that send what anybody tells them to. */
 	if (arrival->source_port < FIRST_SOURCE_PORT || arrival->source_port >= PROT_SOCK)
@@ -234,6 +183,8 @@ void ru_receive(struct ru_arrival *arrival, struct sk_buff *skb, unsigned int ip
 		ru_job_drop(arrival->job, drop);
 	else
 		roce_count(arrival->dev, drop ?: ROCE_RECEIVED);
+	if (!drop && unlikely(arrival->marked))
+		roce_count(arrival->dev, ROCE_MARKED);
 
 	local_bh_disable();
 	if (!drop && arrival->packet.type == RU_REQUEST)

@@ -65,7 +65,7 @@ static void flush(struct ru_qp *qp)
 		ru_qp_wake_at(qp, jiffies + FLUSH_INTERVAL);
 }
 
-static void work(struct work_struct *item)
+static void ru_qp_work(struct work_struct *item)
 {
 	struct ru_qp *qp = container_of(item, struct ru_qp, work);
 
@@ -80,7 +80,7 @@ static void work(struct work_struct *item)
 	}
 }
 
-static void on_timer(struct timer_list *timer)
+static void ru_qp_timer(struct timer_list *timer)
 {
 	ru_qp_defer(container_of(timer, struct ru_qp, timer));
 }
@@ -147,8 +147,8 @@ int ru_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	qp->job = to_ru_job(base->config.ru.jkey->job);
 	qp->memcg = get_mem_cgroup_from_mm(current->mm);
 	spin_lock_init(&qp->lock);
-	INIT_WORK(&qp->work, work);
-	timer_setup(&qp->timer, on_timer, 0);
+	INIT_WORK(&qp->work, ru_qp_work);
+	timer_setup(&qp->timer, ru_qp_timer, 0);
 
 	err = ru_sq_init(qp) ?: ru_rq_init(qp) ?: ru_flows_init(qp);
 	if (err)
@@ -207,6 +207,14 @@ void ru_describe_qp(struct keel_qp *base, struct keel_description *out)
 	keel_describe(out, "src_id", NULL, base->config.ru.source_id);
 	keel_describe(out, "flows", NULL, atomic_read(&qp->flows.nelems));
 	keel_describe(out, "contexts", NULL, atomic_read(&qp->openings.nelems));
+
+	/* Each flow has its own path. This is that of the longest busy, or else of the last. */
+	guard(spinlock_bh)(&qp->lock);
+	keel_describe(out, "retrans", NULL, qp->retransmitted);
+	if (!list_empty(&qp->busy))
+		roce_shares_describe(list_first_entry(&qp->busy, struct ru_flow, node)->shares, out);
+	else if (!list_empty(&qp->idle))
+		roce_shares_describe(list_last_entry(&qp->idle, struct ru_flow, node)->shares, out);
 }
 
 void ru_destroy_qp(struct keel_qp *base)

@@ -51,6 +51,7 @@ struct ru_qp {
 	struct list_head busy;		/* those with requests */
 	struct list_head ready;		/* those of them that may have a packet to send */
 	struct list_head idle;		/* the others, oldest first */
+	u32 retransmitted;
 
 	struct rhashtable openings;	/* contexts, by what a SYN says */
 	struct xarray contexts;		/* by id */

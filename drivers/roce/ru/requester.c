@@ -3,12 +3,16 @@
 
 #include "flow.h"
 
-#define ACK_INTERVAL 16
+/* A flow's turn at the QP's sending. Its packets share a route and a time. */
+struct turn {
+	struct ru_flow *flow;
+	struct roce_route route;
+	u32 now;
+};
 
-static u32 payload_size(const struct ru_qp *qp, const struct keel_job_address *to)
+static u32 payload_size(const struct ru_qp *qp, const struct keel_path *path)
 {
-	const struct keel_gid *gid = &qp->dev->soft.base.port.gids[to->dest.sgid_index];
-	const struct net_device *netdev = rcu_dereference(gid->netdev);
+	const struct net_device *netdev = rcu_dereference(path->sgid->netdev);
 	u32 limit = netdev ? ru_payload_limit(netdev) : keel_mtu_bytes(KEEL_MTU_256);
 
 	return min(limit, keel_mtu_bytes(qp->base.attr.mtu ?: KEEL_MTU_4096));
@@ -16,22 +20,18 @@ static u32 payload_size(const struct ru_qp *qp, const struct keel_job_address *t
 
 static void enqueue(struct ru_qp *qp, struct ru_op *op, const struct keel_job_address *to)
 {
-	const struct ru_peer peer = { to->dest.dgid, to->qpn, to->dest.sgid_index };
-	struct ru_flow *flow = ru_flow_to(qp, &peer);
+	struct ru_flow *flow = ru_flow_to(qp, to);
 
 	if (!flow) {
 		ru_qp_explain(qp, -ENOMEM, "no memory, or no free id, for a flow to %pISc",
-			      keel_printable(&peer.address));
+			      keel_printable(&to->dest.dgid));
 		ru_sq_complete(qp, op, KEEL_WC_LOCAL_OPERATION);
 		return;
 	}
-	if (ru_flow_is_idle(flow)) {
+	if (ru_flow_is_idle(flow))
 		list_move_tail(&flow->node, &qp->busy);
-		ru_flow_note_progress(flow);
-	}
-	flow->to = *to;
 	op->message = flow->next_message++;
-	op->mtu = payload_size(qp, to);
+	op->mtu = payload_size(qp, &flow->path);
 	op->packets = roce_psns_for(op->length, op->mtu);
 	list_move_tail(&op->node, &flow->waiting);
 	ru_flow_take_turn(flow);
@@ -61,9 +61,19 @@ static void describe(struct ru_packet *packet, const struct ru_op *op)
 	packet->length = length;
 }
 
-static void send_packet(struct ru_flow *flow, u32 psn, u8 delivery)
+static void begin_turn(struct turn *turn, struct ru_flow *flow)
 {
-	struct ru_op *op = flow->op[psn % RU_SPAN];
+	turn->flow = flow;
+	turn->now = ru_now();
+	roce_route_along(&turn->route, &flow->path, &flow->hop, &flow->qp->base.obj);
+	ru_route_for_flow(&turn->route, flow->name.id);
+}
+
+static void send_packet(const struct turn *turn, u32 psn, u8 delivery)
+{
+	struct ru_flow *flow = turn->flow;
+	struct ru_slot *slot = ru_slot_at(&flow->board, psn);
+	struct ru_op *op = slot->op;
 	struct ru_qp *qp = flow->qp;
 	struct ru_packet packet = {
 		.type		= RU_REQUEST,
@@ -72,7 +82,7 @@ static void send_packet(struct ru_flow *flow, u32 psn, u8 delivery)
 		.context	= flow->context ?: psn - flow->first,
 		.job		= qp->job->base.attr.id,
 		.psn		= psn,
-		.base		= flow->base,
+		.base		= flow->board.base,
 		.qpn		= flow->peer.qpn,
 		.source_id	= qp->base.config.ru.source_id,
 	};
@@ -80,9 +90,9 @@ static void send_packet(struct ru_flow *flow, u32 psn, u8 delivery)
 	bool built;
 
 	describe(&packet, op);
-	flow->departure[psn % RU_SPAN] = flow->departures++;
+	slot->sent_at = turn->now;
 	ru_op_cursor(qp, op, packet.offset, &cursor);
-	built = ru_transmit(qp->job, &flow->to, &packet, &cursor);
+	built = ru_transmit(qp->job, &turn->route, &packet, &cursor);
 	soft_cursor_close(&cursor);
 	if (unlikely(!built)) {
 		ru_flow_fail_memory(flow, op, &cursor);
@@ -90,65 +100,162 @@ static void send_packet(struct ru_flow *flow, u32 psn, u8 delivery)
 	}
 }
 
+static void send_again(const struct turn *turn, u32 psn)
+{
+	struct ru_qp *qp = turn->flow->qp;
+
+	ru_slot_at(&turn->flow->board, psn)->repeated = true;
+	roce_count(qp->dev, ROCE_RETRANSMITTED);
+	qp->retransmitted++;
+	send_packet(turn, psn, RU_REPEATED | RU_ACK_REQUEST);
+}
+
+/* Sends an overdue packet again, outside the window. */
+void ru_flow_probe(struct ru_flow *flow, u32 psn)
+{
+	struct turn turn;
+
+	begin_turn(&turn, flow);
+	send_again(&turn, psn);
+}
+
 /* Until the target has answered, a SYN must be able to say where the flow began. */
 static u32 span(const struct ru_flow *flow)
 {
-	return flow->next - (flow->context ? flow->base : flow->first);
+	return flow->board.next - (flow->context ? flow->board.base : flow->first);
+}
+
+/* Whether @packets more fit both the target and the scoreboard, which grows if it can. */
+static bool has_room(struct ru_flow *flow, u32 packets)
+{
+	struct ru_scoreboard *board = &flow->board;
+	u32 needed = span(flow) + packets, capacity;
+	struct ru_slot *slots;
+
+	if (needed > flow->max_span)
+		return false;
+	if (likely(needed <= board->capacity))
+		return true;
+	capacity = roundup_pow_of_two(needed);
+	slots = ru_qp_alloc(flow->qp, capacity * sizeof(*slots));
+	if (slots)
+		ru_scoreboard_move(board, slots, capacity);
+	return slots;
 }
 
 /*
- * A message that took the peer's last receive must be able to finish although an
- * earlier one, which found none, holds the window still. So it begins only if all
- * of it can be sent, or if every earlier one has its receive.
+ * A message that took the peer's last receive must be able to finish although an earlier
+ * one, which found none, holds the base still. So it begins only if there is room for all
+ * of it, or if every earlier one has its receive. Few begin while the peer is short of them.
  */
-static bool may_send(const struct ru_flow *flow, struct ru_op *op)
+static bool may_begin(struct ru_flow *flow, const struct ru_op *op)
 {
-	if (!op->sent) {
-		op->fits_window = span(flow) + op->packets <= flow->window;
-		if (!op->fits_window && op->verb->needs_receive && flow->unmatched)
-			return false;
-	}
-	return span(flow) < (op->fits_window ? RU_SPAN : flow->window);
+	if (flow->board.skipped ||
+	    (flow->refused_end != flow->board.base && span(flow) >= RU_ACK_BITS))
+		return false;
+	return !op->verb->needs_receive || !flow->unmatched || has_room(flow, op->packets);
 }
 
-static void send_fresh(struct ru_flow *flow, struct ru_op *op)
+/* The request whose next packet could go now, if the window allowed. */
+static struct ru_op *next_op(struct ru_flow *flow)
 {
-	u32 psn = flow->next++;
-	bool ask = span(flow) >= flow->window || psn % ACK_INTERVAL == 0;
+	struct ru_op *op = list_first_entry_or_null(&flow->waiting, struct ru_op, node);
+
+	return op && (op->sent || may_begin(flow, op)) && has_room(flow, 1) ? op : NULL;
+}
+
+/* Counts a packet as in flight. If it is the only one, the wait for an answer begins. */
+static void charge(const struct turn *turn, struct roce_share *share, u32 psn)
+{
+	struct ru_flow *flow = turn->flow;
+	const struct ru_scoreboard *board = &flow->board;
+
+	roce_share_sent(share, 1);
+	if (board->count[RU_IN_FLIGHT] + board->count[RU_OVERDUE] > 1)
+		return;
+	flow->newest_psn = psn;
+	flow->newest_sent_at = turn->now;
+	ru_flow_expect_progress(flow);
+}
+
+/* A packet asks for an ACK if a receive hangs on it, or if no other is sure to follow at once. */
+static bool wants_ack(struct ru_flow *flow, const struct ru_op *op)
+{
+	const struct ru_op *next;
+
+	if (!ru_op_share(flow, op)->credit || (op->sent == op->packets && op->verb->needs_receive))
+		return true;
+	next = next_op(flow);
+	return !next || ru_op_share(flow, next) != ru_op_share(flow, op);
+}
+
+static void send_fresh(const struct turn *turn, struct ru_op *op)
+{
+	struct ru_flow *flow = turn->flow;
+	u32 psn = ru_scoreboard_add(&flow->board, op);
 
 	if (!op->sent++) {
 		op->first_psn = psn;
 		flow->unmatched += op->verb->needs_receive;
 	}
-	if (op->sent == op->packets) {
+	if (op->sent == op->packets)
 		list_move_tail(&op->node, &flow->sent);
-		ask |= op->verb->needs_receive || list_empty(&flow->waiting);
-	}
-	flow->op[psn % RU_SPAN] = op;
-	flow->pending |= BIT_ULL(psn - flow->base);
-	send_packet(flow, psn, ask ? RU_ACK_REQUEST : 0);
+	charge(turn, ru_op_share(flow, op), psn);
+	send_packet(turn, psn, wants_ack(flow, op) ? RU_ACK_REQUEST : 0);
 }
 
-/* Returns whether there was a packet to send. */
-static bool send_next(struct ru_flow *flow)
+static void send_lost(const struct turn *turn, struct roce_share *share)
 {
-	struct ru_op *op = list_first_entry_or_null(&flow->waiting, struct ru_op, node);
+	struct ru_scoreboard *board = &turn->flow->board;
+	u32 psn = ru_scoreboard_first_lost(board);
 
-	if (flow->lost) {
-		unsigned int bit = ru_take_bit(&flow->lost);
-
-		flow->repeated |= BIT_ULL(bit);
-		roce_count(flow->qp->dev, ROCE_RETRANSMITTED);
-		send_packet(flow, flow->base + bit, RU_REPEATED | RU_ACK_REQUEST);
-		return true;
-	}
-	if (!op || !may_send(flow, op))
-		return false;
-	send_fresh(flow, op);
-	return true;
+	ru_scoreboard_set(board, psn, RU_IN_FLIGHT);
+	charge(turn, share, psn);
+	send_again(turn, psn);
 }
 
-/* Takes new requests, and gives each flow that has something to send a packet in turn. */
+/* The request that the flow has a packet of to send, and how many it could use room for. */
+static struct ru_op *choose(struct ru_flow *flow, u32 *wanted)
+{
+	struct ru_scoreboard *board = &flow->board;
+	struct ru_op *op;
+
+	*wanted = board->count[RU_LOST];
+	if (*wanted)
+		return ru_slot_at(board, ru_scoreboard_first_lost(board))->op;
+	op = next_op(flow);
+	if (op)
+		*wanted = list_is_singular(&flow->waiting) ? op->packets - op->sent : U32_MAX;
+	return op;
+}
+
+/* Sends one batch at most. Returns its number of packets. */
+static int take_turn(struct ru_flow *flow)
+{
+	struct turn turn __uninitialized;
+	struct roce_share *share;
+	struct ru_op *op;
+	int sent = 0;
+	u32 wanted;
+
+	while (!flow->probes && (op = choose(flow, &wanted))) {
+		share = ru_op_share(flow, op);
+		if (!roce_share_claim(share, wanted))
+			break;
+		if (!sent++)
+			begin_turn(&turn, flow);
+		if (flow->board.count[RU_LOST])
+			send_lost(&turn, share);
+		else
+			send_fresh(&turn, op);
+		if (!share->credit)
+			break;
+	}
+	ru_flow_yield(flow);
+	return sent;
+}
+
+/* Takes new requests, and gives each flow that has something to send a batch in turn. */
 void ru_flows_run(struct ru_qp *qp)
 {
 	for (int budget = ROCE_BUDGET; ru_sq_can_take(qp); budget--) {
@@ -164,15 +271,27 @@ void ru_flows_run(struct ru_qp *qp)
 			enqueue(qp, op, to);
 	}
 
-	for (int budget = ROCE_BUDGET; budget && ru_qp_is_running(qp) && !list_empty(&qp->ready);) {
+	for (int budget = ROCE_BUDGET;
+	     budget > 0 && ru_qp_is_running(qp) && !list_empty(&qp->ready);) {
 		struct ru_flow *flow = list_first_entry(&qp->ready, struct ru_flow, turn);
+		int sent;
 
 		list_move_tail(&flow->turn, &qp->ready);
-		if (send_next(flow))
-			budget--;
-		else
+		sent = take_turn(flow);
+		budget -= sent;
+		if (!sent)
 			list_del_init(&flow->turn);
 	}
 	if (!list_empty(&qp->ready) || ru_sq_can_take(qp))
 		ru_qp_defer(qp);
+}
+
+/* The flow's turn in a window has come. It may have been closed since. */
+void ru_flow_resume(struct ru_flow *flow)
+{
+	guard(spinlock)(&flow->qp->lock);
+	if (flow->closed || !ru_qp_is_running(flow->qp))
+		return;
+	ru_flow_take_turn(flow);
+	ru_flows_run(flow->qp);
 }

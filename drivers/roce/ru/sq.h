@@ -26,7 +26,6 @@ struct ru_op {
 	u8 sge_count;
 
 	/* Its flow's. The packets have consecutive PSNs. */
-	bool fits_window;
 	u16 message;
 	u32 mtu;
 	u32 first_psn;

@@ -17,6 +17,8 @@
 /* The longest message in the smallest packets, which is how far a flow skips when one fails. */
 #define MAX_SKIP	(BIT(23) + RU_SPAN)
 
+#define MAX_MESSAGES	64	/* unfinished, in one context */
+
 /* What every SYN of one flow says. */
 struct opening {
 	struct in6_addr source;
@@ -31,7 +33,7 @@ struct context {
 	unsigned long expires;
 	u32 id;
 	u32 base;			/* the first PSN that is not done with */
-	u64 seen;			/* a bit for each from there on */
+	DECLARE_BITMAP(seen, RU_SPAN);	/* of those from there on, as a ring */
 	struct list_head messages;	/* unfinished or failed, and so few */
 	struct rcu_head rcu;
 };
@@ -141,16 +143,30 @@ static struct context *find_context(struct ru_qp *qp, const struct ru_arrival *a
 	       (s32)(packet->base - context->base) <= (s32)MAX_SKIP ? context : NULL;
 }
 
-static void slide(struct context *context, u32 by)
+/* Moves the base past the PSNs that have been seen, whose bits are then free for later ones. */
+static void close_up(struct context *context)
 {
-	context->base += by;
-	context->seen = by < RU_SPAN ? context->seen >> by : 0;
+	while (__test_and_clear_bit(context->base % RU_SPAN, context->seen))
+		context->base++;
 }
 
-static void mark_seen(struct context *context, u64 bits)
+static void slide_to(struct context *context, u32 base)
 {
-	context->seen |= bits;
-	slide(context, ~context->seen ? __ffs64(~context->seen) : RU_SPAN);
+	for (u32 left = min_t(u32, base - context->base, RU_SPAN); left; left--)
+		__clear_bit(context->base++ % RU_SPAN, context->seen);
+	context->base = base;
+	close_up(context);
+}
+
+/* The bits of an ACK, from the PSN @from on. */
+static u64 seen_bits(const struct context *context, u32 from)
+{
+	unsigned int start = from % RU_SPAN, before_wrap = min(RU_SPAN - start, RU_ACK_BITS);
+	u64 bits = bitmap_read(context->seen, start, before_wrap);
+
+	if (before_wrap < RU_ACK_BITS)
+		bits |= (u64)context->seen[0] << before_wrap;
+	return bits;
 }
 
 /* The initiator will send no PSN before @base again, whether or not we have seen it. */
@@ -160,19 +176,24 @@ static void clear_before(struct ru_qp *qp, struct context *context, u32 base)
 
 	if ((s32)(base - context->base) <= 0)
 		return;
-	slide(context, base - context->base);
-	mark_seen(context, 0);
+	slide_to(context, base);
 	list_for_each_entry_safe(message, next, &context->messages, node) {
 		if ((s32)(context->base - message->last_psn) > 0)
 			ru_rq_abandon(qp, message);
 	}
 }
 
+/* What a response says of how its request came. */
+static u8 echo(const struct ru_arrival *arrival)
+{
+	return (arrival->packet.delivery & RU_REPEATED) | (arrival->marked ? RU_MARKED : 0);
+}
+
 static void nack(const struct ru_arrival *arrival, u16 context, enum ru_nack_code code)
 {
 	const struct ru_packet *request = &arrival->packet;
 	const struct ru_packet packet = {
-		RU_NACK, request->delivery & RU_REPEATED, .code = code, .flow = request->flow,
+		RU_NACK, echo(arrival), .code = code, .flow = request->flow,
 		.context = context, .job = request->job, .psn = request->psn,
 	};
 
@@ -184,9 +205,11 @@ static bool ack(const struct ru_arrival *arrival, const struct context *context,
 		enum ru_result result, struct soft_cursor *data)
 {
 	const struct ru_packet *request = &arrival->packet;
+	/* The bitmap starts at the base, unless it would then end before the request. */
+	u32 from = context->base + max_t(s32, request->psn - context->base - (RU_ACK_BITS - 1), 0);
 	const struct ru_packet packet = {
 		.type		= RU_ACK,
-		.delivery	= request->delivery & RU_REPEATED,
+		.delivery	= echo(arrival),
 		.opcode		= data ? RU_READ : 0,
 		.code		= result,
 		.flow		= request->flow,
@@ -195,7 +218,9 @@ static bool ack(const struct ru_arrival *arrival, const struct context *context,
 		.job		= request->job,
 		.psn		= request->psn,
 		.base		= context->base,
-		.seen		= context->seen,
+		.span		= RU_SPAN,
+		.seen_from	= from,
+		.seen		= seen_bits(context, from),
 		.total		= result == RU_OK ? request->total : 0,
 		.length		= data ? request->total : 0,
 	};
@@ -284,7 +309,7 @@ static struct ru_message *find_message(struct ru_qp *qp, struct context *context
 		count++;
 	}
 
-	message = count < RU_SPAN ? ru_rq_take(qp) : NULL;
+	message = count < MAX_MESSAGES ? ru_rq_take(qp) : NULL;
 	if (message) {
 		list_move_tail(&message->node, &context->messages);
 		message->last_psn = last_psn;
@@ -340,7 +365,7 @@ static void respond(struct ru_qp *qp, struct context *context, const struct ru_a
 	/* After this a packet is less than RU_SPAN ahead, since it is so of its own base. */
 	clear_before(qp, context, packet->base);
 	ahead = packet->psn - context->base;
-	if (ahead < 0 || ahead >= RU_SPAN || (context->seen & BIT_ULL(ahead))) {
+	if (ahead < 0 || ahead >= RU_SPAN || test_bit(packet->psn % RU_SPAN, context->seen)) {
 		roce_count(qp->dev, ROCE_DUPLICATES);
 		if (ahead >= -RU_SPAN && ahead < RU_SPAN)
 			ack(arrival, context, RU_OK, NULL);
@@ -355,9 +380,10 @@ static void respond(struct ru_qp *qp, struct context *context, const struct ru_a
 		ru_job_drop(qp->job, result == RU_TOO_LONG ? ROCE_DROP_TOO_LONG : ROCE_DROP_ACCESS);
 		ack(arrival, context, result, NULL);
 	} else if (packet->opcode != RU_READ) {
-		mark_seen(context, BIT_ULL(ahead));
-		/* A gap may be a loss, of which the initiator should hear soon. */
-		if (ahead || (packet->delivery & RU_ACK_REQUEST))
+		__set_bit(packet->psn % RU_SPAN, context->seen);
+		close_up(context);
+		/* The initiator should hear soon of a mark, and of a gap, which may be a loss. */
+		if (ahead || arrival->marked || (packet->delivery & RU_ACK_REQUEST))
 			ack(arrival, context, RU_OK, NULL);
 	}
 }

@@ -10,7 +10,9 @@
 /* Every packet starts with these 16 bits. */
 #define TYPE		GENMASK(15, 11)
 #define NEXT_HEADER	GENMASK(10, 7)
-#define DELIVERY	(RU_SYN | RU_ACK_REQUEST | RU_REPEATED)
+#define DELIVERY	(RU_SYN | RU_ACK_REQUEST | RU_REPEATED | RU_MARKED)
+
+#define PSN_RANGE_UNIT	128
 
 enum next_header { NO_HEADER = 0, SES_REQUEST = 3, SES_RESPONSE = 4, SES_DATA = 5 };
 enum response_opcode { RESPONSE = 1, RESPONSE_WITH_DATA = 2 };
@@ -134,7 +136,8 @@ static void encode_ack(const struct ru_packet *packet, void *to)
 	struct ack ack = {
 		.pds		= make_pds(packet, data ? SES_DATA : SES_RESPONSE,
 					   packet->psn - cumulative, cumulative),
-		.bitmap_offset	= htons(1),
+		.psn_range	= packet->span / PSN_RANGE_UNIT,
+		.bitmap_offset	= htons(packet->seen_from - cumulative),
 		.bitmap		= cpu_to_be64(packet->seen),
 		.ses		= make_ses(packet, data ? RESPONSE_WITH_DATA : RESPONSE,
 					   packet->code),
@@ -196,6 +199,8 @@ static bool decode_request(struct ru_packet *packet, const struct request *from)
 static bool decode_ack(struct ru_packet *packet, const struct ack *from)
 {
 	packet->base = packet->psn + 1;
+	packet->span = clamp(from->psn_range * PSN_RANGE_UNIT, RU_ACK_BITS, RU_SPAN);
+	packet->seen_from = packet->psn + ntohs(from->bitmap_offset);
 	packet->psn += (s16)ntohs(from->pds.offset);
 	packet->seen = be64_to_cpu(from->bitmap);
 	packet->code = from->ses.flags;
@@ -203,7 +208,7 @@ static bool decode_ack(struct ru_packet *packet, const struct ack *from)
 	packet->job = get_unaligned_be24(from->ses.job);
 	if (packet->opcode == RU_READ)
 		packet->length = ntohs(from->data.length) & PAYLOAD_LENGTH;
-	return from->bitmap_offset == htons(1) && packet->code <= LOW_6;
+	return packet->seen_from - packet->base < RU_SPAN && packet->code <= LOW_6;
 }
 
 /* Reads the headers from a UDP payload of @size bytes. False if they are not ones we know. */

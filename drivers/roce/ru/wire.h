@@ -14,8 +14,12 @@
 #define RU_MAX_HEADERS_SIZE	56
 #define RU_MAX_PAYLOAD		4096
 
-/* PSNs that one flow can have outstanding: as many as an ACK has bits for. */
-#define RU_SPAN			64
+/*
+ * PSNs that one flow can have outstanding. Every target keeps track of as many as an ACK has
+ * bits for. One that keeps track of more says so in its ACKs, and ours does of RU_SPAN.
+ */
+#define RU_ACK_BITS		64
+#define RU_SPAN			2048
 
 enum ru_type {
 	RU_REQUEST	= 2,
@@ -27,6 +31,7 @@ enum ru_delivery_flags {
 	RU_SYN		= 0x04,	/* the initiator does not know the target's id yet */
 	RU_ACK_REQUEST	= 0x08,
 	RU_REPEATED	= 0x10,
+	RU_MARKED	= 0x20,	/* in a response: the request had met congestion */
 };
 
 enum ru_opcode {
@@ -69,7 +74,9 @@ struct ru_packet {
 	u32 job;
 	u32 psn;		/* of the request, also in its ACK or NACK */
 	u32 base;		/* the sender of this packet is done with all PSNs before it */
-	u64 seen;		/* in an ACK: a bit for each PSN from base on */
+	u32 span;		/* in an ACK: PSNs from base on that the target keeps track of */
+	u32 seen_from;		/* in an ACK: base, or a later PSN */
+	u64 seen;		/* a bit for each PSN from there on */
 	u32 qpn;
 	u32 source_id;
 	u64 address;		/* of the message's first byte */
