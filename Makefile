@@ -66,6 +66,7 @@ soak:
 	@tests/run --kernel debug $(guest) --timeout 86400 $(call option,ROUNDS,--rounds) \
 		tests/suites/*.sh tests/soak/*.sh
 	@tests/run --kernel stock --timeout 14400 $(patsubst %,tests/soak/%.sh,scale exhaustion shortage)
+	@tests/run --kernel stock --timeout 14400 congestion tests/soak/congestion.sh
 
 bench:
 	@tools/bench/run $(call option,ROUNDS,--rounds) $(call option,ONLY,--only)

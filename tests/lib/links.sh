@@ -95,12 +95,12 @@ add_router() {
 	END
 }
 
-# route_by N: make router N the gateway of both ends.
+# route_by N [table TABLE]: make router N the gateway of both ends.
 route_by() {
-	ip_at a "route replace 198.51.100.0/24 via 192.0.2.25$1" \
-		"route replace 2001:db8:1::/64 via 2001:db8::25$1"
-	ip_at b "route replace 192.0.2.0/24 via 198.51.100.25$1" \
-		"route replace 2001:db8::/64 via 2001:db8:1::25$1"
+	ip_at a "route replace 198.51.100.0/24 via 192.0.2.25$1 ${*:2}" \
+		"route replace 2001:db8:1::/64 via 2001:db8::25$1 ${*:2}"
+	ip_at b "route replace 192.0.2.0/24 via 198.51.100.25$1 ${*:2}" \
+		"route replace 2001:db8::/64 via 2001:db8:1::25$1 ${*:2}"
 }
 
 # Two subnets with two routers between them, of which the first is in use.
@@ -188,7 +188,24 @@ figure() {
 
 # queue_figure PORT NAME: print a statistic of a port's outer queue, such as drops or backlog.
 queue_figure() {
-	tc -n net -s -j qdisc show dev "$1" root | jq -e ".[0].$2"
+	[[ $(tc -n net -s -j qdisc show dev "$1" root) =~ \"$2\":([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+# timed COMMAND...: an assertion about a rate or a time, which only the virtual clock can bear.
+timed() {
+	[[ $CLOCK != virtual ]] || "$@"
+}
+
+# expect_within WHAT ACTUAL LEAST [MOST]
+expect_within() {
+	if ! [[ $2 =~ ^[0-9]+$ ]] || (($2 < $3 || $2 > ${4-$2})); then
+		fail "$1 is '$2', expected at least $3${4+ and at most $4}"
+	fi
+}
+
+# use_family ipv4|ipv6
+use_family() {
+	[[ $1 == ipv4 ]] || use_ipv6
 }
 
 # compare 'QDISC...' [--OPTION=VALUE...] KIND[:COUNT]...: see the top of this file.

@@ -285,7 +285,7 @@ static void report(const struct group *group, double seconds)
 	}
 	percent = total ? 100 * count / total : 0;
 	printf("%s flows %ld kbit %.0f least %.0f most %.0f pause_ms %.0f\n",
-	       group->first->kind->name, count, total * 8e-3 / seconds, bytes.least * percent,
+	       group->first->kind->name, count, total * 8 / 1e3 / seconds, bytes.least * percent,
 	       bytes.most * percent, pause.most * 1e3);
 }
 

@@ -441,7 +441,7 @@ void serve_host(struct host *host)
 
 void serve_paced(struct flow *flow)
 {
-	flow->due = now() + flow->size * 8e-3 / flow->options->kbit;
+	flow->due = now() + flow->size * 8 / 1e3 / flow->options->kbit;
 	if (flow->posted - flow->completed < flow->options->depth)
 		post_message(&flow->slots[0]);
 }

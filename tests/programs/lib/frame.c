@@ -57,11 +57,11 @@ static u8 *put_ip_header(u8 *ip, const struct frame *f, size_t payload)
 	u8 *at = ip;
 
 	if (over_ipv4()) {
-		at = put_be(at, 0x45000000 | (20 + payload), 4);
+		at = put_be(at, 0x45000000 | f->traffic_class << 16 | (20 + payload), 4);
 		at = put_be(at, 0x4000, 4);	/* id 0, do not fragment */
 		at = put_be(at, 64 << 24 | IPPROTO_UDP << 16, 4);
 	} else {
-		at = put_be(at, 0x60000000, 4);
+		at = put_be(at, 0x60000000 | f->traffic_class << 20, 4);
 		at = put_be(at, payload << 16 | IPPROTO_UDP << 8 | 64, 4);
 	}
 	at = put_address(at, &end_a.gid, f->source_error);

@@ -18,6 +18,7 @@ struct frame {
 	u32 qpn, psn;
 	bool no_ack;		/* it does not ask for one */
 	const union ibv_gid *group;	/* the destination, in place of end b */
+	u8 traffic_class;
 	u8 body[1400];		/* all between the BTH and the ICRC */
 	size_t len;
 

@@ -1,0 +1,80 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# Rates, shares and pauses on slow, long and changing links, with TCP as the control.
+# Each kind of link is here at least once. tests/soak/congestion.sh has every combination.
+
+# shellcheck source=tests/lib/congestion.sh
+. /keel/tests/lib/congestion.sh
+# shellcheck source=tests/lib/paths.sh
+. /keel/tests/lib/paths.sh
+
+needs_virtual_clock
+
+add_test incast.32k.write incast ipv4 32k 1 write 64
+add_test incast.256k.write incast ipv6 256k 1 write 64
+add_test incast.32k.read incast ipv6 32k 4 read 64
+add_test incast.32k.ru_write incast ipv4 32k 4 ru_write 64
+add_test incast.256k.send incast ipv4 256k 4 send 256 --size 16384
+
+# This is the timeout that rdma_cm gives a QP, so each loss that needs it costs a second or more.
+add_test shallow.read incast ipv4 32k 1 read 1 --timeout 17
+
+add_test long.lone_reads lone_reads ipv4 20
+add_test long.write long_link ipv6 100 write
+add_test long.ru_write long_link ipv4 50 ru_write
+add_test reordering.ru_write reordering ipv4 ru_write
+
+add_test marking.write marking ipv4 write 1
+add_test marking.read marking ipv6 read 1
+add_test marking.ru_send marking ipv6 ru_send 1
+add_test beside_tcp.32k beside_tcp ipv4 32k write
+add_test beside_tcp.256k beside_tcp ipv6 256k write
+
+add_test dead.one dead_peer ipv4 write 1 14 7
+add_test dead.many dead_peer ipv6 write 256 14 7
+add_test dead.reads dead_peer ipv4 read 64 14 7
+add_test dead.and_living among_the_dead ipv4 write 64
+
+for change in "${CHANGES[@]}"; do
+	add_test "pause.$change.ipv4" follows ipv4 "$change" "${ALL_KINDS[@]}"
+	add_test "pause.$change.ipv6" follows ipv6 "$change" "${ALL_KINDS[@]}"
+done
+
+in_full_only 'pause.@(rule|nexthop|silent_own_mac).*' 'pause.@(gateway_mac|route|bond).ipv6' \
+	'pause.@(silent_gateway_mac|no_route|own_mac).ipv4'
+
+# A host that has no such QP says so, and RU gives up at once. One that is silent gets ten seconds.
+test_silent_ru_peer() {
+	topo_bridged
+	a nft 'table inet keel { chain in { type filter hook prerouting priority raw;
+		udp dport 4793 drop; }; }'
+	run_flows --warm-up 0 --time 0 ru_write:16:dead
+	expect_deaths ru_write 10000
+}
+
+# qp_value DEVICE NAME: of the one QP that flows has there.
+qp_value() {
+	[[ $(rdma-new -dd resource show qp link "$1/1") =~ \ $2\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+has_retransmitted() {
+	[[ $(qp_value "$1" retrans) == [1-9]* ]]
+}
+
+# qp_values KIND REQUESTER [PREFIX]: the round trip is 20 ms, and the link loses a packet in fifty.
+qp_values() {
+	topo_bridged
+	shape netem delay 10ms loss 2%
+	start_flows --time 0 --size 16384 "$1"
+	rdma-new -dd resource show qp link "$2/1"
+	wait_for has_retransmitted "$2"
+	expect_gt 'the window' "$(qp_value "$2" "${3-}cwnd")" 0
+	expect_gt 'the round trip' "$(qp_value "$2" "${3-}rtt_us")" 0
+	timed expect_within 'the round trip' "$(qp_value "$2" "${3-}rtt_us")" 19000 30000
+	finish_flows
+}
+
+add_test qp_values.write qp_values write ra
+add_test qp_values.read qp_values read rb read_
+add_test qp_values.ru_write qp_values ru_write ra
