@@ -71,7 +71,7 @@ endif
 ifeq ($(KEEL_KUNIT),y)
 obj-m += keel_kunit.o
 keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid iwarp_wire main qp_attr \
-					   remote_info wire)
+					   reads remote_info scoreboard window wire)
 endif
 
 include $(src)/core/probes/Kbuild

@@ -145,7 +145,7 @@ bool keel_next_hop_enqueue(const struct keel_next_hop *hop, struct sk_buff *skb)
 		kfree_skb_reason(skb, SKB_DROP_REASON_NEIGH_CREATEFAIL);
 		return false;
 	}
-	result = READ_ONCE(neigh->output)(neigh, skb);
+	result = neigh_output(neigh, skb, true);
 	neigh_release(neigh);
 	return !net_xmit_eval(result);
 }

@@ -24,11 +24,14 @@ struct keel_route {
 #define keel_route_refuse(route, err, fmt, ...)						\
 ({											\
 	const struct keel_route *__route = (route);					\
+	int __err = (err);								\
 											\
-	__route->quiet ? (err) :							\
-	keel_refuse_for(__route->asker, err, "%pISc from %pISc on %s: " fmt,		\
-			keel_printable(&__route->dst), keel_printable(&__route->src),	\
-			__route->netdev->name, ##__VA_ARGS__);				\
+	if (!__route->quiet)								\
+		keel_record_refusal(__route->asker, __err, "%pISc from %pISc on %s: " fmt, \
+				    keel_printable(&__route->dst),			\
+				    keel_printable(&__route->src),			\
+				    __route->netdev->name, ##__VA_ARGS__);		\
+	__err;										\
 })
 
 int keel_route_find(struct keel_route *route);

@@ -5,6 +5,15 @@
 #include "answer.h"
 #include "transmit.h"
 
+/*
+ * A long read is answered in parts, with a break in which this CPU can receive. On a virtual
+ * link that includes the responses themselves, which would otherwise overflow its backlog.
+ */
+#define BREAK_NS	(20 * NSEC_PER_USEC)
+
+/* The wait for a full queue or for the throttle. */
+#define BUSY_NS		(2 * NSEC_PER_MSEC)
+
 struct roce_answer *roce_answers_alloc(u32 count)
 {
 	return kcalloc(roundup_pow_of_two(count), sizeof(struct roce_answer), GFP_KERNEL_ACCOUNT);
@@ -120,6 +129,12 @@ static void fail_read(struct roce_qp *qp, struct roce_answer *answer,
 	keel_object_event(&qp->base.obj, KEEL_EVENT_QP_ACCESS_ERROR);
 }
 
+/* From a softirq of this CPU, since a virtual link keeps frames in order only for one CPU. */
+static void send_rest_in(struct roce_qp *qp, u64 ns)
+{
+	hrtimer_start(&qp->answer_timer, ns, HRTIMER_MODE_REL_PINNED_SOFT);
+}
+
 /* Returns the budget left, or -1 if there is no use in going on now. */
 static int send_part(struct roce_qp *qp, struct roce_answer *answer, int budget)
 {
@@ -143,22 +158,10 @@ static int send_part(struct roce_qp *qp, struct roce_answer *answer, int budget)
 	soft_cursor_close(&cursor);
 
 	if (outcome == ROCE_STALLED)
-		roce_qp_wake_at(qp, jiffies + 1);
+		send_rest_in(qp, BUSY_NS);
 	else if (outcome == ROCE_FAULTED)
 		fail_read(qp, answer, &cursor, packet.psn);
 	return outcome > ROCE_LOST ? -1 : budget;
-}
-
-/*
- * What the budget leaves is sent from a softirq of this CPU. A virtual link queues frames on
- * the CPU that sends them, so from another one the rest could overtake those before it.
- */
-static void send_rest_later(struct roce_qp *qp, bool throttled)
-{
-	if (throttled)
-		roce_qp_wake_at(qp, jiffies + 1);
-	else
-		queue_work(system_bh_wq, &qp->answer_work);
 }
 
 void roce_answers_send(struct roce_qp *qp)
@@ -180,7 +183,7 @@ void roce_answers_send(struct roce_qp *qp)
 			continue;
 		}
 		if (!budget)
-			send_rest_later(qp, allowance <= ROCE_BUDGET);
+			send_rest_in(qp, allowance > ROCE_BUDGET ? BREAK_NS : BUSY_NS);
 		if (budget <= 0)
 			return;
 		budget = send_part(qp, answer, budget);

@@ -102,11 +102,11 @@ static void pace(struct roce_congestion *context, u32 packets, u64 now)
 	} else if (window->size >= ROCE_PACKET) {
 		/* The pace must leave the window room to grow, and not delay a short message. */
 		gap = window->size < window->threshold ? gap / 2 : gap * 4 / 5;
-		unused = min(max_t(u64, NSEC_PER_MSEC, gap * ROCE_INITIAL_WINDOW / ROCE_PACKET), now);
+		unused = max_t(u64, NSEC_PER_MSEC, gap * ROCE_INITIAL_WINDOW / ROCE_PACKET);
 		if (window->min_rtt <= PACED_RTT_NS)
 			gap = 0;
 	}
-	context->next_batch_at = max(context->next_batch_at, now - unused) + packets * gap;
+	context->next_batch_at = max(context->next_batch_at + unused, now) - unused + packets * gap;
 }
 
 /* Whether the pace allows a batch now. If not, the timer comes back when it does. */
@@ -118,7 +118,8 @@ static bool keep_pace(struct roce_congestion *context, u32 packets)
 		return true;
 	now = ktime_get_ns();
 	if (now < context->next_batch_at) {
-		hrtimer_start(&context->pacing_timer, context->next_batch_at, HRTIMER_MODE_ABS_SOFT);
+		hrtimer_start(&context->pacing_timer, context->next_batch_at,
+			      HRTIMER_MODE_ABS_SOFT);
 		return false;
 	}
 	pace(context, packets, now);
@@ -132,7 +133,8 @@ void roce_congestion_serve(struct roce_congestion *context, const struct roce_sh
 
 	lockdep_assert_held(&context->lock);
 	list_for_each_entry_safe(share, next, &context->waiting, turn) {
-		u32 packets = roce_congestion_batch(context, share, share->wanted, context->waiters);
+		u32 packets = roce_congestion_batch(context, share, share->wanted,
+						    context->waiters);
 
 		if (context->silent)
 			packets = 1;
@@ -168,7 +170,8 @@ static void congestion_resume_work(struct work_struct *work)
 	guard(rcu)();
 	for (int budget = RESUME_BUDGET; budget; budget--) {
 		scoped_guard(spinlock, &context->lock) {
-			share = list_first_entry_or_null(&context->granted, struct roce_share, turn);
+			share = list_first_entry_or_null(&context->granted, struct roce_share,
+							 turn);
 			if (share)
 				list_del_init(&share->turn);
 		}

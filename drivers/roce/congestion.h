@@ -71,12 +71,10 @@ struct roce_share {
 	u32 depth;			/* batches that it can have in flight; 0 for any number */
 
 	/* The owner's. All three counts are charged to the context. */
-	struct_group(owned,
-		u32 credit;		/* packets that it may send now */
-		u32 held;		/* sent, and not acknowledged */
-		u32 acked;		/* acknowledged, and not yet given back */
-		u64 rtt;		/* a sample that is still to be passed on */
-	);
+	u32 credit;			/* packets that it may send now */
+	u32 held;			/* sent, and not acknowledged */
+	u32 acked;			/* acknowledged, and not yet given back */
+	u64 rtt;			/* a sample that is still to be passed on */
 
 	/* Under the context's lock. */
 	struct list_head turn;

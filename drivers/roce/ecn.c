@@ -24,7 +24,8 @@ void roce_send_cnp(struct roce_qp *qp, const struct roce_arrival *arrival)
 	struct keel_next_hop hop;
 	struct roce_route route;
 
-	if (keel_addr_is_multicast(arrival->destination) || keel_addr_is_multicast(arrival->source) ||
+	if (keel_addr_is_multicast(arrival->destination) ||
+	    keel_addr_is_multicast(arrival->source) ||
 	    now - READ_ONCE(qp->cnp_sent_at) < CNP_INTERVAL_NS)
 		return;
 	WRITE_ONCE(qp->cnp_sent_at, now);

@@ -2,6 +2,7 @@
 /* A QP's life: creation, changes of state, deferred work and destruction. */
 
 #include "answer.h"
+#include "compat.h"
 #include "cq.h"
 #include "requester.h"
 #include "rq.h"
@@ -45,13 +46,14 @@ static void roce_qp_work(struct work_struct *item)
 		run_responder(qp);
 }
 
-static void roce_qp_answer_work(struct work_struct *item)
+static enum hrtimer_restart roce_qp_answer_timer(struct hrtimer *timer)
 {
-	struct roce_qp *qp = container_of(item, struct roce_qp, answer_work);
+	struct roce_qp *qp = container_of(timer, struct roce_qp, answer_timer);
 
 	guard(rcu)();
 	guard(spinlock)(&qp->rq.lock);
 	run_responder(qp);
+	return HRTIMER_NORESTART;
 }
 
 static void take_turn(struct roce_qp *qp)
@@ -92,11 +94,12 @@ int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	qp->service = keel_qp_is_datagram(base) ? ROCE_UD :
 		      base->config.type == KEEL_QP_UC ? ROCE_UC : ROCE_RC;
 	INIT_WORK(&qp->work, roce_qp_work);
-	INIT_WORK(&qp->answer_work, roce_qp_answer_work);
 	roce_share_init(&qp->sq.shares[ROCE_OUTBOUND], roce_qp_outbound_turn);
 	roce_share_init(&qp->sq.shares[ROCE_INBOUND], roce_qp_inbound_turn);
 	timer_setup(&qp->sq_timer, roce_qp_sq_timer, 0);
 	timer_setup(&qp->rq_timer, roce_qp_rq_timer, 0);
+	hrtimer_setup(&qp->answer_timer, roce_qp_answer_timer, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_PINNED_SOFT);
 
 	err = roce_sq_init(qp) ?: roce_rq_init(qp);
 	if (err) {
@@ -266,7 +269,7 @@ void roce_destroy_qp(struct keel_qp *base)
 	}
 	timer_shutdown_sync(&qp->sq_timer);
 	timer_shutdown_sync(&qp->rq_timer);
-	cancel_work_sync(&qp->answer_work);
+	hrtimer_cancel(&qp->answer_timer);
 	cancel_work_sync(&qp->work);
 	roce_sq_free(qp);
 	roce_rq_free(qp);

@@ -133,9 +133,9 @@ struct roce_qp {
 	u32 mtu;			/* bytes */
 	u64 cnp_sent_at;
 	struct work_struct work;
-	struct work_struct answer_work;
 	struct timer_list sq_timer;	/* each queues the work */
 	struct timer_list rq_timer;
+	struct hrtimer answer_timer;	/* goes on with a long read's responses */
 	struct roce_sq sq;
 	struct roce_rq rq;
 };
@@ -172,12 +172,6 @@ static inline struct soft_asker roce_qp_asker(const struct roce_qp *qp, u32 acce
 static inline void roce_qp_defer(struct roce_qp *qp)
 {
 	queue_work(roce_workqueue, &qp->work);
-}
-
-/* For the responder, which asks again if it is woken too early. */
-static inline void roce_qp_wake_at(struct roce_qp *qp, unsigned long time)
-{
-	timer_reduce(&qp->rq_timer, time);
 }
 
 /* How many of @count requests to flush now. The work item comes back for the rest. */

@@ -9,18 +9,17 @@
 #ifndef _KEEL_ROCE_READS_H
 #define _KEEL_ROCE_READS_H
 
-#include <linux/string.h>
 #include <linux/types.h>
 
 struct roce_reads {
 	u32 *ends;			/* a ring of those PSNs, in order */
 	u32 mask;
-	struct_group(state,
-		u32 first;
-		u32 count;
-		u32 in_flight;		/* fewer than count after going back */
-		u32 splits;		/* the first so many end shorter repeats of the oldest */
-	);
+
+	/* A reset clears everything from here on. */
+	u32 first;
+	u32 count;
+	u32 in_flight;			/* fewer than count after going back */
+	u32 splits;			/* the first so many end shorter repeats of the oldest */
 };
 
 int roce_reads_init(struct roce_reads *reads, u32 max_rd_atomic);

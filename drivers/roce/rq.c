@@ -177,7 +177,7 @@ void roce_rq_flush(struct roce_qp *qp)
 	rq->recheck = left ? 1 : clamp(rq->recheck * 2, 1, SLOWEST_RECHECK);
 	while (left-- && take_from(qp, &rq->ring))
 		roce_rq_abort(qp, KEEL_WC_FLUSHED);
-	roce_qp_wake_at(qp, jiffies + rq->recheck);
+	timer_reduce(&qp->rq_timer, jiffies + rq->recheck);
 }
 
 /* Does for a kernel client what librxe does for a process. */

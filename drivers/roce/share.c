@@ -47,7 +47,10 @@ void roce_share_join(struct roce_share *share, struct roce_congestion *context)
 		give_back(old, share->credit + share->held + share->acked);
 		roce_congestion_put(old);
 	}
-	memset(&share->owned, 0, sizeof(share->owned));
+	share->credit = 0;
+	share->held = 0;
+	share->acked = 0;
+	share->rtt = 0;
 	share->context = context;
 }
 
@@ -61,7 +64,8 @@ static void wait_for_turn(struct roce_share *share, u32 wanted)
 	struct roce_congestion *context = share->context;
 
 	if (has_been_idle(context)) {
-		roce_window_decay(&context->window, (jiffies - context->active_at) / IDLE_HALF_LIFE);
+		roce_window_decay(&context->window,
+				  (jiffies - context->active_at) / IDLE_HALF_LIFE);
 		WRITE_ONCE(context->active_at, jiffies);
 		roce_congestion_publish(context, ktime_get_ns());
 	}

@@ -129,7 +129,7 @@ void roce_sq_start(struct roce_qp *qp, u32 psn)
 	struct roce_sq *sq = &qp->sq;
 
 	roce_sq_write_off(sq);
-	memset(&sq->reads.state, 0, sizeof(sq->reads.state));
+	memset_startat(&sq->reads, 0, first);
 	memset_startat(sq, 0, head);
 	sq->unacked = psn;
 	sq->psn = psn;

@@ -7,8 +7,9 @@
 
 #include <kunit/visibility.h>
 #include <linux/export.h>
-#include <linux/jiffies.h>
+#include <linux/limits.h>
 #include <linux/minmax.h>
+#include <linux/time64.h>
 
 #include "throttle.h"
 
@@ -16,8 +17,8 @@
 #define MIN_GAP_NS	NSEC_PER_USEC
 #define MAX_GAP_NS	PERIOD_NS
 
-/* A responder that has to wait is woken by the tick, and then catches up. */
-#define MAX_BURST_NS	(2 * TICK_NSEC)
+/* A responder that has had to wait may catch up by this much. */
+#define MAX_BURST_NS	PERIOD_NS
 
 static void relax(struct roce_throttle *throttle, u64 now)
 {

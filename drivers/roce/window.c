@@ -5,6 +5,7 @@
  */
 
 #include <kunit/visibility.h>
+#include <linux/bits.h>
 #include <linux/export.h>
 #include <linux/math.h>
 #include <linux/time64.h>
@@ -17,7 +18,7 @@
 
 /* The curve is 0.4 packets for each second cubed. This is its inverse, in our units and ms. */
 #define CUBIC_DIVISOR		(10000000000LL / 4 / ROCE_PACKET)
-#define CUBIC_MAX_MS		(1 << 20)
+#define CUBIC_MAX_MS		BIT(20)
 
 #define MIN_RTT_LIFETIME	(10ULL * NSEC_PER_SEC)
 
@@ -59,7 +60,10 @@ bool roce_window_measure(struct roce_window *window, u64 rtt, u64 now)
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_window_measure);
 
-/* What was delivered in the last round trip tells the path's rate. */
+/*
+ * What was delivered in a round trip tells the path's rate. A round in which the sender
+ * paused tells too little, so the ceiling comes down only by degrees.
+ */
 static void count_round(struct roce_window *window, u32 delivered, u32 in_flight, u64 now)
 {
 	u64 elapsed = now - window->round_start, packets;
@@ -70,7 +74,8 @@ static void count_round(struct roce_window *window, u32 delivered, u32 in_flight
 		return;
 
 	packets = window->headroom * window->min_rtt * window->round_delivered / elapsed;
-	window->ceiling = clamp_t(u64, packets * ROCE_PACKET, ROCE_FREE_WINDOW, ROCE_MAX_WINDOW);
+	window->ceiling = clamp_t(u64, packets * ROCE_PACKET,
+				  max(window->ceiling / 8 * 7, ROCE_FREE_WINDOW), ROCE_MAX_WINDOW);
 	window->peak[1] = window->peak[0];
 	window->peak[0] = 0;
 	window->round_delivered = 0;

@@ -12,7 +12,7 @@
 static void known_packet(struct kunit *test)
 {
 	static const u8 bytes[] = {
-		0x0b, 0xb0, 0xff, 0xff, 0x00, 0x12, 0x34, 0x56, 0x80, 0xab, 0xcd, 0xef,
+		0x0b, 0xf0, 0xff, 0xff, 0x00, 0x12, 0x34, 0x56, 0x80, 0xab, 0xcd, 0xef,
 		0x01, 0x02, 0x03, 0x04, 0x05, 0x06, 0x07, 0x08, 0xaa, 0xbb, 0xcc, 0xdd,
 		0x00, 0x00, 0x00, 0x05, 0xde, 0xad, 0xbe, 0xef,
 	};
@@ -37,7 +37,32 @@ static void known_packet(struct kunit *test)
 	KUNIT_EXPECT_MEMEQ(test, again, bytes, sizeof(bytes));
 }
 
-/* 24 of RC, 12 of UC and 2 of UD: each decodes, and encodes to itself. */
+static void congestion_notification(struct kunit *test)
+{
+	static const u8 bytes[ROCE_BASE_HEADER_SIZE + 16] = {
+		0x81, 0x00, 0xff, 0xff, 0x40, 0x12, 0x34, 0x56,
+	};
+	struct roce_packet packet;
+	u8 again[sizeof(bytes)];
+
+	KUNIT_ASSERT_EQ(test, roce_decode(&packet, bytes, sizeof(bytes)), ROCE_GOOD);
+	KUNIT_EXPECT_EQ(test, packet.op, ROCE_CNP);
+	KUNIT_EXPECT_EQ(test, packet.qpn, 0x123456);
+	memset(again, 0xff, sizeof(again));
+	roce_encode(&packet, again);
+	KUNIT_EXPECT_MEMEQ(test, again, bytes, sizeof(bytes));
+	KUNIT_EXPECT_EQ(test, roce_decode(&packet, bytes, sizeof(bytes) - 4), ROCE_MALFORMED);
+}
+
+static void source_ports(struct kunit *test)
+{
+	KUNIT_EXPECT_EQ(test, roce_source_port(0x00001, 5, 6), 0xc001);
+	KUNIT_EXPECT_EQ(test, roce_source_port(0xfffff, 5, 6), 0xffc0);
+	KUNIT_EXPECT_EQ(test, roce_source_port(0, 17, 18), 0xc000 + 17 * 18);
+	KUNIT_EXPECT_EQ(test, roce_source_port(0, 0x100000, 0x300000), 0xc003);
+}
+
+/* 24 of RC, 12 of UC, 2 of UD and the CNP: each decodes, and encodes to itself. */
 static void every_opcode(struct kunit *test)
 {
 	struct rnd_state random = seeded(1);
@@ -62,7 +87,7 @@ static void every_opcode(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, roce_decode(&twin, again, size), ROCE_GOOD);
 		KUNIT_EXPECT_MEMEQ(test, &twin, &packet, sizeof(packet));
 	}
-	KUNIT_EXPECT_EQ(test, known, 24 + 12 + 2);
+	KUNIT_EXPECT_EQ(test, known, 24 + 12 + 2 + 1);
 }
 
 /* Each buffer is exactly as long as the packet, so that KASAN sees a read past it. */
@@ -168,6 +193,8 @@ static void icrc_matches_model(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(known_packet),
+	KUNIT_CASE(congestion_notification),
+	KUNIT_CASE(source_ports),
 	KUNIT_CASE(every_opcode),
 	KUNIT_CASE(any_bytes),
 	KUNIT_CASE(sequence_numbers),

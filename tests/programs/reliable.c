@@ -186,7 +186,7 @@ static void unsignalled(void)
 	sent(&all->a, 1);
 }
 
-#define SERIES	100	/* long enough to save ACKs, with some left over */
+#define SERIES	100	/* several batches, with some left over */
 
 static void write_series(struct pair *p, u32 lkey)
 {
@@ -196,7 +196,7 @@ static void write_series(struct pair *p, u32 lkey)
 		     .unsignalled = true);
 }
 
-/* Its last write may not have asked for an ACK, and its memory is gone by the time one is. */
+/* Unsignalled writes that have arrived are acknowledged, with no further use of their memory. */
 static void series_ends_by_itself(void)
 {
 	struct ibv_qp_attr drain = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };

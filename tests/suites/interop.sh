@@ -62,7 +62,7 @@ stock_programs() {
 	check_pingpong "$OUTPUT"
 	exchange 4 -x ib_write_bw -F -n 20
 	check_perftest "$OUTPUT"
-	# Series of unsignalled writes, with pauses in which Keel sends its trailers.
+	# Series of unsignalled writes, with pauses between them.
 	exchange 4 -x ib_write_bw -F -s 64 -n 500 -Q 125 --rate_limit_type SW --rate_units p \
 		--rate_limit 500 --burst_size 100 -t 256
 	check_perftest "$OUTPUT"

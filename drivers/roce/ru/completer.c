@@ -58,7 +58,7 @@ static void on_error(struct ru_flow *flow, struct ru_op *op, u8 result)
 	ru_flow_fail_op(flow, op, meaning->status);
 }
 
-/* The target has carried out @psn. Only its data acknowledges a read. Returns whether it is news. */
+/* The target has carried out @psn; but only its data acknowledges a read. True if it is news. */
 static bool take_seen(struct ru_flow *flow, u32 psn)
 {
 	const struct ru_slot *slot = ru_slot_pending(&flow->board, psn);

@@ -85,7 +85,8 @@ static bool join_contexts(struct ru_flow *flow)
 	roce_share_init(&flow->shares[ROCE_OUTBOUND], ru_flow_outbound_turn);
 	roce_share_init(&flow->shares[ROCE_INBOUND], ru_flow_inbound_turn);
 	for (int i = 0; i < ROCE_DIRECTIONS; i++)
-		roce_share_join(&flow->shares[i], roce_congestion_get(&flow->path, user, i, RU_GFP));
+		roce_share_join(&flow->shares[i],
+				roce_congestion_get(&flow->path, user, i, RU_GFP));
 	set_active_memcg(previous);
 	return flow->shares[ROCE_OUTBOUND].context && flow->shares[ROCE_INBOUND].context;
 }
@@ -231,8 +232,8 @@ void ru_flow_fail_op(struct ru_flow *flow, struct ru_op *op, enum keel_wc_status
 	struct ru_scoreboard *board = &flow->board;
 
 	if (op->sent) {
-		for (u32 psn = op->first_psn + op->sent - 1;
-		     psn - board->base < ru_scoreboard_span(board) && psn != op->first_psn - 1; psn--)
+		for (u32 psn = op->first_psn + op->sent; psn-- != op->first_psn &&
+		     psn - board->base < ru_scoreboard_span(board);)
 			ru_flow_write_off(flow, psn, RU_DONE);
 		board->skipped += op->packets - op->sent;
 		flow->unmatched -= op->verb->needs_receive && !op->acked;

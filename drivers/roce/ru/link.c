@@ -84,7 +84,7 @@ static bool send(struct roce_device *dev, const struct ru_job *job, const struct
 	}
 	headers = roce_frame_payload(skb);
 	ru_encode(packet, headers);
-	if (unlikely(!soft_cursor_read(payload, headers + ru_headers_size(packet), packet->length))) {
+	if (!soft_cursor_read(payload, headers + ru_headers_size(packet), packet->length)) {
 		kfree_skb(skb);
 		return false;
 	}

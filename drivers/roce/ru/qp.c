@@ -201,6 +201,7 @@ void ru_qp_revoke(struct ru_qp *qp)
 void ru_describe_qp(struct keel_qp *base, struct keel_description *out)
 {
 	struct ru_qp *qp = to_ru_qp(base);
+	const struct ru_flow *flow;
 
 	keel_describe(out, "job", NULL, qp->job->base.attr.id);
 	keel_describe(out, "qpn", NULL, base->config.ru.qpn);
@@ -211,10 +212,11 @@ void ru_describe_qp(struct keel_qp *base, struct keel_description *out)
 	/* Each flow has its own path. This is that of the longest busy, or else of the last. */
 	guard(spinlock_bh)(&qp->lock);
 	keel_describe(out, "retrans", NULL, qp->retransmitted);
-	if (!list_empty(&qp->busy))
-		roce_shares_describe(list_first_entry(&qp->busy, struct ru_flow, node)->shares, out);
-	else if (!list_empty(&qp->idle))
-		roce_shares_describe(list_last_entry(&qp->idle, struct ru_flow, node)->shares, out);
+	flow = list_first_entry_or_null(&qp->busy, struct ru_flow, node);
+	if (!flow && !list_empty(&qp->idle))
+		flow = list_last_entry(&qp->idle, struct ru_flow, node);
+	if (flow)
+		roce_shares_describe(flow->shares, out);
 }
 
 void ru_destroy_qp(struct keel_qp *base)

@@ -41,7 +41,7 @@ void ru_scoreboard_move(struct ru_scoreboard *board, struct ru_slot *slots, u32 
 }
 EXPORT_SYMBOL_IF_KUNIT(ru_scoreboard_move);
 
-/* There must be room, and nothing skipped. Returns the PSN of the new packet, which is in flight. */
+/* There must be room, and nothing skipped. The packet is in flight, at the PSN returned. */
 u32 ru_scoreboard_add(struct ru_scoreboard *board, struct ru_op *op)
 {
 	*ru_slot_at(board, board->next) = (struct ru_slot){ .op = op, .fate = RU_IN_FLIGHT };
