@@ -308,6 +308,7 @@ static void unsignalled(void)
 /*
  * Every answer is lost until the responders have failed. They must then repeat their NAKs to
  * the requesters' retries, and the good request before each bad one must still succeed.
+ * The caller has made the empty chain "in" at end a.
  */
 static void lost_nak(void)
 {
@@ -327,8 +328,6 @@ static void lost_nak(void)
 		row->p = new_pair(.timeout = 19);
 		post_recv(&row->p->b, .len = 64);
 	}
-	expect_ok(system("nft add table inet keel"));
-	expect_ok(system("nft 'add chain inet keel in { type filter hook prerouting priority raw; }'"));
 	expect_ok(system("nft add rule inet keel in udp dport 4791 counter drop"));
 	for_each_row(row, rows) {
 		post(&row->p->a, IBV_WR_RDMA_WRITE, .id = 1, .len = 64);

@@ -55,7 +55,7 @@ test_silent_ru_peer() {
 
 # qp_value DEVICE NAME: of the one QP that flows has there.
 qp_value() {
-	[[ $(rdma-new -dd resource show qp link "$1/1") =~ \ $2\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+	[[ $(rdma-new -dd resource show qp link "$1/1") =~ \ drv_$2\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
 }
 
 has_retransmitted() {

@@ -165,5 +165,6 @@ test_unsignalled() {
 test_lost_nak() {
 	keel_only "rxe says nothing more once its QP has failed"
 	topo_pair
+	a nft 'table inet keel { chain in { type filter hook prerouting priority raw; }; }'
 	between_ends on_wire lost_nak
 }
