@@ -12,13 +12,22 @@
 
 #include "window.h"
 
-/* A congestion event leaves 70%. Adding 0.53 packets a round trip then averages as Reno. */
+/* A congestion event leaves 70%. */
 #define KEPT_PERCENT		70
-#define RENO_STEP		(ROCE_PACKET * 53 / 100)
 
-/* The curve is 0.4 packets for each second cubed. This is its inverse, in our units and ms. */
-#define CUBIC_DIVISOR		(10000000000LL / 4 / ROCE_PACKET)
+/*
+ * CUBIC grows by 0.53 segments a round trip, or on a curve of 0.4 for each second cubed.
+ * A RoCE payload is a power of two, so a segment on the same link is about 1.5 packets.
+ * The divisor is the curve's inverse, for milliseconds.
+ */
+#define SEGMENT			(ROCE_PACKET * 3 / 2)
+#define RENO_STEP		(SEGMENT * 53 / 100)
+#define CUBIC_DIVISOR		(10000000000LL / 4 / SEGMENT)
 #define CUBIC_MAX_MS		BIT(20)
+
+/* From this size on, slow start ends at a queue this long, or as long as the path if more. */
+#define SLOW_START_LEAST	(32 * SEGMENT)
+#define SLOW_START_QUEUE	(8ULL * NSEC_PER_MSEC)
 
 #define MIN_RTT_LIFETIME	(10ULL * NSEC_PER_SEC)
 
@@ -32,6 +41,18 @@ void roce_window_init(struct roce_window *window, u32 headroom)
 	};
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_window_init);
+
+/* As TCP's does. Doubling on would fill a deep queue, and leave TCP little of it for long. */
+static void end_slow_start_at_queue(struct roce_window *window)
+{
+	if (window->size >= window->threshold || window->size < SLOW_START_LEAST ||
+	    window->latest_rtt < window->min_rtt + max(window->min_rtt, SLOW_START_QUEUE))
+		return;
+	window->threshold = window->size;
+	window->plateau = window->size;
+	window->plateau_ms = 0;
+	window->grown = 0;
+}
 
 /*
  * Takes a sample of the round trip. The least one is forgotten after a while, since the
@@ -56,6 +77,7 @@ bool roce_window_measure(struct roce_window *window, u64 rtt, u64 now)
 		window->srtt = rtt;
 	}
 	window->latest_rtt = rtt;
+	end_slow_start_at_queue(window);
 	return expired && window->peak[1] >= ROCE_FREE_WINDOW / ROCE_PACKET / 2;
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_window_measure);
@@ -140,10 +162,12 @@ static void shrink(struct roce_window *window, u64 now)
 	/* Slow start has doubled the window in the round trip that the news took. */
 	if (size < window->threshold && size > ROCE_INITIAL_WINDOW)
 		size = size * KEPT_PERCENT / 100;
-	window->plateau = size;
+	/* If it has not regained its last size, others want more room, and it aims lower. */
+	window->plateau = size < window->plateau ? size * (100 + KEPT_PERCENT) / 200 : size;
 	window->size = max_t(u32, size * KEPT_PERCENT / 100, ROCE_MIN_WINDOW);
 	window->threshold = window->size;
-	window->plateau_ms = cube_root((size - window->size) * CUBIC_DIVISOR);
+	window->plateau_ms = cube_root((max(window->plateau, window->size) - window->size) *
+				       CUBIC_DIVISOR);
 	window->grown = 0;
 	window->cut_at = now;
 }

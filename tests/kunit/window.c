@@ -72,7 +72,7 @@ static void stops_short_of_a_deep_queue(struct kunit *test)
 {
 	struct path path = new_path(MS / 10, 5, 1000);
 
-	run(&path, 500);
+	run(&path, 1000);
 	KUNIT_EXPECT_EQ(test, path.window.size, ROCE_FREE_WINDOW);
 	KUNIT_EXPECT_EQ(test, path.losses, 0);
 }
