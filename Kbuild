@@ -19,7 +19,7 @@ $(foreach provider,connectx broadcom,$(eval $(call share,card,$(provider))))
 
 obj-m += keel_core.o
 keel_core-y := core/main.o
-keel_core-y += $(call objects,core/base,announce card client counter device dma event gid link \
+keel_core-y += $(call objects,core/base,announce card client counter device dma event gid guid link \
 					netdev netns object port protocol quota refusal shared \
 					udata umem vlan)
 keel_core-$(CONFIG_CGROUP_RDMA) += core/base/cgroup.o

@@ -9,6 +9,7 @@
 #include "compat.h"
 #include "device.h"
 #include "gid.h"
+#include "guid.h"
 #include "netdev.h"
 #include "netns.h"
 
@@ -116,7 +117,8 @@ static int add(struct keel_device *dev, const char *name, struct net_device *net
 		    dev->ops->counter_count > KEEL_MAX_COUNTERS))
 		return -EINVAL;
 
-	err = check_name(name) ?: keel_gid_table_init(&dev->port);
+	err = check_name(name) ?: keel_guid_make_unique(dev, netdev) ?:
+	      keel_gid_table_init(&dev->port);
 	if (err)
 		return err;
 	strscpy(dev->name, name);

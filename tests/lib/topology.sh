@@ -222,6 +222,16 @@ has_device() {
 	[[ -e /sys/class/infiniband/$1 ]]
 }
 
+# node_guid DEVICE
+node_guid() {
+	echo "$(<"/sys/class/infiniband/$1/node_guid")"
+}
+
+# expect_distinct_guids COUNT: there are that many devices, and each has a GUID of its own.
+expect_distinct_guids() {
+	expect_eq 'the number of GUIDs' "$(sort -u /sys/class/infiniband/*/node_guid | wc -l)" "$1"
+}
+
 # resources [DEVICE]: print how many objects of each type there are, on one line per device.
 resources() {
 	rdma resource show "$@"

@@ -34,3 +34,53 @@ test_rping() {
 	lossy rping_from_peer 1
 	expect_eq cm_drop_malformed "$(counter re cm_drop_malformed)" 0
 }
+
+# add_vlans HOST: eth0.1 gets 198.51.1.HOST, and eth0.2 gets 198.51.2.HOST.
+add_vlans() {
+	local n
+
+	for n in 1 2; do
+		ip_at a "link add link eth0 name eth0.$n up type vlan id $n" \
+			"addr add 198.51.$n.$1/24 dev eth0.$n"
+	done
+}
+
+# Starts a server for each VLAN that goes on until its client leaves.
+serve_on_vlans() {
+	local n
+
+	add_vlans 2
+	add_device a re eth0
+	for n in 1 2; do
+		wait_for gid_index re "198.51.$n.2"
+		cm_server rping -s -a "198.51.$n.2" -V
+	done
+}
+
+# pings VLAN COUNT: has that client done more than so many?
+pings() {
+	(($(wc -l <"/tmp/pings.$1") > $2))
+}
+
+# The two devices have one MAC, and give their first QPs the same number. If they had one
+# GUID too, the peer would reject the second connection as stale, and end the first.
+test_one_mac_two_devices() {
+	local n clients=()
+
+	keel_only "rxe refuses a VLAN interface"
+	peer serve_on_vlans
+	add_vlans 1
+	for n in 1 2; do
+		add_device a r$n eth0.$n
+		: >/tmp/pings.$n
+		spawn a stdbuf -oL rping -c -a 198.51.$n.2 -V -v >/tmp/pings.$n
+		clients+=($!)
+		wait_for pings $n 5
+	done
+	expect_eq 'the QP numbers' \
+		"$(rdma -j resource show qp | jq -c 'map(select(.type == "RC") | .lqpn)')" '[16,16]'
+	for n in 1 2; do
+		wait_for pings $n $(($(wc -l </tmp/pings.$n) + 20))
+		not exited "${clients[n - 1]}"
+	done
+}

@@ -69,6 +69,44 @@ test_sysfs() {
 		"character special file 666 $(<"${verbs[0]}/dev")"
 }
 
+# Every interface here has the MAC of d0.
+test_guids_differ() {
+	local uppers=(vlan1 vlan2 member bond) name guids
+
+	keel_only "rxe and siw make the same GUID from the same MAC"
+	known_device
+	ip_at a 'link add link d0 name vlan1 type vlan id 1' 'link add link d0 name vlan2 type vlan id 2' \
+		'link add member address 02:11:22:33:44:55 type dummy' 'link add bond type bond' \
+		'link set member master bond' 'netns add a' 'netns add b' \
+		'link add d1 netns a address 02:11:22:33:44:55 type dummy' \
+		'link add d1 netns b address 02:11:22:33:44:55 type dummy'
+	# The test kernel has no ipvlan.
+	if [[ $KERNEL != debug ]]; then
+		ip link add link d0 name ipvlan type ipvlan
+		uppers+=(ipvlan)
+	fi
+	for name in "${uppers[@]}"; do
+		add_device a "r$name" "$name"
+	done
+	LINK_TYPE=siw add_device a i0 d0
+	NS_A=a add_device a ra d1
+	NS_A=b add_device a rb d1
+	expect_distinct_guids $((${#uppers[@]} + 4))
+	expect_file node_guid 0011:22ff:fe33:4455
+	expect_eq 'the GUIDs without the whole MAC' \
+		"$(grep -Lx '0011:22..:..33:4455' /sys/class/infiniband/*/node_guid || true)" ''
+
+	# The order in which the later ones are added does not matter.
+	guids=$(node_guid rvlan1; node_guid rvlan2; node_guid i0)
+	for name in rvlan1 rvlan2 i0; do
+		rdma link delete $name
+	done
+	LINK_TYPE=siw add_device a i0 d0
+	add_device a rvlan2 vlan2
+	add_device a rvlan1 vlan1
+	expect_eq 'the GUIDs' "$(node_guid rvlan1; node_guid rvlan2; node_guid i0)" "$guids"
+}
+
 test_port_follows_netdev() {
 	topo_single
 	watch_events a r0
