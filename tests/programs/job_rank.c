@@ -7,7 +7,9 @@
  * runs until it is killed or its job is revoked, and says how far it has come.
  *
  * The table has the four ranks, and then the four of the other job. Ranks publish
- * their keys in /tmp/keys.JOB.RANK, and start when there is a /tmp/go.
+ * their keys in /tmp/keys.JOB.RANK, and start when there is a /tmp/go. They pause
+ * between rounds until there is a /tmp/hurry: at full speed eight of them would leave
+ * the test's shell so little of the CPUs that each of its commands took seconds.
  */
 #include <arpa/inet.h>
 #include <fcntl.h>
@@ -17,6 +19,7 @@
 #define RANKS		4
 #define RECEIVES	3	/* fewer than are sent at once */
 #define SLOT		(8 * KIB)
+#define PAUSE_US	500000
 #define ALL_RANKS	(BIT(RANKS) - 1)
 
 /* Areas of the memory, with a slot for each rank. A peer can be one round ahead. */
@@ -218,6 +221,9 @@ int main(int argc, char **argv)
 	swap_keys(atoi(argv[2]));
 	play_round();
 	try_to_cross();
-	for (;;)
+	for (;;) {
 		play_round();
+		if (access("/tmp/hurry", F_OK))
+			usleep(PAUSE_US);
+	}
 }

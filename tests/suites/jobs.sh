@@ -41,12 +41,12 @@ test_traffic() {
 	between_ends job_traffic '@(every_operation|scarce_receives)'
 }
 
-# round_of JOB RANK
+# round_of JOB RANK: the last that it has finished.
 round_of() {
 	local log
 
 	log=$(<"/tmp/rank.$1.$2")
-	[[ $log =~ round\ ([0-9]+)[^0-9]*(all.*)?$ ]] || fail "rank $2 of job $1 says: $log" || return
+	[[ $log =~ .*round\ ([0-9]+) ]] || fail "rank $2 of job $1 says: $log" || return
 	echo "${BASH_REMATCH[1]}"
 }
 
@@ -75,7 +75,7 @@ test_two_jobs() {
 	local i job round
 
 	topo_four
-	rm -f /tmp/go /tmp/keys.* /tmp/rank.*
+	rm -f /tmp/go /tmp/hurry /tmp/keys.* /tmp/rank.*
 	head -c 16 /dev/urandom >/tmp/secret
 	for job in 1 2; do for i in 0 1 2 3; do start_rank $job $i; done; done
 	for job in 1 2; do for i in 0 1 2 3; do wait_for says $job $i ready; done; done
@@ -99,6 +99,8 @@ test_two_jobs() {
 	done
 	expect_eq 'jobs that count their drops' "$(keelctl job list | grep -cE 'drops [1-9][0-9]+ ')" 8
 
+	# Revocation and removal are to meet packets in flight.
+	: >/tmp/hurry
 	for i in 0 1 2 3; do run keelctl job revoke 1 device r$i; done
 	for i in 0 1 2 3; do
 		wait_for says 1 $i revoked
