@@ -2,6 +2,7 @@
 # shellcheck shell=bash
 #
 # The second guest of "tests/vm/run --peer": the stock kernel with the in-tree stack.
+# With --peer-at it runs an earlier Keel instead.
 #
 #   this guest                         the peer
 #   eth0  203.0.113.1    <-- cable -->  eth0  203.0.113.2

@@ -54,6 +54,11 @@ needs_peer() {
 	[[ $PEER ]] || add_test peer fail "this suite needs tests/vm/run --peer"
 }
 
+# needs_peer_at COMMIT: likewise, for a peer that runs that Keel. The suite gets guests of its own.
+needs_peer_at() {
+	[[ $PEER == "$1" ]] || add_test peer fail "this suite needs tests/vm/run --peer-at $1"
+}
+
 # needs_card NAME[,OTHER]: the suite gets a guest of its own, with those. tests/run looks for this.
 needs_card() {
 	[[ $1 == "$CARD"?(,"$OTHER_CARD") ]] || add_test card fail "this suite needs tests/vm/run --card $1"
