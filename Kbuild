@@ -26,7 +26,7 @@ keel_core-$(CONFIG_CGROUP_RDMA) += core/base/cgroup.o
 keel_core-y += $(call objects,core/addr,fib group next_hop path resolution route source)
 keel_core-y += $(call objects,core/verbs,ah context cq jkey job job_table mcast mr pd qp qp_attr \
 					 ru srq)
-keel_core-y += $(call objects,core/cm,address connection device id port state)
+keel_core-y += $(call objects,core/cm,address connection device id next_hop port state)
 keel_core-y += $(call objects,core/cm/iwarp,connection listener mapping remote_info)
 keel_core-y += $(call objects,core/cm/roce,gsi message receive send)
 keel_core-y += $(call objects,core/nl,cm_id counter device genl iwpm job monitor nldev object \

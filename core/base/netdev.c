@@ -268,11 +268,17 @@ void keel_netdev_detach(struct keel_port *port)
 static void update_gids(struct keel_port *port, struct net_device *netdev)
 {
 	const struct keel_device_ops *ops = port->dev->ops;
+	bool changed = false;
 
-	for (unsigned int i = 0; ops->update_gid && i < port->gids_touched; i++) {
-		if (rtnl_dereference(port->gids[i].netdev) == netdev)
+	for (unsigned int i = 0; i < port->gids_touched; i++) {
+		if (rtnl_dereference(port->gids[i].netdev) != netdev)
+			continue;
+		if (ops->update_gid)
 			ops->update_gid(&port->gids[i], netdev);
+		changed = true;
 	}
+	if (changed && !port->dev->attr.follows_paths)
+		keel_device_event(port->dev, KEEL_EVENT_GID_CHANGE);
 }
 
 static void read_speeds(struct work_struct *work)

@@ -35,6 +35,18 @@ static void enter(struct keel_cm_id *id, enum cm_state state)
 	set_alarm(id);
 }
 
+/* The next hop matters while the client sends by the id's path. */
+static void update_next_hop_watch(struct keel_cm_id *id, const struct cm_transition *row)
+{
+	bool found_service = row->from == CM_LOOKUP_SENT && row->event == KEEL_CM_ESTABLISHED;
+
+	if (row->to == CM_REPLY_SENT || (row->to == CM_ESTABLISHED && !id->passive) ||
+	    found_service)
+		cm_next_hop_watch(id);
+	else if (row->to != CM_ESTABLISHED)
+		cm_next_hop_unwatch(id);
+}
+
 /* A peer that keeps asking for more time gets it, but not for ever. */
 static void extend_deadline(struct keel_cm_id *id, unsigned int wait_ms)
 {
@@ -57,10 +69,12 @@ const struct cm_transition *cm_advance(struct keel_cm_id *id, enum cm_input inpu
 	detail = detail ?: &none;
 	if (row->output != CM_SAY_NOTHING)
 		id->device->transport->say(id, row, detail);
-	if (row->to != row->from)
+	if (row->to != row->from) {
 		enter(id, row->to);
-	else if (input == CM_GOT_WAIT)
+		update_next_hop_watch(id, row);
+	} else if (input == CM_GOT_WAIT) {
 		extend_deadline(id, detail->wait_ms);
+	}
 
 	if (row->event != CM_NO_EVENT)
 		cm_notify(id, &(struct keel_cm_event){

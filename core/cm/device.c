@@ -15,6 +15,19 @@ static const struct cm_transport *const transports[] = {
 static LIST_HEAD(devices);	/* by protocol, and then oldest first */
 static struct keel_client client;
 
+/* Records the MAC of the id's interface, and returns whether that has changed. */
+static bool update_source_mac(struct keel_cm_id *id)
+{
+	const struct net_device *netdev;
+
+	guard(rcu)();
+	netdev = rcu_dereference(cm_path(id)->sgid->netdev);
+	if (!netdev || !memcmp(id->source_mac, netdev->dev_addr, ETH_ALEN))
+		return false;
+	memcpy(id->source_mac, netdev->dev_addr, ETH_ALEN);
+	return true;
+}
+
 /* Takes over the caller's count on the GID. */
 void cm_attach(struct keel_cm_id *id, struct keel_gid *held)
 {
@@ -23,6 +36,7 @@ void cm_attach(struct keel_cm_id *id, struct keel_gid *held)
 	cm_path(id)->sgid = held;
 	cm_path(id)->dest.sgid_index = held->index;
 	id->gid_retired_at = READ_ONCE(held->retired_at);
+	update_source_mac(id);
 	id->device = device;
 	list_add_tail(&id->device_node, &device->ids);
 }
@@ -42,6 +56,7 @@ void cm_detach(struct keel_cm_id *id)
 	if (!id->device)
 		return;
 	id->device->transport->forget(id);
+	cm_next_hop_unwatch(id);
 	keel_resolution_cancel(&id->resolution);
 	keel_path_release(cm_path(id));
 	list_del(&id->device_node);
@@ -146,7 +161,10 @@ static void update_listeners(const struct cm_device *device)
 	}
 }
 
-/* Tells each id whose address has gone, even if it is already back. */
+/*
+ * Tells each id whose address has gone, even if it is already back. Where traffic cannot
+ * follow, a new MAC counts too, as it does for the in-tree stack when a bond fails over.
+ */
 static void report_address_changes(struct work_struct *work)
 {
 	struct cm_device *device = container_of(work, struct cm_device, address_work);
@@ -156,8 +174,9 @@ static void report_address_changes(struct work_struct *work)
 	update_listeners(device);
 	list_for_each_entry(id, &device->ids, device_node) {
 		u64 retired_at = READ_ONCE(cm_path(id)->sgid->retired_at);
+		bool new_mac = !device->dev->attr.follows_paths && update_source_mac(id);
 
-		if (retired_at != id->gid_retired_at) {
+		if (retired_at != id->gid_retired_at || new_mac) {
 			id->gid_retired_at = retired_at;
 			cm_notify(id, &(struct keel_cm_event){ .type = KEEL_CM_ADDR_CHANGE });
 		}

@@ -298,6 +298,7 @@ int __init keel_cm_init(void)
 	if (!cm_workqueue)
 		return -ENOMEM;
 	keel_quota_init(&quota, "the host", MAX_IDS, ID_COST);
+	cm_next_hops_init();
 	cm_devices_init();
 	return 0;
 }
@@ -305,6 +306,7 @@ int __init keel_cm_init(void)
 void keel_cm_exit(void)
 {
 	cm_devices_exit();
+	cm_next_hops_exit();
 	destroy_workqueue(cm_workqueue);
 	keel_xa_finish(&cm_ids);
 	keel_quota_destroy(&quota);

@@ -110,6 +110,10 @@ struct keel_cm_id {
 	struct cm_device *device;	/* and resolution.path.sgid is held */
 	struct list_head device_node;
 	u64 gid_retired_at;		/* as last reported */
+	u8 source_mac[ETH_ALEN];	/* likewise */
+	struct cm_next_hop *next_hop;	/* while it is watched */
+	struct list_head next_hop_node;
+	u8 next_hop_mac[ETH_ALEN] __aligned(2);	/* that the client's QP has; zeroes if unknown */
 	struct keel_resolution resolution;
 	struct {
 		struct in6_addr source;
@@ -155,6 +159,12 @@ void cm_attach(struct keel_cm_id *id, struct keel_gid *held);
 void cm_detach(struct keel_cm_id *id);
 void cm_devices_init(void);
 void cm_devices_exit(void);
+
+/* next_hop.c */
+void cm_next_hop_watch(struct keel_cm_id *id);
+void cm_next_hop_unwatch(struct keel_cm_id *id);
+void cm_next_hops_init(void);
+void cm_next_hops_exit(void);
 
 /* port.c */
 int cm_port_take(struct keel_cm_id *id);

@@ -34,9 +34,10 @@ struct keel_device *soft_device_alloc(size_t size, const struct keel_device_ops 
 	base->attr.vendor_id = VENDOR_ID;
 	base->attr.gid_count = KEEL_MAX_GIDS;
 	base->attr.vector_count = num_possible_cpus();
+	base->attr.follows_paths = true;
 	strscpy(base->description, description);
 
-	/* Libraries tell devices apart by GUID, and every loopback interface has the MAC 0. */
+	/* The loopback interface of every host has the MAC 0, which makes no GUID of its own. */
 	ether_addr_copy(mac, netdev->dev_addr);
 	if (is_zero_ether_addr(mac))
 		eth_random_addr(mac);

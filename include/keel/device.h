@@ -134,7 +134,7 @@ enum keel_protocol {
 /* What a device can do. The provider fills it in before registration. */
 struct keel_device_attr {
 	enum keel_protocol protocol;
-	__be64 guid;
+	__be64 guid;			/* the core changes it if another device has the same */
 	u64 capabilities;		/* IB_UVERBS_DEVICE_* */
 	u64 firmware;			/* three 16-bit numbers, or 0 for none */
 	char firmware_text[16];		/* if the library reads that number in another way */
@@ -158,6 +158,7 @@ struct keel_device_attr {
 	u32 vector_count;
 	u8 ack_delay;
 	bool atomics;
+	bool follows_paths;		/* its traffic survives a change of MAC at either end */
 };
 
 struct keel_device {

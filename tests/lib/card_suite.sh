@@ -209,6 +209,70 @@ port_events() {
 	wait_for file_has /tmp/events 'PORT_ERR.*IBV_EVENT_PORT_ACTIVE'
 }
 
+restore_macs_later() {
+	local i
+
+	for i in 0 1 2; do
+		defer ip link set "${CARD_LINKS[i]}" address "52:54:00:00:01:0$((i + 1))"
+	done
+}
+
+# The control shows which event programs expect when a neighbour has a new MAC.
+new_neighbour() {
+	topo_ports
+	between_ends cm_paths neighbour_replaced
+}
+
+new_macs() {
+	restore_macs_later
+	topo_ports
+	between_ends cm_paths '!(neighbour_replaced|gateway_moves)'
+	use_ipv6
+	between_ends cm_paths '@(client|forgotten_server)_moves'
+}
+
+new_macs_on_one_host() {
+	restore_macs_later
+	topo_ports flat
+	between_ends cm_paths server_moves
+}
+
+# The ports reach each other by way of nic.
+new_gateway_mac() {
+	local conf=net.ipv4.conf
+
+	restore_macs_later
+	topo_ports
+	defer sysctl -qw $conf.nic.{forwarding,arp_notify}=0 $conf.{all,nic}.send_redirects=1
+	sysctl -qw $conf.nic.{forwarding,arp_notify}=1 $conf.{all,nic}.send_redirects=0
+	ip addr add 192.0.2.254/24 dev nic
+	ip link set nic up
+	ip_at a "route add $ADDR_B via 192.0.2.254"
+	ip_at b "route add $ADDR_A via 192.0.2.254"
+	GATEWAY=nic between_ends cm_paths gateway_moves
+}
+
+add_mac_changes() {
+	local name
+
+	add_workloads new_neighbour
+	for name in new_macs new_macs_on_one_host new_gateway_mac; do
+		add_test "keel.$name" with "keel_$CARD" "$name"
+	done
+}
+
+# A software device on the card's own interface starts from the same MAC.
+guid_beside_software() {
+	local guid
+
+	topo_port
+	guid=$(node_guid "$DEV_A")
+	add_device a soft p0
+	expect_eq "the card's GUID" "$(node_guid "$DEV_A")" "$guid"
+	expect_distinct_guids 3
+	rdma link delete soft
+}
+
 copy_by_tcp() {
 	local target
 

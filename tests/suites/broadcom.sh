@@ -129,6 +129,8 @@ interrupt_restart() {
 add_workloads short pingpongs ring_wraps bandwidth every_byte loopback semantics large_pages \
 	lossy vlan resource_dump software connectx port_events late_notifications counters \
 	interrupt_restart
+add_mac_changes
+add_test keel.guid with keel_broadcom guid_beside_software
 
 test_ethernet() {
 	copy_by_tcp

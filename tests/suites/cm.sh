@@ -25,3 +25,10 @@ test_all_cases() {
 	between_ends cm_teardown || status=$?
 	return $status
 }
+
+# A software device follows, so its ids get no event that would make a program give up.
+test_new_macs() {
+	keel_only "the in-tree stack cannot follow"
+	topo_pair
+	between_ends cm_paths '!(gateway_moves)'
+}

@@ -75,6 +75,8 @@ resource_dump() {
 add_test keel.short with keel_connectx short
 add_workloads pingpongs bandwidth every_byte loopback semantics large_pages lossy vlan \
 	resource_dump software port_events
+add_mac_changes
+add_test keel.guid with keel_connectx guid_beside_software
 
 # The card's checksums and TCP segmentation, which the receiving kernel checks.
 test_ethernet() {
