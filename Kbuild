@@ -45,8 +45,9 @@ keel_roce-y += $(call objects,drivers/roce/ru,completer flow job link qp recover
 					      scoreboard sq target wire)
 
 obj-m += keel_iwarp.o
-keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake listener main qp receive ring \
-					     rq socket sq stream transmit wire $(soft))
+keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake linger listener main qp \
+					     receive ring rq socket sq stream transmit watchdog wire \
+					     $(soft))
 
 ifdef CONFIG_MLX5_CORE
 obj-m += keel_connectx.o

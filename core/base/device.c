@@ -145,7 +145,7 @@ detach:
 static void release(struct keel_device *dev)
 {
 	dev->ops->release(dev);
-	dev->ops = NULL;
+	WRITE_ONCE(dev->ops, NULL);
 	keel_device_put(dev);
 }
 

@@ -25,6 +25,7 @@ static const char *const counter_names[IWARP_COUNTERS] = {
 	[IWARP_SENT]			= "sent_frames",
 	[IWARP_RECEIVED]		= "rcvd_frames",
 	[IWARP_TERMINATES_RECEIVED]	= "rcvd_terminates",
+	[IWARP_RECEIVE_WAITS]		= "receive_waits",
 	[IWARP_CQ_OVERRUNS]		= "cq_overruns",
 	[IWARP_DROP_BAD_CRC]		= "drop_bad_crc",
 	[IWARP_DROP_MALFORMED]		= "drop_malformed",

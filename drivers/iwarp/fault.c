@@ -25,7 +25,7 @@ const struct iwarp_fault_info iwarp_faults[IWARP_FAULTS] = {
 	FAULT(BAD_RANGE,	 ACCESS,     "a range is outside its key's", 0x0101, 0x1101),
 	FAULT(BAD_ACCESS,	 ACCESS,     "a key does not grant the access", 0x0102),
 	FAULT(BAD_INVALIDATION,	 ACCESS,     "a key cannot be invalidated", 0x0109),
-	FAULT(STALLED,		 STALLED,    "a frame was left unfinished", 0x2001),
+	FAULT(STALLED,		 STALLED,    "a message or a read was left unfinished", 0x2001),
 	FAULT(BAD_DEPTH,	 MALFORMED,  "the responder wants too many reads", 0x2006),
 	FAULT(NO_READY,		 MALFORMED,  "no ready-to-receive message suits both", 0x2007),
 	FAULT(LOCAL_FAULT,	 LOCAL,      "a work request has failed", 0x0000),

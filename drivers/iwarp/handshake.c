@@ -40,6 +40,8 @@ void iwarp_send_request(struct iwarp_stream *stream)
 {
 	send_greeting(stream, stream->data, stream->terms.data_length);
 	stream->phase = IWARP_AWAITING;
+	iwarp_socket_established(stream->sock);
+	iwarp_watchdog_restart(stream);
 }
 
 void iwarp_send_rejection(struct iwarp_stream *stream, const void *data, u8 length)
@@ -127,6 +129,7 @@ static void weigh_request(struct iwarp_stream *stream)
 		iwarp_stream_end(stream, -EPROTO, problem);
 	} else {
 		stream->phase = IWARP_HOLDING;
+		stream->awaits_since = jiffies;
 	}
 }
 
@@ -221,13 +224,14 @@ void iwarp_weigh_greeting(struct iwarp_stream *stream)
 		weigh_reply(stream);
 }
 
-/* With the QP's lock. */
 static int link_qp(struct iwarp_stream *stream, struct iwarp_qp *qp)
 {
+	lockdep_assert_held(&qp->lock);
 	if (qp->stream || qp->base.attr.state > KEEL_QP_RTR)
 		return keel_refuse(-EINVAL, "QP %u is connecting or in %s", qp->base.obj.id,
 				   keel_qp_state_name(qp->base.attr.state));
 	qp->stream = stream;
+	stream->device = keel_device_get(qp->base.obj.dev);
 	rcu_assign_pointer(stream->qp, qp);
 	return 0;
 }
@@ -309,6 +313,7 @@ int iwarp_accept(struct keel_stream *base, struct keel_qp *qp, const struct keel
 		stream->up_due = !stream->terms.peer_to_peer;
 		stream->speak_at = stream->terms.peer_to_peer ? 0 : jiffies + COURTESY;
 		send_greeting(stream, offer->data, offer->data_length);
+		iwarp_watchdog_restart(stream);
 		iwarp_stream_kick(stream);
 	}
 	release_sock(stream->sock->sk);

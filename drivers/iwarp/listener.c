@@ -20,15 +20,31 @@ struct iwarp_listener {
 	struct mem_cgroup *memcg;	/* pays for those that it accepts */
 	struct wait_queue_entry wait;
 	struct delayed_work work;
-	struct list_head pending;	/* oldest first; with count, under listeners_lock */
-	u32 count;
+
+	/* Under listeners_lock. */
+	struct list_head silent;	/* those whose request has not come, oldest first */
+	struct list_head waiting;	/* for room in the backlog */
+	u32 silent_count;
+	u32 count;			/* of both */
 };
 
 static void unlist(struct iwarp_stream *stream)
 {
+	lockdep_assert_held(&listeners_lock);
 	list_del(&stream->listener_node);
+	stream->listener->silent_count -= stream->silent;
 	stream->listener->count--;
 	stream->listener = NULL;
+}
+
+void iwarp_listener_heard(struct iwarp_stream *stream)
+{
+	guard(spinlock)(&listeners_lock);
+	if (!stream->listener || !stream->silent)
+		return;
+	stream->silent = false;
+	stream->listener->silent_count--;
+	list_move_tail(&stream->listener_node, &stream->listener->waiting);
 }
 
 /* Each stream passes here before it is freed. */
@@ -46,7 +62,11 @@ static void dismiss(struct iwarp_stream *stream, const char *reason)
 	iwarp_stream_kick(stream);
 }
 
-/* Peers that connect and say nothing must not keep the others out. */
+/*
+ * Peers that connect and say nothing must not keep the others out. But a lost segment
+ * silences an honest peer too, so none is dismissed while it is mostly the backlog that
+ * fills the table. New callers then wait in TCP's queue.
+ */
 static bool make_room(struct iwarp_listener *listener)
 {
 	struct iwarp_stream *stream;
@@ -54,7 +74,9 @@ static bool make_room(struct iwarp_listener *listener)
 	guard(spinlock)(&listeners_lock);
 	if (listener->count < MAX_PENDING)
 		return true;
-	list_for_each_entry(stream, &listener->pending, listener_node) {
+	if (listener->silent_count < MAX_PENDING / 2)
+		return false;
+	list_for_each_entry(stream, &listener->silent, listener_node) {
 		if (time_before(jiffies, stream->arrived + GRACE))
 			break;
 		if (READ_ONCE(stream->phase) == IWARP_AWAITING) {
@@ -88,14 +110,16 @@ static int accept_one(struct iwarp_listener *listener)
 	stream->phase = IWARP_AWAITING;
 	scoped_guard(spinlock, &listeners_lock) {
 		stream->listener = listener;
-		list_add_tail(&stream->listener_node, &listener->pending);
+		list_add_tail(&stream->listener_node, &listener->silent);
+		stream->silent = true;
+		listener->silent_count++;
 		listener->count++;
 	}
 	iwarp_stream_start(stream, sock);
 	return 0;
 }
 
-static void work(struct work_struct *item)
+static void iwarp_listener_work(struct work_struct *item)
 {
 	struct iwarp_listener *listener = container_of(item, struct iwarp_listener, work.work);
 	struct mem_cgroup *previous = set_active_memcg(listener->memcg);
@@ -108,7 +132,8 @@ static void work(struct work_struct *item)
 		queue_delayed_work(iwarp_workqueue, &listener->work, err ? PAUSE : 0);
 }
 
-static int on_socket_event(struct wait_queue_entry *wait, unsigned int mode, int flags, void *key)
+static int iwarp_listener_wake(struct wait_queue_entry *wait, unsigned int mode, int flags,
+			       void *key)
 {
 	struct iwarp_listener *listener = container_of(wait, struct iwarp_listener, wait);
 
@@ -128,9 +153,10 @@ struct keel_stream *iwarp_listen(const struct keel_stream_ends *ends)
 	listener->base.ends = *ends;
 	listener->sock = sock;
 	listener->memcg = get_mem_cgroup_from_mm(NULL);
-	INIT_LIST_HEAD(&listener->pending);
-	INIT_DELAYED_WORK(&listener->work, work);
-	init_waitqueue_func_entry(&listener->wait, on_socket_event);
+	INIT_LIST_HEAD(&listener->silent);
+	INIT_LIST_HEAD(&listener->waiting);
+	INIT_DELAYED_WORK(&listener->work, iwarp_listener_work);
+	init_waitqueue_func_entry(&listener->wait, iwarp_listener_wake);
 	add_wait_queue(sk_sleep(sock->sk), &listener->wait);
 	queue_delayed_work(iwarp_workqueue, &listener->work, 0);
 	return &listener->base;
@@ -146,7 +172,8 @@ void iwarp_unlisten(struct keel_stream *base)
 	disable_delayed_work_sync(&listener->work);
 	sock_release(listener->sock);
 	scoped_guard(spinlock, &listeners_lock) {
-		list_for_each_entry_safe(stream, next, &listener->pending, listener_node)
+		list_splice_init(&listener->silent, &listener->waiting);
+		list_for_each_entry_safe(stream, next, &listener->waiting, listener_node)
 			dismiss(stream, "the listener has gone");
 	}
 	mem_cgroup_put(listener->memcg);

@@ -147,6 +147,7 @@ int iwarp_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr, u32 m
 void iwarp_describe_qp(struct keel_object *obj, struct keel_description *out)
 {
 	struct iwarp_qp *qp = container_of(obj, struct iwarp_qp, base.obj);
+	const struct tcp_sock *tp;
 
 	guard(spinlock_bh)(&qp->lock);
 	if (qp->base.attr.state != KEEL_QP_RTS)
@@ -155,6 +156,12 @@ void iwarp_describe_qp(struct keel_object *obj, struct keel_description *out)
 	keel_describe(out, "crc", qp->stream->terms.wants_crc ? "on" : "off", 0);
 	keel_describe(out, "ord", NULL, qp->base.attr.max_reads);
 	keel_describe(out, "ird", NULL, qp->base.attr.max_peer_reads);
+
+	/* The socket outlives the link to the QP. TCP keeps its round trip in eighths. */
+	tp = tcp_sk(qp->stream->sock->sk);
+	keel_describe(out, "rtt_us", NULL, READ_ONCE(tp->srtt_us) >> 3);
+	keel_describe(out, "cwnd", NULL, READ_ONCE(tp->snd_cwnd));
+	keel_describe(out, "retrans", NULL, READ_ONCE(tp->total_retrans));
 }
 
 void iwarp_destroy_qp(struct keel_qp *base)

@@ -90,8 +90,7 @@ static enum iwarp_fault take_read_response(struct iwarp_stream *stream, struct i
 	if (!frame->last && !cursor.problem)
 		return IWARP_NO_FAULT;
 
-	if (!--sq->reads)
-		iwarp_socket_await(stream->sock, false);
+	sq->reads--;
 	sq->read_placed = 0;
 	if (!iwarp_sq_finish(qp, wqe, cursor.problem ? SIW_WC_LOC_PROT_ERR : SIW_WC_SUCCESS))
 		return IWARP_LOCAL_FAULT;
@@ -180,6 +179,23 @@ static frame_handler *const handlers[IWARP_OPCODES] = {
 	[IWARP_TERMINATE]	= take_terminate,
 };
 
+/*
+ * iWARP has no receiver-not-ready, but TCP has a window. After an outage the sends of
+ * many seconds arrive in one burst, faster than any program can post receives again. So
+ * a send that finds none stays in the socket, and the closing window holds the peer back.
+ */
+static bool may_await_receive(struct iwarp_stream *stream, struct iwarp_qp *qp)
+{
+	if (stream->awaits_receive)
+		return time_before(jiffies,
+				   stream->awaits_since + iwarp_socket_patience(stream->sock));
+
+	stream->awaits_since = jiffies;
+	iwarp_count(&qp->base.obj, IWARP_RECEIVE_WAITS);
+	iwarp_stream_kick(stream);
+	return true;
+}
+
 static void take_frame(struct iwarp_stream *stream, struct iwarp_qp *qp,
 		       const struct iwarp_bytes *unit)
 {
@@ -188,7 +204,11 @@ static void take_frame(struct iwarp_stream *stream, struct iwarp_qp *qp,
 		iwarp_frame_decode(&frame, unit->data, unit->length, stream->terms.wants_crc) ?:
 		handlers[frame.opcode](stream, qp, &frame);
 
-	iwarp_count(&qp->base.obj, IWARP_RECEIVED);
+	stream->awaits_receive = fault == IWARP_NO_RECEIVE && may_await_receive(stream, qp);
+	if (unlikely(stream->awaits_receive))
+		fault = IWARP_NO_FAULT;
+	else
+		iwarp_count(&qp->base.obj, IWARP_RECEIVED);
 	stream->speak_at = 0;
 	if (unlikely(fault)) {
 		iwarp_stream_terminate(stream, qp, fault, unit);
@@ -206,12 +226,15 @@ static bool take_bytes(struct iwarp_stream *stream, struct iwarp_qp *qp, struct 
 	int err;
 
 	while (!(err = iwarp_framer_next(&stream->framer, input, &unit))) {
-		stream->deadline = 0;
 		if (!qp) {
 			iwarp_hear_greeting(stream, &unit);
 			return false;
 		}
 		take_frame(stream, qp, &unit);
+		if (unlikely(stream->awaits_receive)) {
+			iwarp_framer_put_back(&stream->framer, input, &unit);
+			return false;
+		}
 		if (stream->ended || !qp->stream)
 			return false;
 	}
@@ -269,20 +292,29 @@ static int take_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int o
 	return used;
 }
 
+/* A send that waits may be in the framer's buffer, with no byte behind it in the socket. */
+static void retry_held_frame(struct iwarp_stream *stream)
+{
+	struct iwarp_qp *qp = iwarp_stream_lock_qp(stream);
+
+	if (!qp)
+		return;
+	take_bytes(stream, qp, &(struct iwarp_bytes){});
+	spin_unlock_bh(&qp->lock);
+}
+
 /* Reads what the socket has. With its lock, in any context. */
 void iwarp_receive(struct iwarp_stream *stream)
 {
 	read_descriptor_t desc = { .count = 1, .arg.data = stream };
 	struct sock *sk = stream->sock->sk;
 
+	iwarp_stream_assert_locked(stream);
+	if (unlikely(stream->awaits_receive) && !stream->ended)
+		retry_held_frame(stream);
 	tcp_read_sock(sk, &desc, take_skb);
 	if (unlikely(tcp_sk(sk)->urg_data))
 		iwarp_stream_end(stream, -EPROTO, "it sent urgent data");
-
-	/* The clock runs from when a frame is first seen unfinished. */
-	if (stream->phase == IWARP_RUNNING && stream->framer.held && !stream->deadline) {
-		stream->deadline = jiffies + IWARP_PATIENCE;
-		if (!timer_pending(&stream->timer))
-			timer_reduce(&stream->timer, stream->deadline);
-	}
+	if (stream->phase == IWARP_RUNNING)
+		iwarp_watchdog_arm(stream);
 }

@@ -8,8 +8,9 @@
 #include "compat.h"
 #include "socket.h"
 
-#define SILENCE_MS	30000	/* after which unacknowledged data or probes end the connection */
 #define PROBE_SECONDS	5
+#define LEAST_PATIENCE	(30 * HZ)
+#define WATCHDOG_LEAD	(10 * HZ)	/* so that it, which knows the reason, comes before TCP */
 
 /* Not a kernel socket: one of those would not keep its namespace while TCP finishes. */
 static struct socket *open_bound(const struct keel_stream_ends *ends, u16 port)
@@ -94,18 +95,65 @@ bool iwarp_socket_ends(struct socket *sock, struct keel_stream_ends *ends)
 void iwarp_socket_tune(struct socket *sock)
 {
 	tcp_sock_set_nodelay(sock->sk);
-	tcp_sock_set_user_timeout(sock->sk, SILENCE_MS);
 	tcp_sock_set_keepidle(sock->sk, PROBE_SECONDS);
 	tcp_sock_set_keepintvl(sock->sk, PROBE_SECONDS);
 }
 
 /*
- * With the socket's lock. Once TCP has delivered a read request, only its probes can
- * tell that no response will come. An idle connection has none, and outlasts any outage.
+ * The jiffies for which a peer may make no progress. TCP retransmits for as long as
+ * tcp_retries2 doublings of its least time-out would take, and its last try can be a
+ * whole time-out later than that. The peer's setting is taken to be like ours.
  */
-void iwarp_socket_await(struct socket *sock, bool awaiting)
+unsigned long iwarp_socket_patience(const struct socket *sock)
 {
-	if (awaiting)
+	unsigned int retries = READ_ONCE(sock_net(sock->sk)->ipv4.sysctl_tcp_retries2);
+	unsigned long timeout = TCP_RTO_MIN, total = 0;
+
+	for (unsigned int i = 0; i <= retries + 1; i++) {
+		total += timeout;
+		timeout = min(2 * timeout, TCP_RTO_MAX);
+	}
+	return max(total, LEAST_PATIENCE);
+}
+
+/*
+ * By itself TCP waits for ever for a peer that keeps its window shut, and gives up
+ * after a few unanswered probes. A user time-out makes both last as long as everything
+ * else. It is not set before now, since it would override tcp_syn_retries.
+ */
+void iwarp_socket_established(struct socket *sock)
+{
+	tcp_sock_set_user_timeout(sock->sk,
+				  jiffies_to_msecs(iwarp_socket_patience(sock) + WATCHDOG_LEAD));
+}
+
+/*
+ * With the socket's lock. A peer that has restarted, or has given up during an outage,
+ * answers a keepalive probe with a reset, which spares us the rest of the wait.
+ */
+void iwarp_socket_probe(struct socket *sock, bool probing)
+{
+	if (probing)
 		sock->sk->sk_prot->keepalive(sock->sk, true);
-	sock_valbool_flag(sock->sk, SOCK_KEEPOPEN, awaiting);
+	sock_valbool_flag(sock->sk, SOCK_KEEPOPEN, probing);
+}
+
+/*
+ * With the socket's lock, before sending. TCP has one count for unanswered keepalive
+ * probes and for its tries to send data that finds no route, and gives up when that
+ * reaches tcp_retries2. Our probes must not use up those tries.
+ */
+void iwarp_socket_forget_probes(struct socket *sock)
+{
+	struct inet_connection_sock *icsk = inet_csk(sock->sk);
+
+	if (unlikely(icsk->icsk_probes_out) && tcp_write_queue_empty(sock->sk))
+		WRITE_ONCE(icsk->icsk_probes_out, 0);
+}
+
+/* What it has not delivered yet is left to TCP, under the limits for any orphan. */
+void iwarp_socket_close(struct socket *sock)
+{
+	tcp_sock_set_user_timeout(sock->sk, 0);
+	sock_release(sock);
 }

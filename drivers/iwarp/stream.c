@@ -8,9 +8,7 @@
 #include "socket.h"
 
 #define FIRST_CAPACITY	2048		/* for a frame of the usual MTU */
-#define OFFER_PATIENCE	(30 * HZ)
-#define SLOWEST_OFFER	(HZ / 4)
-#define LINGER		(5 * HZ)
+#define SLOW_RETRY	(HZ / 4)
 
 static atomic_t stream_count;
 
@@ -33,6 +31,7 @@ struct iwarp_qp *iwarp_stream_lock_qp(struct iwarp_stream *stream)
 /* Nothing more is sent or placed after this. The first cause is the one that is reported. */
 void iwarp_stream_end(struct iwarp_stream *stream, int err, const char *reason)
 {
+	iwarp_stream_assert_locked(stream);
 	if (stream->ended)
 		return;
 	stream->ended = true;
@@ -59,6 +58,16 @@ void iwarp_stream_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
 	if (!failed)
 		keel_object_event(&qp->base.obj, info->counter == IWARP_DROP_ACCESS ?
 				  KEEL_EVENT_QP_ACCESS_ERROR : KEEL_EVENT_QP_FATAL);
+}
+
+void iwarp_stream_stalled(struct iwarp_stream *stream)
+{
+	struct iwarp_qp *qp = iwarp_stream_lock_qp(stream);
+
+	if (!qp)
+		return;
+	iwarp_stream_terminate(stream, qp, IWARP_STALLED, NULL);
+	spin_unlock_bh(&qp->lock);
 }
 
 /* A QP that never got to RTS can connect again. */
@@ -90,7 +99,8 @@ void iwarp_close(struct keel_stream *base, const void *data, u8 length)
 	release_sock(stream->sock->sk);
 }
 
-static bool is_due(struct iwarp_stream *stream, unsigned long time)
+/* If it is not, the work item will run again by then. */
+bool iwarp_stream_is_due(struct iwarp_stream *stream, unsigned long time)
 {
 	if (time_after_eq(jiffies, time))
 		return true;
@@ -98,9 +108,15 @@ static bool is_due(struct iwarp_stream *stream, unsigned long time)
 	return false;
 }
 
-static bool peer_has_closed(const struct iwarp_stream *stream)
+/*
+ * Polls for something that sends no notice, and has been awaited @since then. Most such
+ * waits are brief, so it begins at every tick, and slows down as the wait goes on.
+ */
+void iwarp_stream_retry(struct iwarp_stream *stream, unsigned long since)
 {
-	return stream->sock->sk->sk_shutdown & RCV_SHUTDOWN;
+	unsigned long waited = jiffies - since;
+
+	timer_reduce(&stream->timer, jiffies + max(clamp(waited / 2, 1, SLOW_RETRY), waited / 128));
 }
 
 static void while_connecting(struct iwarp_stream *stream)
@@ -109,14 +125,13 @@ static void while_connecting(struct iwarp_stream *stream)
 		iwarp_send_request(stream);
 }
 
-/* The connection manager has the clock for an active stream. */
 static void while_awaiting(struct iwarp_stream *stream)
 {
 	iwarp_receive(stream);
 	if (stream->framer.greeted && !stream->ended)
 		iwarp_weigh_greeting(stream);
-	else if (stream->passive && is_due(stream, stream->deadline))
-		iwarp_stream_end(stream, -ETIMEDOUT, "it did not finish its MPA request");
+	else
+		iwarp_watchdog_look(stream);
 }
 
 static void grow_buffer(struct iwarp_stream *stream)
@@ -139,24 +154,21 @@ static void grow_buffer(struct iwarp_stream *stream)
 
 static void while_running(struct iwarp_stream *stream)
 {
-	struct iwarp_qp *qp;
-
 	iwarp_receive(stream);
 	while (stream->framer.wanted > stream->framer.capacity && !stream->ended) {
 		grow_buffer(stream);
 		iwarp_receive(stream);
 	}
-	while (stream->speak_at && !stream->ended && is_due(stream, stream->speak_at))
+	while (stream->speak_at && !stream->ended && iwarp_stream_is_due(stream, stream->speak_at))
 		iwarp_break_silence(stream);
 
-	if (!stream->framer.held || stream->ended ||
-	    !(peer_has_closed(stream) || is_due(stream, stream->deadline)))
+	if (stream->ended)
 		return;
-	qp = iwarp_stream_lock_qp(stream);
-	if (qp) {
-		iwarp_stream_terminate(stream, qp, IWARP_STALLED, NULL);
-		spin_unlock_bh(&qp->lock);
-	}
+	if (stream->awaits_receive)
+		iwarp_stream_retry(stream, stream->awaits_since);
+	else if (stream->framer.held && iwarp_socket_peer_has_closed(stream->sock))
+		iwarp_stream_stalled(stream);
+	iwarp_watchdog_look(stream);
 }
 
 static const char *socket_reason(int err)
@@ -180,7 +192,7 @@ static void look_for_an_end(struct iwarp_stream *stream)
 				 running ? NULL : "its QP has been destroyed or stopped");
 	else if (err)
 		iwarp_stream_end(stream, err, socket_reason(err));
-	else if (peer_has_closed(stream))
+	else if (iwarp_socket_peer_has_closed(stream->sock) && !stream->awaits_receive)
 		iwarp_stream_end(stream, running ? 0 : -ECONNRESET,
 				 running ? NULL : "the peer hung up during MPA");
 }
@@ -202,16 +214,17 @@ static void advance(struct iwarp_stream *stream)
 	look_for_an_end(stream);
 }
 
-/* Tries again more slowly the longer that it has waited. */
+/* A request for which the listener has no room waits, as one in TCP's accept queue does. */
 static void offer(struct iwarp_stream *stream)
 {
 	const struct keel_cm_offer request = iwarp_peer_offer(stream);
-	unsigned long waited = jiffies - stream->arrived;
+	unsigned long deadline = stream->awaits_since + iwarp_socket_patience(stream->sock);
 	int err = keel_stream_offer(&stream->base, &request);
 
 	stream->offered = !err;
-	if (err == -EAGAIN && waited < OFFER_PATIENCE) {
-		timer_reduce(&stream->timer, jiffies + clamp(waited / 2, 1, SLOWEST_OFFER));
+	if (err == -EAGAIN && time_before(jiffies, deadline)) {
+		iwarp_listener_heard(stream);
+		iwarp_stream_retry(stream, stream->awaits_since);
 		return;
 	}
 	iwarp_listener_forget(stream);
@@ -237,7 +250,7 @@ static void finish(struct iwarp_stream *stream)
 		stream->err = -ECONNABORTED;
 		stream->reason = "TCP did not take its last bytes";
 	}
-	stream->deadline = jiffies + (stream->phase == IWARP_RUNNING ? LINGER : 0);
+	iwarp_linger_begin(stream);
 	stream->phase = IWARP_LINGERING;
 	release_sock(sk);
 
@@ -258,7 +271,7 @@ static bool has_lingered(struct iwarp_stream *stream)
 
 	lock_sock(sk);
 	iwarp_receive(stream);
-	done = peer_has_closed(stream) || is_due(stream, stream->deadline);
+	done = iwarp_linger_is_over(stream);
 	if (done) {
 		sk->sk_data_ready = stream->plain_data_ready;
 		sk->sk_user_data = NULL;
@@ -273,11 +286,11 @@ static void destroy(struct iwarp_stream *stream)
 	remove_wait_queue(sk_sleep(stream->sock->sk), &stream->wait);
 	timer_shutdown_sync(&stream->timer);
 	disable_work(&stream->work);
-	sock_release(stream->sock);
+	iwarp_socket_close(stream->sock);
 	iwarp_stream_free(stream);
 }
 
-static void work(struct work_struct *item)
+static void iwarp_stream_work(struct work_struct *item)
 {
 	struct iwarp_stream *stream = container_of(item, struct iwarp_stream, work);
 	struct keel_cm_offer reply;
@@ -309,7 +322,7 @@ static void work(struct work_struct *item)
 }
 
 /* Frames are placed at once, in the softirq that brought them. */
-static void on_data(struct sock *sk)
+static void iwarp_stream_data_ready(struct sock *sk)
 {
 	struct iwarp_stream *stream = sk->sk_user_data;
 
@@ -319,13 +332,13 @@ static void on_data(struct sock *sk)
 		iwarp_stream_kick(stream);
 }
 
-static int on_socket_event(struct wait_queue_entry *wait, unsigned int mode, int flags, void *key)
+static int iwarp_stream_wake(struct wait_queue_entry *wait, unsigned int mode, int flags, void *key)
 {
 	iwarp_stream_kick(container_of(wait, struct iwarp_stream, wait));
 	return 0;
 }
 
-static void on_timer(struct timer_list *timer)
+static void iwarp_stream_timer(struct timer_list *timer)
 {
 	iwarp_stream_kick(container_of(timer, struct iwarp_stream, timer));
 }
@@ -346,11 +359,10 @@ struct iwarp_stream *iwarp_stream_alloc(const struct keel_stream_ends *ends)
 	stream->memcg = get_mem_cgroup_from_mm(NULL);
 	stream->framer = (struct iwarp_framer){ buffer, FIRST_CAPACITY };
 	stream->arrived = jiffies;
-	stream->deadline = stream->arrived + IWARP_PATIENCE;
-	INIT_WORK(&stream->work, work);
+	INIT_WORK(&stream->work, iwarp_stream_work);
 	disable_work(&stream->work);
-	timer_setup(&stream->timer, on_timer, 0);
-	init_waitqueue_func_entry(&stream->wait, on_socket_event);
+	timer_setup(&stream->timer, iwarp_stream_timer, 0);
+	init_waitqueue_func_entry(&stream->wait, iwarp_stream_wake);
 	keel_gate_open(&stream->gate);
 	return stream;
 }
@@ -360,6 +372,8 @@ void iwarp_stream_free(struct iwarp_stream *stream)
 	if (stream->staged.bv_page)
 		put_page(stream->staged.bv_page);
 	kvfree(stream->framer.buffer);
+	if (stream->device)
+		keel_device_put(stream->device);
 	mem_cgroup_put(stream->memcg);
 	kfree(stream);
 	if (atomic_dec_and_test(&stream_count))
@@ -378,8 +392,12 @@ void iwarp_stream_start(struct iwarp_stream *stream, struct socket *sock)
 	lock_sock(sk);
 	stream->plain_data_ready = sk->sk_data_ready;
 	sk->sk_user_data = stream;
-	sk->sk_data_ready = on_data;
+	sk->sk_data_ready = iwarp_stream_data_ready;
 	add_wait_queue(sk_sleep(sk), &stream->wait);
+	if (stream->passive) {
+		iwarp_socket_established(sock);
+		iwarp_watchdog_restart(stream);
+	}
 	/* Under the lock, which keeps a work that a packet has queued from freeing the stream. */
 	enable_and_queue_work(iwarp_workqueue, &stream->work);
 	release_sock(sk);

@@ -13,8 +13,8 @@
 
 #include "qp.h"
 
-/* How long a peer may take over its greeting, or over the rest of a frame. */
-#define IWARP_PATIENCE (10 * HZ)
+/* Between two looks at a peer that owes us bytes, or that has yet to close. */
+#define IWARP_LOOK_INTERVAL (2 * HZ)
 
 enum iwarp_phase {
 	IWARP_CONNECTING,
@@ -22,6 +22,20 @@ enum iwarp_phase {
 	IWARP_HOLDING,			/* its request, until a program has decided */
 	IWARP_RUNNING,
 	IWARP_LINGERING,
+};
+
+struct iwarp_watchdog {
+	bool armed;
+	u32 progress;
+	unsigned long progress_at;	/* when that was last seen to change */
+	unsigned long next_look;
+};
+
+struct iwarp_linger {
+	bool may_be_long;
+	bool is_long;			/* and counted as such */
+	unsigned long unacked_at;	/* when TCP was last seen to have something to deliver */
+	unsigned long next_look;
 };
 
 struct iwarp_stream {
@@ -34,11 +48,15 @@ struct iwarp_stream {
 	struct timer_list timer;	/* queues the work */
 	struct keel_gate gate;		/* doorbells */
 	struct iwarp_qp __rcu *qp;	/* changes under that QP's lock */
+	struct keel_device *device;	/* of the QP that it has or had, with a reference */
 
 	enum iwarp_phase phase;
 	bool passive;
-	unsigned long deadline;		/* of the phase, or of the frame that has begun */
+	struct iwarp_watchdog watchdog;
+	struct iwarp_linger linger;
 	struct iwarp_framer framer;
+	bool awaits_receive;		/* the next frame is a send that has found none */
+	unsigned long awaits_since;	/* for a receive, or for room in the backlog */
 	struct bio_vec staged;		/* frames that TCP has not taken yet */
 	bool mid_message;		/* at the end of those */
 
@@ -62,6 +80,7 @@ struct iwarp_stream {
 	/* Under the listeners' lock, until the stream has been offered. */
 	struct iwarp_listener *listener;
 	struct list_head listener_node;
+	bool silent;			/* which of the listener's lists it is on */
 	unsigned long arrived;
 	const char *dismissed;		/* why it must go */
 };
@@ -78,6 +97,12 @@ static inline void iwarp_stream_kick(struct iwarp_stream *stream)
 	queue_work(iwarp_workqueue, &stream->work);
 }
 
+static inline void iwarp_stream_assert_locked(const struct iwarp_stream *stream)
+{
+	lockdep_assert(lockdep_is_held(&stream->sock->sk->sk_lock) ||
+		       lockdep_is_held(&stream->sock->sk->sk_lock.slock));
+}
+
 /* stream.c */
 struct iwarp_stream *iwarp_stream_alloc(const struct keel_stream_ends *ends);
 void iwarp_stream_free(struct iwarp_stream *stream);
@@ -90,6 +115,24 @@ struct iwarp_qp *iwarp_stream_lock_qp(struct iwarp_stream *stream);
 void iwarp_stream_end(struct iwarp_stream *stream, int err, const char *reason);
 void iwarp_stream_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
 			    enum iwarp_fault fault, const struct iwarp_bytes *culprit);
+void iwarp_stream_stalled(struct iwarp_stream *stream);
+bool iwarp_stream_is_due(struct iwarp_stream *stream, unsigned long time);
+void iwarp_stream_retry(struct iwarp_stream *stream, unsigned long since);
+
+/* watchdog.c, with the socket's lock. */
+void iwarp_watchdog_restart(struct iwarp_stream *stream);
+void iwarp_watchdog_look(struct iwarp_stream *stream);
+
+/* For whatever may leave the peer owing us bytes. */
+static inline void iwarp_watchdog_arm(struct iwarp_stream *stream)
+{
+	if (unlikely(!stream->watchdog.armed))
+		iwarp_watchdog_restart(stream);
+}
+
+/* linger.c, with the socket's lock. */
+void iwarp_linger_begin(struct iwarp_stream *stream);
+bool iwarp_linger_is_over(struct iwarp_stream *stream);
 
 /* handshake.c */
 struct keel_stream *iwarp_connect(const struct keel_stream_ends *ends, struct keel_qp *qp,

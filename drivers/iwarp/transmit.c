@@ -82,8 +82,8 @@ static void put_read_request(struct batch *batch, struct iwarp_qp *qp, const str
 	};
 	soft_cursor_init_flat(&from, &request, sizeof(request));
 	put_frames(batch, qp, &from);
-	if (!qp->sq.reads++)
-		iwarp_socket_await(qp->stream->sock, true);
+	qp->sq.reads++;
+	iwarp_watchdog_arm(qp->stream);
 }
 
 static struct iwarp_frame first_frame(struct iwarp_qp *qp, const struct siw_sqe *sqe)
@@ -189,6 +189,7 @@ static u32 send_message(struct iwarp_stream *stream, struct msghdr *msg)
 	int sent;
 
 	msg->msg_flags |= MSG_DONTWAIT | MSG_NOSIGNAL;
+	iwarp_socket_forget_probes(stream->sock);
 	sent = tcp_sendmsg_locked(stream->sock->sk, msg, msg_data_left(msg));
 	if (sent < 0 && sent != -EAGAIN) {
 		/* The peer may have said why. */

@@ -298,6 +298,18 @@ int iwarp_framer_next(struct iwarp_framer *framer, struct iwarp_bytes *input,
 }
 EXPORT_SYMBOL_IF_KUNIT(iwarp_framer_next);
 
+/* Undoes the call that has just found the frame @unit, so that the next one finds it again. */
+void iwarp_framer_put_back(struct iwarp_framer *framer, struct iwarp_bytes *input,
+			   const struct iwarp_bytes *unit)
+{
+	if (unit->data == framer->buffer) {
+		framer->held = unit->length;
+	} else {
+		input->data -= unit->length;
+		input->length += unit->length;
+	}
+}
+
 void __init iwarp_wire_init(void)
 {
 	accelerator = soft_crc_open("crc32c", crc32c);

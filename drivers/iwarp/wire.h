@@ -108,6 +108,8 @@ struct iwarp_bytes {
 
 int iwarp_framer_next(struct iwarp_framer *framer, struct iwarp_bytes *input,
 		      struct iwarp_bytes *unit);
+void iwarp_framer_put_back(struct iwarp_framer *framer, struct iwarp_bytes *input,
+			   const struct iwarp_bytes *unit);
 
 void iwarp_wire_init(void);
 void iwarp_wire_exit(void);

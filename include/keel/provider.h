@@ -139,6 +139,18 @@ struct keel_device_ops {
 struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops *ops);
 void keel_device_put(struct keel_device *dev);
 
+/* A reference keeps the memory alone, and does not delay the device's removal. */
+static inline struct keel_device *keel_device_get(struct keel_device *dev)
+{
+	kref_get(&dev->ref);
+	return dev;
+}
+
+static inline bool keel_device_is_gone(const struct keel_device *dev)
+{
+	return !READ_ONCE(dev->ops);
+}
+
 /* A kind of device that "rdma link add NAME type ..." makes, and the core then owns. */
 struct keel_link_type {
 	const char *name;

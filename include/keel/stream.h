@@ -2,7 +2,8 @@
 /*
  * Between the connection manager and an iWARP provider. A stream is a TCP
  * connection with MPA on it. The core knows the ids and the port mapper; the
- * provider knows the wire, and moves the QP.
+ * provider knows the wire, and moves the QP. It also decides when a peer has been
+ * silent for too long, in the handshake as well: the core sets a stream no deadline.
  */
 #ifndef _KEEL_STREAM_H
 #define _KEEL_STREAM_H

@@ -192,15 +192,37 @@ static void bad_read_behind_another(void)
 	expect_send(&p->a, 1, IBV_WC_REM_ACCESS_ERR);
 }
 
-static void bad_receives(void)
+/* Each send waits for its receive, and so does the news that the sender has gone. */
+static void late_receives(void)
 {
-	u64 none = counter(&end_b, "drop_no_receive"), small = counter(&end_b, "drop_too_long");
+	static const u32 lengths[] = { 8, 0, 5000, 1424, 9000, 1 };
+	u64 waits = counter(&end_b, "receive_waits");
 	struct pair *p = new_pair();
 
-	post(&p->a, IBV_WR_SEND, .len = 8);
-	expect_terminated(p, "drop_no_receive", none);
+	fill_random(p->a.mem, p->a.setup.size);
+	for_each_row(len, lengths) {
+		post(&p->a, IBV_WR_SEND, .at = len - lengths, .len = *len);
+		sent(&p->a, 0);
+	}
+	expect(!rdma_disconnect(p->a.id));
 
-	p = new_pair();
+	for_each_row(len, lengths) {
+		waits++;
+		wait_until(counter(&end_b, "receive_waits") == waits);
+		expect_quiet(p->b.id);
+		post_recv(&p->b, .len = *len);
+		expect_eq(received(&p->b, 0).byte_len, *len);
+		expect_same(p->b.mem, p->a.mem + (len - lengths), *len);
+	}
+	expect_cm(p->b.id, DISCONNECTED);
+	expect_no_event(&end_b);
+}
+
+static void short_receive(void)
+{
+	u64 small = counter(&end_b, "drop_too_long");
+	struct pair *p = new_pair();
+
 	post_recv(&p->b, .len = 7);
 	post_recv(&p->b, .id = 1, .len = 8);
 	post(&p->a, IBV_WR_SEND, .len = 8);
@@ -472,7 +494,8 @@ int main(int argc, char **argv)
 		CASE(invalidation),
 		CASE(bad_remote_memory),
 		CASE(bad_read_behind_another),
-		CASE(bad_receives),
+		CASE(late_receives),
+		CASE(short_receive),
 		CASE(bad_local_key),
 		CASE(oversized_request),
 		CASE(shared_receive_queue),

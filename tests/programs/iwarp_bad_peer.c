@@ -282,27 +282,166 @@ static void largest_frame_and_single_bytes(void)
 	expect_same(v->side.mem, data, LENGTH);
 }
 
-/* Others carry on while these wait for their time-out. */
-static void stalls(void)
+/* The frame is in the provider's own buffer while it waits, and nothing comes after it. */
+static void pieces_before_receive(void)
 {
-	struct link link = new_link();
-	u64 strangers = counter(&end_b, "cm_drop_unexpected");
+	u64 waits = counter(&end_b, "receive_waits");
+	struct victim *v = new_victim();
+	u8 data[40], bytes[128];
+
+	fill_random(data, sizeof(data));
+	for (u32 msn = 1; msn <= 2; msn++) {
+		size_t size = encode_fpdu(&(struct fpdu){
+			VERSIONS | LAST | SEND, .msn = msn, .length = 20 * msn, .payload = data
+		}, bytes);
+
+		for (size_t i = 0; i < size; i++)
+			say(v->fd, bytes + i, 1);
+	}
+	received(&v->side, 0);
+	wait_until(counter(&end_b, "receive_waits") == waits + 1);
+	post_recv(&v->side, .len = 64);
+	expect_eq(received(&v->side, 0).byte_len, 40);
+	expect_same(v->side.mem, data, 40);
+}
+
+static void closes_in_mid_frame(void)
+{
 	u64 stalled = counter(&end_b, "drop_stalled");
-	int mute = dial(link.listener), slow = dial(link.listener);
 	struct victim *v = new_victim();
 
-	say(slow, REQUEST, 16);
 	say(v->fd, "\0\x40\x41", 3);
+	expect_ok(shutdown(v->fd, SHUT_WR));
+	expect_terminate(v->fd, 0x2001);
+	expect_eq(counter(&end_b, "drop_stalled"), stalled + 1);
+}
+
+/* The suite gives the seconds for which a peer may stall. */
+static void sleep_until_limit(double start, int offset)
+{
+	double left = start + atoi(must(getenv("STALL_LIMIT"))) + offset - now();
+
+	expect(left > 0);
+	usleep(left * 1e6);
+}
+
+/* Its peer reads nothing, and so shuts its window. */
+static struct victim *new_blocked_victim(void)
+{
+	struct victim *v = new_victim();
+
+	for (int i = 0; i < 16; i++)
+		post(&v->side, IBV_WR_RDMA_WRITE, .len = 64 * KIB, .unsignalled = true);
+	return v;
+}
+
+static bool has_socket(const struct victim *v)
+{
+	struct sockaddr_in6 name;
+	socklen_t size = sizeof(name);
+	char command[80];
+
+	expect_ok(getsockname(v->fd, (void *)&name, &size));
+	sprintf(command, "ss -Htn dport = :%u | grep -q .", ntohs(name.sin6_port));
+	enter_netns(&end_b);
+	return !system(command);
+}
+
+/* All of these stall at once. They last until just before the limit, and end soon after it. */
+static void slow_stalled_connections(void)
+{
+	struct fpdu send = { VERSIONS | LAST | SEND, .msn = 1, .length = 8, .payload = "complete" };
+	u64 stalled = counter(&end_b, "drop_stalled"), none = counter(&end_b, "drop_no_receive");
+	struct victim *frame = new_victim(), *message = new_victim(), *read = new_victim();
+	struct victim *unreceived = new_victim(), *late = new_victim(), *idle = new_victim();
+	struct victim *blocked = new_blocked_victim(), *closed = new_blocked_victim();
+	struct victim *doomed[] = { frame, message, read, unreceived, blocked };
+	struct victim *spared[] = { late, idle };
+	u8 whole[64], bytes[64];
+	size_t size = encode_fpdu(&send, whole);
+	double start = now();
+
+	say(frame->fd, whole, 3);
+	say(late->fd, whole, 3);
+	say(message->fd, bytes, encode_fpdu(&(struct fpdu){ VERSIONS | SEND, .msn = 1 }, bytes));
+	post(&read->side, IBV_WR_RDMA_READ, .len = 8);
+	hear_frame(read->fd);
+	say(unreceived->fd, whole, size);
+	send.msn++;
+	say(unreceived->fd, bytes, encode_fpdu(&send, bytes));
+	expect(!rdma_disconnect(closed->side.id));
+
+	sleep_until_limit(start, -8);
+	for_each_row(v, doomed)
+		expect_quiet((*v)->side.id);
+	expect(has_socket(closed));
+	say(late->fd, whole + 3, 1);
+
+	sleep_until_limit(start, 20);
+	for_each_row(v, doomed)
+		expect_eq(state_of(&(*v)->side), IBV_QPS_ERR);
+	for_each_row(v, doomed)
+		expect_cm((*v)->side.id, DISCONNECTED);
+	expect_terminate(frame->fd, 0x2001);
+	expect_terminate(message->fd, 0x2001);
+	expect_terminate(read->fd, 0x2001);
+	expect_terminate(unreceived->fd, 0x1202);
+	expect_send(&read->side, 0, IBV_WC_WR_FLUSH_ERR);
+	expect_eq(counter(&end_b, "drop_stalled"), stalled + 3);
+	expect_eq(counter(&end_b, "drop_no_receive"), none + 1);
+	expect(!has_socket(closed) && !has_socket(blocked));
+
+	say(late->fd, whole + 4, size - 4);
+	say(idle->fd, whole, size);
+	for_each_row(v, spared) {
+		received(&(*v)->side, 0);
+		expect_same((*v)->side.mem, "complete", 8);
+	}
+}
+
+/* Likewise, for each step of the handshake. Others connect meanwhile. */
+static void slow_stalled_handshakes(void)
+{
+	struct rdma_cm_id *full = new_listener(RDMA_PS_TCP, address_of(&end_b, 0), 1);
+	u64 strangers = counter(&end_b, "cm_drop_unexpected");
+	struct sockaddr *addr = address_of(&end_b, 7995);
+	int server = socket(addr->sa_family, SOCK_STREAM, 0);
+	struct rdma_cm_id *unanswered, *unready;
+	struct link link = new_link();
+	int mute = dial(link.listener), slow = dial(link.listener), half = dial(link.listener);
+	int first = dial(full), queued = dial(full);
+	double start = now();
+
+	say(slow, REQUEST, 15);
+	greet(half, REQUEST, ENHANCED, 2, 0x80008000, 4);
+	unready = expect_cm(link.listener, CONNECT_REQUEST).cm.id;
+	expect(!rdma_migrate_id(unready, new_channel(&end_b)));
+	expect(!rdma_accept(unready, own_qp(unready)));
+	greet(first, REQUEST, 0, 1, 0, 0);
+	wait_until(readable(full->channel->fd));
+	greet(queued, REQUEST, 0, 1, 0, 0);
+	expect(!bind(server, addr, sizeof(struct sockaddr_in6)) && !listen(server, 1));
+	unanswered = new_client(RDMA_PS_TCP, addr);
+	expect(!rdma_connect(unanswered, own_qp(unanswered)));
 	request(&link);
 	reply(&link);
 	confirm(&link);
 
-	expect_terminate(v->fd, 0x2001);
-	expect_cm(v->side.id, DISCONNECTED);
+	sleep_until_limit(start, -8);
+	expect(!readable(mute) && !readable(slow) && !readable(queued));
+	expect_quiet(unanswered);
+	expect_quiet(unready);
+	say(slow, "e", 1);
+
+	sleep_until_limit(start, 20);
+	expect(readable(mute) && readable(slow) && readable(queued));
+	expect(readable(unanswered->channel->fd) && readable(unready->channel->fd));
 	expect_closed(mute);
 	expect_closed(slow);
-	expect_eq(counter(&end_b, "drop_stalled"), stalled + 1);
-	wait_until(counter(&end_b, "cm_drop_unexpected") == strangers + 2);
+	expect(hear_greeting(queued, REPLY) & REJECT);
+	expect_cm_status(unanswered, UNREACHABLE, -ETIMEDOUT);
+	expect_cm_status(unready, UNREACHABLE, -ETIMEDOUT);
+	expect_eq(counter(&end_b, "cm_drop_unexpected"), strangers + 2);
 	expect_quiet(link.client);
 }
 
@@ -317,7 +456,10 @@ int main(int argc, char **argv)
 		CASE(response_too_long),
 		CASE(vanishes_during_read),
 		CASE(largest_frame_and_single_bytes),
-		CASE(stalls),
+		CASE(pieces_before_receive),
+		CASE(closes_in_mid_frame),
+		CASE(slow_stalled_connections),
+		CASE(slow_stalled_handshakes),
 	};
 
 	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));

@@ -12,7 +12,7 @@ test_all_cases() {
 	local status=0
 
 	iwarp_on topo_pair
-	between_ends iwarp_bad_peer || status=$?
+	between_ends iwarp_bad_peer '!(slow_*)' || status=$?
 	between_ends iwarp || status=$?
 
 	use_ipv6

@@ -122,12 +122,15 @@ static int dial(struct link *link)
 
 static enum cm_input input_of(const struct keel_cm_id *id, int err)
 {
+	bool unreached = err == -ETIMEDOUT || err == -EHOSTUNREACH || err == -ENETUNREACH;
+
+	if (id->state == CM_REPLY_SENT && unreached)
+		return CM_UNREACHED;
 	if (id->state != CM_REQUEST_SENT && id->state != CM_REQUEST_RECEIVED)
 		return CM_STREAM_DOWN;
 	if (err == -ECONNREFUSED || err == -ECONNRESET || id->passive)
 		return CM_GOT_REJECT;
-	return err == -ETIMEDOUT || err == -EHOSTUNREACH || err == -ENETUNREACH ? CM_UNREACHED :
-										  CM_STREAM_DOWN;
+	return unreached ? CM_UNREACHED : CM_STREAM_DOWN;
 }
 
 /* The link has no stream, and is freed. */
@@ -182,6 +185,13 @@ static void repeat(struct keel_cm_id *id)
 		cm_advance(id, CM_STREAM_DOWN, NULL);
 		return;
 	}
+	/*
+	 * The state's time-out is meant for datagrams, and would give up on a handshake
+	 * that TCP is still retransmitting. A stream reports a silent peer by itself, and
+	 * the wait for the port mapper is bounded below.
+	 */
+	id->deadline = jiffies + MAX_JIFFY_OFFSET;
+
 	if (id->state != CM_REQUEST_SENT)
 		return;
 	if (link->stream && link->port_tried != link->mapping.addresses.mapped_peer.port) {

@@ -1,0 +1,76 @@
+// SPDX-License-Identifier: GPL-2.0
+/*
+ * How long a stream that has ended keeps its socket.
+ *
+ * Its sends completed when TCP took them, so they must still be delivered. A socket
+ * that has been released is an orphan, which TCP gives up much sooner than a live one,
+ * and resets as soon as the peer sends it data. So the stream keeps the socket, and
+ * discards what comes, until the peer has closed too.
+ *
+ * No program answers for that memory any more, and TCP's limits on orphans do not see
+ * it. So beyond the first seconds a stream stays only while that costs little. Otherwise
+ * it leaves the socket to TCP, as close() does.
+ */
+
+#include <net/proto_memory.h>
+
+#include "socket.h"
+#include "stream.h"
+
+#define SHORT_LINGER	(5 * HZ)
+#define MAX_LONG_LINGER	4096		/* streams on the host */
+
+static atomic_t long_lingerers;
+
+/* Before the phase changes. A stream that never ran has sent nothing that completed. */
+void iwarp_linger_begin(struct iwarp_stream *stream)
+{
+	struct iwarp_linger *linger = &stream->linger;
+	bool ran = stream->phase == IWARP_RUNNING;
+
+	iwarp_stream_assert_locked(stream);
+	linger->next_look = jiffies + (ran ? SHORT_LINGER : 0);
+	linger->unacked_at = jiffies;
+	linger->may_be_long = ran && stream->err != -EPROTO;
+}
+
+static bool may_stay(struct iwarp_stream *stream)
+{
+	struct iwarp_linger *linger = &stream->linger;
+	const struct sock *sk = stream->sock->sk;
+
+	/* Leaving with the device lets its namespace go, and the module unload. */
+	if (!linger->may_be_long || keel_device_is_gone(stream->device) ||
+	    sk_under_global_memory_pressure(sk))
+		return false;
+
+	/* While anything is unacknowledged it is TCP that gives up, by closing the socket. */
+	if (tcp_sk(sk)->snd_una != tcp_sk(sk)->write_seq)
+		linger->unacked_at = jiffies;
+	if (time_after(jiffies, linger->unacked_at + iwarp_socket_patience(stream->sock)))
+		return false;
+
+	if (!linger->is_long)
+		linger->is_long = atomic_add_unless(&long_lingerers, 1, MAX_LONG_LINGER);
+	return linger->is_long;
+}
+
+/* Not to be called again once it has returned true. */
+bool iwarp_linger_is_over(struct iwarp_stream *stream)
+{
+	struct iwarp_linger *linger = &stream->linger;
+
+	iwarp_stream_assert_locked(stream);
+	if (!iwarp_socket_peer_has_closed(stream->sock)) {
+		if (!iwarp_stream_is_due(stream, linger->next_look))
+			return false;
+		if (may_stay(stream)) {
+			linger->next_look = jiffies + IWARP_LOOK_INTERVAL;
+			timer_reduce(&stream->timer, linger->next_look);
+			return false;
+		}
+	}
+	if (linger->is_long)
+		atomic_dec(&long_lingerers);
+	return true;
+}
