@@ -46,8 +46,8 @@ keel_roce-y += $(call objects,drivers/roce/ru,completer flow job link qp recover
 
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake linger listener main qp \
-					     receive ring rq socket sq stream transmit watchdog wire \
-					     $(soft))
+					     receive ring rq segment socket sq stream transmit watchdog \
+					     wire $(soft))
 
 ifdef CONFIG_MLX5_CORE
 obj-m += keel_connectx.o

@@ -5,20 +5,43 @@
  * request is complete as soon as it has been.
  */
 
+#include "segment.h"
 #include "socket.h"
 #include "sq.h"
 #include "stream.h"
 
 #define BUDGET		32		/* batches, before the work item takes over */
-#define SMALLEST_FRAME	256
-#define LARGEST_FRAME	SZ_8K		/* cards expect a frame to fit a segment, too */
+#define LARGEST_FRAME	SZ_8K
 
 struct batch {
 	u8 *next;
 	u32 room;
-	u32 frame_limit;
+	struct iwarp_segment segment;
 	bool crc;
 };
+
+/* A segment that frames cannot fill exactly is the last of its batch. */
+static bool has_room(const struct batch *batch)
+{
+	return min(batch->room, batch->segment.room) >= IWARP_LEAST_ROOM;
+}
+
+/* A segment that takes several of the largest frames is left with room for its last. */
+static u32 frame_limit(const struct batch *batch)
+{
+	u32 limit = batch->segment.room;
+
+	if (limit > LARGEST_FRAME)
+		limit = min(limit - IWARP_LEAST_ROOM, LARGEST_FRAME);
+	return min(limit, round_down(batch->room, 4));
+}
+
+static void add_frame(struct batch *batch, u32 size)
+{
+	batch->next += size;
+	batch->room -= size;
+	batch->segment.room = batch->segment.room - size ?: batch->segment.size;
+}
 
 /* False if a key has stopped opening its memory. */
 static bool put_frames(struct batch *batch, struct iwarp_qp *qp, struct soft_cursor *from)
@@ -28,20 +51,17 @@ static bool put_frames(struct batch *batch, struct iwarp_qp *qp, struct soft_cur
 	u32 overhead = iwarp_header_size(frame->opcode) + IWARP_CRC_SIZE, size;
 
 	do {
-		frame->length = min(message->length - message->sent,
-				    round_down(min(batch->room, batch->frame_limit), 4) - overhead);
+		frame->length = min(message->length - message->sent, frame_limit(batch) - overhead);
 		frame->last = message->sent + frame->length == message->length;
 		size = iwarp_frame_start(frame, batch->next);
 		if (!soft_cursor_read(from, batch->next + size, frame->length))
 			break;
-		size = iwarp_frame_finish(batch->next, size + frame->length, batch->crc);
-		batch->next += size;
-		batch->room -= size;
+		add_frame(batch, iwarp_frame_finish(batch->next, size + frame->length, batch->crc));
 		frame->offset += frame->length;
 		message->sent += frame->length;
 		message->under_way = !frame->last;
 		iwarp_count(&qp->base.obj, IWARP_SENT);
-	} while (message->under_way && batch->room >= SMALLEST_FRAME);
+	} while (message->under_way && has_room(batch));
 
 	soft_cursor_close(from);
 	soft_cursor_explain(from, &qp->base);
@@ -128,7 +148,7 @@ static bool fill(struct iwarp_stream *stream, struct iwarp_qp *qp, struct batch 
 {
 	const struct iwarp_message *message = &qp->message;
 
-	while (batch->room >= SMALLEST_FRAME) {
+	while (has_room(batch)) {
 		bool owes = qp->answers.head != qp->answers.tail;
 		struct iwarp_wqe *wqe = NULL;
 		enum iwarp_fault fault;
@@ -158,14 +178,16 @@ static bool stage(struct iwarp_stream *stream)
 	bool more;
 	u32 used;
 
-	if (!skb_page_frag_refill(SMALLEST_FRAME, frag, GFP_KERNEL)) {
+	if (!skb_page_frag_refill(IWARP_LEAST_ROOM, frag, GFP_KERNEL)) {
 		iwarp_stream_end(stream, -ECONNABORTED, "there is no memory for a frame");
 		return false;
 	}
 	batch = (struct batch){
-		page_address(frag->page) + frag->offset, frag->size - frag->offset,
-		clamp(tcp_sk(stream->sock->sk)->mss_cache, SMALLEST_FRAME, LARGEST_FRAME),
-		stream->terms.wants_crc,
+		.next		= page_address(frag->page) + frag->offset,
+		.room		= frag->size - frag->offset,
+		.segment	= iwarp_segment_open(stream->sock->sk,
+						     PFN_UP(frag->size) - PFN_DOWN(frag->offset)),
+		.crc		= stream->terms.wants_crc,
 	};
 	qp = iwarp_stream_lock_qp(stream);
 	if (!qp)
@@ -202,18 +224,23 @@ static u32 send_message(struct iwarp_stream *stream, struct msghdr *msg)
 /* Whether nothing is left. */
 static bool send_staged(struct iwarp_stream *stream, bool more)
 {
-	struct msghdr msg = { .msg_flags = MSG_SPLICE_PAGES | (more ? MSG_MORE : 0) };
 	struct bio_vec *staged = &stream->staged;
-	u32 sent;
+	struct sock *sk = stream->sock->sk;
 
 	if (!staged->bv_page)
 		return true;
-	iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, staged, 1, staged->bv_len);
-	sent = send_message(stream, &msg);
-	staged->bv_offset += sent;
-	staged->bv_len -= sent;
-	if (staged->bv_len)
-		return false;
+	while (staged->bv_len) {
+		struct msghdr msg = { .msg_flags = MSG_SPLICE_PAGES | (more ? MSG_MORE : 0) };
+		u32 length = iwarp_segments_prepare(sk, staged->bv_len), sent;
+
+		iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, staged, 1, length);
+		sent = send_message(stream, &msg);
+		iwarp_segments_queued(sk);
+		staged->bv_offset += sent;
+		staged->bv_len -= sent;
+		if (sent < length)
+			return false;
+	}
 	put_page(staged->bv_page);
 	staged->bv_page = NULL;
 	return true;
@@ -232,12 +259,16 @@ static bool send_batch(struct iwarp_stream *stream)
 /* The lock is released between batches, for that is when TCP reads its ACKs. */
 void iwarp_transmit(struct iwarp_stream *stream)
 {
-	bool more = true;
+	struct sock *sk = stream->sock->sk;
+	bool more = true, uncork;
 
 	for (int budget = BUDGET; budget && more; budget--) {
-		lock_sock(stream->sock->sk);
+		lock_sock(sk);
 		more = send_batch(stream);
-		release_sock(stream->sock->sk);
+		uncork = iwarp_segments_may_uncork(sk);
+		release_sock(sk);
+		if (uncork)
+			tcp_sock_set_cork(sk, false);
 	}
 	if (more)
 		iwarp_stream_kick(stream);
@@ -247,8 +278,9 @@ void iwarp_transmit(struct iwarp_stream *stream)
 bool iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length)
 {
 	struct kvec vector = { (void *)bytes, length };
-	struct msghdr msg = {};
+	struct msghdr msg = { .msg_flags = MSG_EOR };
 
+	iwarp_segment_close(stream->sock->sk);
 	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &vector, 1, length);
 	if (send_message(stream, &msg) == length)
 		return true;
