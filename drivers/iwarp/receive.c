@@ -8,6 +8,8 @@
 #include "sq.h"
 #include "stream.h"
 
+#define LAST_RECEIVE_WAIT (30 * HZ)
+
 typedef enum iwarp_fault frame_handler(struct iwarp_stream *stream, struct iwarp_qp *qp,
 				       const struct iwarp_frame *frame);
 
@@ -183,12 +185,20 @@ static frame_handler *const handlers[IWARP_OPCODES] = {
  * iWARP has no receiver-not-ready, but TCP has a window. After an outage the sends of
  * many seconds arrive in one burst, faster than any program can post receives again. So
  * a send that finds none stays in the socket, and the closing window holds the peer back.
+ *
+ * The wait is shorter once the peer has closed, since a program that has stopped posting
+ * may itself be waiting to hear of that.
  */
 static bool may_await_receive(struct iwarp_stream *stream, struct iwarp_qp *qp)
 {
-	if (stream->awaits_receive)
-		return time_before(jiffies,
-				   stream->awaits_since + iwarp_socket_patience(stream->sock));
+	const struct socket *sock = stream->sock;
+
+	if (stream->awaits_receive) {
+		unsigned long limit = iwarp_socket_peer_has_closed(sock) ?
+				      LAST_RECEIVE_WAIT : iwarp_socket_patience(sock);
+
+		return time_before(jiffies, stream->awaits_since + limit);
+	}
 
 	stream->awaits_since = jiffies;
 	iwarp_count(&qp->base.obj, IWARP_RECEIVE_WAITS);

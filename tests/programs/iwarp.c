@@ -210,7 +210,7 @@ static void late_receives(void)
 		waits++;
 		wait_until(counter(&end_b, "receive_waits") == waits);
 		expect_quiet(p->b.id);
-		post_recv(&p->b, .len = *len);
+		post_recv(&p->b, .len = *len + 1);
 		expect_eq(received(&p->b, 0).byte_len, *len);
 		expect_same(p->b.mem, p->a.mem + (len - lengths), *len);
 	}
@@ -468,6 +468,7 @@ static void scribbled_rings(void)
 						  IBV_WR_RDMA_READ };
 
 	for (int round = 0; round < 12; round++) {
+		u64 waits = counter(&end_b, "receive_waits");
 		struct pair *p = new_pair(.depth = 4);
 
 		for (int i = 0; i < 4; i++) {
@@ -476,6 +477,11 @@ static void scribbled_rings(void)
 			try_post(&p->a, ops[(round + i) % 3], .len = 100);
 		}
 		expect_ok(set_state(&p->a, IBV_QPS_ERR));
+
+		/* A send whose receive has been spoilt would wait for another. */
+		wait_until(readable(p->b.id->channel->fd) ||
+			   counter(&end_b, "receive_waits") != waits);
+		expect_ok(set_state(&p->b, IBV_QPS_ERR));
 		expect_cm(p->b.id, DISCONNECTED);
 		destroy_pair(p);
 	}

@@ -355,6 +355,7 @@ static void slow_stalled_connections(void)
 	struct victim *frame = new_victim(), *message = new_victim(), *read = new_victim();
 	struct victim *unreceived = new_victim(), *late = new_victim(), *idle = new_victim();
 	struct victim *blocked = new_blocked_victim(), *closed = new_blocked_victim();
+	struct victim *gone = new_victim();
 	struct victim *doomed[] = { frame, message, read, unreceived, blocked };
 	struct victim *spared[] = { late, idle };
 	u8 whole[64], bytes[64];
@@ -367,9 +368,17 @@ static void slow_stalled_connections(void)
 	post(&read->side, IBV_WR_RDMA_READ, .len = 8);
 	hear_frame(read->fd);
 	say(unreceived->fd, whole, size);
+	say(gone->fd, whole, size);
 	send.msn++;
 	say(unreceived->fd, bytes, encode_fpdu(&send, bytes));
+	say(gone->fd, bytes, size);
+	expect_ok(shutdown(gone->fd, SHUT_WR));
 	expect(!rdma_disconnect(closed->side.id));
+
+	/* The news that a peer has closed waits behind a send for only 30 s. */
+	sleep(20);
+	expect_quiet(gone->side.id);
+	expect_terminate(gone->fd, 0x1202);
 
 	sleep_until_limit(start, -8);
 	for_each_row(v, doomed)
@@ -388,7 +397,7 @@ static void slow_stalled_connections(void)
 	expect_terminate(unreceived->fd, 0x1202);
 	expect_send(&read->side, 0, IBV_WC_WR_FLUSH_ERR);
 	expect_eq(counter(&end_b, "drop_stalled"), stalled + 3);
-	expect_eq(counter(&end_b, "drop_no_receive"), none + 1);
+	expect_eq(counter(&end_b, "drop_no_receive"), none + 2);
 	expect(!has_socket(closed) && !has_socket(blocked));
 
 	say(late->fd, whole + 4, size - 4);
