@@ -67,6 +67,7 @@ soak:
 		tests/suites/*.sh tests/soak/*.sh
 	@tests/run --kernel stock --timeout 14400 $(patsubst %,tests/soak/%.sh,scale exhaustion shortage)
 	@tests/run --kernel stock --timeout 14400 congestion tests/soak/congestion.sh
+	@tests/run --kernel stock --timeout 14400 iwarp_links tests/soak/iwarp_links.sh
 
 bench:
 	@tools/bench/run $(call option,ROUNDS,--rounds) $(call option,ONLY,--only)
