@@ -37,10 +37,13 @@ struct iwarp_segment iwarp_segment_open(struct sock *sk, u32 pages)
 
 	/*
 	 * Frames are whole words, so they could not fill an MSS that is not, such as a
-	 * tunnel's. TCP computes its own again whenever the path's MTU changes.
+	 * tunnel's. TCP computes the MSS again whenever the peer's window reaches a new
+	 * height, so the peer's limit, from which it does that, is rounded too.
 	 */
-	if (unlikely(tp->mss_cache % 4))
+	if (unlikely(tp->mss_cache % 4)) {
 		WRITE_ONCE(tp->mss_cache, round_down(tp->mss_cache, 4));
+		WRITE_ONCE(tp->rx_opt.mss_clamp, round_down(tp->rx_opt.mss_clamp, 4));
+	}
 	segment.size = tp->mss_cache;
 	segment.room = segment.size;
 	if (!tail || TCP_SKB_CB(tail)->eor)
