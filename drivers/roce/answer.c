@@ -201,11 +201,8 @@ void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8
 	if (arrival->response) {
 		*arrival->response = response(qp, ROCE_ACK, syndrome, psn);
 	} else if (unlikely(syndrome > ROCE_SYNDROME_SEQUENCE)) {
-		/* This is the QP's last word. Say what can be said before it. */
-		rq->ack_due = false;
-		roce_answers_send(qp);
 		send_fatal_nak(qp, syndrome, psn);
-	} else if (likely(rq->answers_sent == rq->answers_made)) {
+	} else if (likely(!roce_answers_pending(qp))) {
 		send_ack(qp, syndrome, psn);
 	} else {
 		roce_count(qp->dev, ROCE_ACKS_DEFERRED);

@@ -5,6 +5,11 @@
 
 #include "arrival.h"
 
+static inline bool roce_answers_pending(const struct roce_qp *qp)
+{
+	return qp->rq.answers_sent != qp->rq.answers_made;
+}
+
 struct roce_answer *roce_answers_alloc(u32 count);
 void roce_answers_exchange(struct roce_qp *qp, struct roce_answer **answers);
 bool roce_answers_have_room(const struct roce_qp *qp);

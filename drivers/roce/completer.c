@@ -34,10 +34,8 @@ static bool acknowledge_before(struct roce_qp *qp, u32 psn)
 		const struct roce_wqe *wqe = roce_sq_wqe(sq, sq->head);
 		u32 end = roce_wqe_end(wqe);
 
-		if (roce_op_is_answered(wqe->verb->op)) {
-			roce_recover_from_loss(qp);
+		if (roce_op_is_answered(wqe->verb->op))
 			return false;
-		}
 		progress(qp, roce_psn_before(psn, end) ? psn : end);
 	}
 	return true;
@@ -64,7 +62,7 @@ static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 	roce_pause(qp, 1 + usecs_to_jiffies(roce_rnr_microseconds(syndrome - ROCE_SYNDROME_RNR)));
 }
 
-static void take_fatal_nak(struct roce_qp *qp, u8 syndrome)
+static void take_fatal_nak(struct roce_qp *qp, u32 psn, u8 syndrome)
 {
 	static const struct {
 		enum keel_wc_status status;
@@ -77,25 +75,32 @@ static void take_fatal_nak(struct roce_qp *qp, u8 syndrome)
 		{ KEEL_WC_BAD_RESPONSE, "the reason is not one that we know" },
 	};
 	size_t nak = min_t(size_t, syndrome - ROCE_SYNDROME_INVALID, ARRAY_SIZE(naks) - 1);
+	struct roce_sq *sq = &qp->sq;
+
+	/* Responses that were lost before it will not come again, for the peer has failed. */
+	while (!roce_psn_before(psn, roce_wqe_end(roce_sq_wqe(sq, sq->head))))
+		roce_sq_complete(qp, KEEL_WC_FLUSHED);
 
 	roce_qp_explain(qp, -EREMOTEIO, "the peer refused a %s: %s",
-			roce_sq_wqe(&qp->sq, qp->sq.head)->verb->name, naks[nak].complaint);
+			roce_sq_wqe(sq, sq->head)->verb->name, naks[nak].complaint);
 	roce_sq_fail(qp, naks[nak].status);
 }
 
 static void take_ack(struct roce_qp *qp, u32 psn, u8 syndrome)
 {
-	if (!(syndrome & ROCE_SYNDROME_KIND)) {
-		acknowledge_before(qp, psn + 1);
-	} else if (!acknowledge_before(qp, psn)) {
-		return;
-	} else if ((syndrome & ROCE_SYNDROME_KIND) == ROCE_SYNDROME_RNR) {
+	bool is_rnr = (syndrome & ROCE_SYNDROME_KIND) == ROCE_SYNDROME_RNR;
+	bool is_nak = syndrome & ROCE_SYNDROME_KIND;
+	bool answered = acknowledge_before(qp, psn + !is_nak);
+
+	if (is_nak && !is_rnr && syndrome != ROCE_SYNDROME_SEQUENCE) {
+		take_fatal_nak(qp, psn, syndrome);
+	} else if (!answered) {
+		roce_recover_from_loss(qp);
+	} else if (is_rnr) {
 		take_rnr_nak(qp, syndrome);
-	} else if (syndrome == ROCE_SYNDROME_SEQUENCE) {
+	} else if (is_nak) {
 		roce_count(qp->dev, ROCE_SEQUENCE_NAKS);
 		roce_recover_from_loss(qp);
-	} else {
-		take_fatal_nak(qp, syndrome);
 	}
 }
 
@@ -181,10 +186,12 @@ void roce_take_response(struct roce_qp *qp, const struct roce_arrival *arrival)
 		roce_share_congested(&sq->shares[ROCE_INBOUND], 0, 0);
 	measure(sq, psn);
 
-	if (packet->op == ROCE_ACK)
+	if (packet->op == ROCE_ACK) {
 		take_ack(qp, psn, packet->syndrome);
-	else if (acknowledge_before(qp, psn))
+	} else if (acknowledge_before(qp, psn)) {
 		take_answer(qp, psn, arrival);
-	else
+	} else {
 		roce_count(qp->dev, ROCE_DROP_SEQUENCE);
+		roce_recover_from_loss(qp);
+	}
 }

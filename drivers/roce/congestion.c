@@ -146,9 +146,11 @@ void roce_congestion_serve(struct roce_congestion *context, const struct roce_sh
 		atomic_add(packets, &context->charged);
 		WRITE_ONCE(context->waiters, context->waiters - 1);
 		WRITE_ONCE(share->granted, packets);
-		list_move_tail(&share->turn, &context->granted);
-		if (share != caller)
-			queue_work(system_bh_wq, &context->resume_work);
+		list_del_init(&share->turn);
+		if (share == caller)
+			continue;
+		list_add_tail(&share->turn, &context->granted);
+		queue_work(system_bh_wq, &context->resume_work);
 	}
 }
 

@@ -5,7 +5,6 @@
  */
 
 #include "ecn.h"
-#include "sq.h"
 #include "transmit.h"
 
 /* More would tell the sender nothing new, and would load the way back. */
@@ -56,6 +55,7 @@ void roce_take_cnp(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	struct roce_sq *sq = &qp->sq;
 	enum roce_counter drop;
+	bool only_reads;
 
 	guard(spinlock)(&sq->lock);
 	drop = check_cnp(qp, arrival);
@@ -63,8 +63,9 @@ void roce_take_cnp(struct roce_qp *qp, const struct roce_arrival *arrival)
 	if (drop)
 		return;
 
-	roce_share_congested(sq->head == sq->tail ? &sq->shares[ROCE_OUTBOUND] :
-						    roce_oldest_share(sq), 0, 0);
+	/* If only reads are in flight, it can have been one of their requests. */
+	only_reads = sq->shares[ROCE_INBOUND].held && !sq->shares[ROCE_OUTBOUND].held;
+	roce_share_congested(&sq->shares[only_reads ? ROCE_INBOUND : ROCE_OUTBOUND], 0, 0);
 	guard(spinlock)(&qp->rq.lock);
 	roce_throttle_tighten(&qp->rq.throttle, ktime_get_ns());
 }

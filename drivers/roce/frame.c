@@ -35,6 +35,9 @@ void roce_route_along(struct roce_route *route, const struct keel_path *path,
 		.dest	= path->dest,
 		.hop	= hop,
 	};
+	/* A class that ends in two ones would be taken for a switch's mark. */
+	if (INET_ECN_is_ce(route->dest.traffic_class))
+		route->dest.traffic_class ^= INET_ECN_CE ^ INET_ECN_ECT_0;
 	if (likely(routed && (can_send(netdev) || hop->kind == KEEL_PATH_LOOPBACK)))
 		return;
 	if (!netdev)

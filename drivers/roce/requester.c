@@ -408,8 +408,10 @@ static void send_requests(struct roce_qp *qp)
 		used = step(qp, wqe, budget);
 		budget -= used;
 	}
-	for (int i = 0; i < ROCE_DIRECTIONS; i++)
-		roce_share_yield(&sq->shares[i]);
+	/* A batch that has stalled keeps its credit, since it has not asked for its ACK yet. */
+	if (!sq->paused || !roce_awaits_response(sq))
+		roce_share_yield(&sq->shares[ROCE_OUTBOUND]);
+	roce_share_yield(&sq->shares[ROCE_INBOUND]);
 }
 
 static void run(struct roce_qp *qp)

@@ -101,6 +101,10 @@ static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 	} else if (result == ROCE_NOT_READY) {
 		roce_count(qp->dev, ROCE_RNR_SENT);
 		roce_acknowledge(qp, arrival, ROCE_SYNDROME_RNR | qp->base.attr.rnr_timer, rq->psn);
+	} else if (unlikely(roce_answers_pending(qp))) {
+		/* The reads before it are owed their data. It comes again, and fails, after them. */
+		rq->nak_sent = true;
+		roce_acknowledge(qp, arrival, ROCE_SYNDROME_SEQUENCE, rq->psn);
 	} else if (result != ROCE_WITHDRAWN) {
 		roce_acknowledge(qp, arrival, failures[result].syndrome, rq->psn);
 		fail(qp, result);

@@ -132,12 +132,17 @@ void roce_share_sent(struct roce_share *share, u32 packets)
 	share->held += packets;
 }
 
-/* Gives back the credit that the owner has found no use for. A place in the queue is kept. */
+/*
+ * Gives back the credit that the owner has found no use for. A place in the queue is kept,
+ * and so is a grant for which the owner is still to be resumed. That may have come just
+ * after its claim failed, and is then all that will wake it.
+ */
 void roce_share_yield(struct roce_share *share)
 {
 	if (READ_ONCE(share->granted) > 0) {
 		guard(spinlock)(&share->context->lock);
-		collect(share);
+		if (list_empty(&share->turn))
+			collect(share);
 	}
 	if (share->credit)
 		give_back(share->context, share->credit);

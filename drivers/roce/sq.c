@@ -8,7 +8,7 @@
 /* Copies that a new QP has room for. Most never have more requests in flight. */
 #define FIRST_WQES 4U
 
-/* The next size, and the last, which is the most requests that can be in flight. */
+/* The least that they grow to, and the most, which bounds the requests in flight. */
 #define MORE_WQES 128U
 #define MAX_WQES 4096U
 
@@ -92,7 +92,8 @@ bool roce_sq_is_cramped(const struct roce_qp *qp)
 void roce_sq_widen(struct roce_qp *qp)
 {
 	struct roce_sq *sq = &qp->sq;
-	u32 mask = min(widest_mask(qp), max(2 * READ_ONCE(sq->wqe_mask) + 1, MORE_WQES - 1));
+	u32 wanted = roundup_pow_of_two(max(roce_ring_posted(&sq->ring), MORE_WQES));
+	u32 mask = min(widest_mask(qp), wanted - 1);
 	void *wqes = kvmalloc_array(mask + 1, sq->wqe_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 
 	if (!wqes)
@@ -116,11 +117,13 @@ void roce_sq_free(struct roce_qp *qp)
 	roce_ring_free(&qp->sq.ring);
 }
 
-/* What is in flight gives up its room in the windows. */
+/* What is in flight, or was about to be, gives up its room in the windows. */
 void roce_sq_write_off(struct roce_sq *sq)
 {
-	for (int i = 0; i < ROCE_DIRECTIONS; i++)
+	for (int i = 0; i < ROCE_DIRECTIONS; i++) {
 		roce_share_write_off(&sq->shares[i], U32_MAX);
+		roce_share_yield(&sq->shares[i]);
+	}
 }
 
 /* With no request under way. */

@@ -44,7 +44,8 @@ static void matches_an_array(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, ru_scoreboard_add(board, NULL), FIRST_PSN + sent);
 		fates[sent++] = RU_IN_FLIGHT;
 
-		for (int change = 0; change < 6; change++) {
+		/* The backlog builds up and drains by turns. */
+		for (int change = 0; change < (sent % 500 < 250 ? 1 : 8); change++) {
 			u32 psn = board->base + below(&random, ru_scoreboard_span(board));
 			u8 fate = below(&random, 2) ? RU_DONE : below(&random, RU_FATES);
 

@@ -129,8 +129,7 @@ static void take_response(struct ru_flow *flow, struct ru_op *op, const struct r
 		return;
 
 	ru_flow_settle(flow);
-	if (packet->type == RU_ACK || flow->probes)
-		ru_flow_find_losses(flow, now);
+	ru_flow_find_losses(flow, now, packet->type == RU_ACK);
 	flow->probes = 0;
 	if (ru_scoreboard_span(&flow->board))
 		ru_flow_expect_progress(flow);

@@ -57,6 +57,7 @@ struct ru_flow {
 	unsigned long waiting_since;	/* for any sign that the peer is there */
 	unsigned long retry_at;		/* for the packets that found no receive */
 	u8 probes;			/* since the last answer */
+	bool keep_alive;		/* its next packet does not wait for room */
 
 	struct ru_scoreboard board;
 	struct rcu_head rcu;
@@ -110,7 +111,7 @@ void ru_flow_resume(struct ru_flow *flow);
 /* recovery.c, with the QP's lock. */
 void ru_flow_note_answer(struct ru_flow *flow, const struct ru_packet *answer, u32 now);
 void ru_flow_note_refusal(struct ru_flow *flow, u32 psn);
-void ru_flow_find_losses(struct ru_flow *flow, u32 now);
+void ru_flow_find_losses(struct ru_flow *flow, u32 now, bool accepted);
 void ru_flows_expire(struct ru_qp *qp);
 
 /* completer.c, with bottom halves off. */

@@ -21,7 +21,8 @@
 
 /*
  * A target that forgot a context too soon would take a repeated packet for a new
- * one. So it remembers for longer than a flow can stay idle and then keep trying.
+ * one. So it remembers for longer than a flow can stay idle or wait for its turn, and
+ * then keep trying.
  */
 #define RU_FLOW_IDLE	(2 * HZ)
 #define RU_PATIENCE	(10 * HZ)

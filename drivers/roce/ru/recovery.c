@@ -77,8 +77,8 @@ static void retry_refused(struct ru_scoreboard *board, u32 psn)
 		ru_scoreboard_set(board, psn, RU_LOST);
 }
 
-/* After packets have been acknowledged, and the base has moved past them. */
-void ru_flow_find_losses(struct ru_flow *flow, u32 now)
+/* After an answer. If the peer has @accepted something, it may have receives again too. */
+void ru_flow_find_losses(struct ru_flow *flow, u32 now, bool accepted)
 {
 	struct ru_scoreboard *board = &flow->board;
 	const struct ru_slot *oldest = ru_slot_pending(board, board->base);
@@ -99,7 +99,7 @@ void ru_flow_find_losses(struct ru_flow *flow, u32 now)
 		if (slot->fate == RU_DONE || now - slot->sent_at <= patience ||
 		    !left_before(slot, psn, flow->newest_sent_at, flow->newest_psn))
 			continue;
-		if (slot->fate == RU_REFUSED) {
+		if (slot->fate == RU_REFUSED && accepted) {
 			retry_refused(board, psn);
 		} else if (ru_slot_awaits_answer(slot)) {
 			report_loss(flow, slot, (u64)(now - slot->sent_at) * NSEC_PER_USEC);
@@ -162,8 +162,18 @@ static void expire(struct ru_flow *flow)
 		ru_flow_take_turn(flow);
 	}
 
-	/* A flow that only waits for its turn has nothing in flight, and no patience to lose. */
-	if (!ru_scoreboard_awaits_answer(board) || !has_come(flow->qp, flow->deadline))
+	/*
+	 * A flow that only waits for its turn has nothing in flight, and no patience to lose.
+	 * But if the queue is very long it must send something, or its target would forget it.
+	 */
+	if (!ru_scoreboard_awaits_answer(board)) {
+		if (flow->context && has_come(flow->qp, flow->waiting_since + RU_PATIENCE)) {
+			flow->keep_alive = true;
+			ru_flow_take_turn(flow);
+		}
+		return;
+	}
+	if (!has_come(flow->qp, flow->deadline))
 		return;
 	if (time_after_eq(jiffies, flow->waiting_since + RU_PATIENCE))
 		give_up(flow);

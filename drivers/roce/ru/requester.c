@@ -240,8 +240,9 @@ static int take_turn(struct ru_flow *flow)
 
 	while (!flow->probes && (op = choose(flow, &wanted))) {
 		share = ru_op_share(flow, op);
-		if (!roce_share_claim(share, wanted))
+		if (!roce_share_claim(share, wanted) && !flow->keep_alive)
 			break;
+		flow->keep_alive = false;
 		if (!sent++)
 			begin_turn(&turn, flow);
 		if (flow->board.count[RU_LOST])

@@ -309,7 +309,8 @@ static struct ru_message *find_message(struct ru_qp *qp, struct context *context
 		count++;
 	}
 
-	message = count < MAX_MESSAGES ? ru_rq_take(qp) : NULL;
+	/* Failed messages stay until the base passes them, so the packet there must get in. */
+	message = count < MAX_MESSAGES + (packet->psn == context->base) ? ru_rq_take(qp) : NULL;
 	if (message) {
 		list_move_tail(&message->node, &context->messages);
 		message->last_psn = last_psn;
