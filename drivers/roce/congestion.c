@@ -71,17 +71,6 @@ void roce_congestion_publish(struct roce_congestion *context, u64 now)
 		   roce_window_rtt(window) + max(4 * window->rttvar, window->srtt / 4));
 }
 
-/* A share that can have few batches in flight needs larger ones to fill its part of the window. */
-u32 roce_congestion_batch(const struct roce_congestion *context, const struct roce_share *share,
-			  u32 wanted, u32 rivals)
-{
-	u32 batch = READ_ONCE(context->batch);
-
-	if (share->depth)
-		batch = max(batch, READ_ONCE(context->limit) / (share->depth * rivals));
-	return min(wanted, batch);
-}
-
 /* The time that a packet takes at the window's rate. */
 u64 roce_congestion_packet_time(const struct roce_congestion *context)
 {

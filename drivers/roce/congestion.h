@@ -88,9 +88,30 @@ struct roce_congestion *roce_congestion_get(const struct keel_path *path, kuid_t
 					    enum roce_direction direction, gfp_t gfp);
 void roce_congestion_put(struct roce_congestion *context);
 
-/* For share.c. All but the first need the context's lock. */
-u32 roce_congestion_batch(const struct roce_congestion *context, const struct roce_share *share,
-			  u32 wanted, u32 rivals);
+/* For share.c and share.h. */
+
+/* A share that can have few batches in flight needs larger ones to fill its part of the window. */
+static inline u32 roce_congestion_batch(const struct roce_congestion *context,
+					const struct roce_share *share, u32 wanted, u32 rivals)
+{
+	u32 batch = READ_ONCE(context->batch);
+
+	if (share->depth)
+		batch = max(batch, READ_ONCE(context->limit) / (share->depth * rivals));
+	return min(wanted, batch);
+}
+
+/*
+ * Whether ACKs can teach the context anything, with @in_flight packets. A window that is
+ * mostly unused neither grows nor builds a queue, so one report in a jiffy is enough for it.
+ */
+static inline bool roce_congestion_is_curious(const struct roce_congestion *context, u32 in_flight)
+{
+	return 2 * in_flight >= READ_ONCE(context->limit) || READ_ONCE(context->paced) ||
+	       READ_ONCE(context->active_at) != jiffies;
+}
+
+/* With the context's lock. */
 u64 roce_congestion_rto(const struct roce_congestion *context);
 u64 roce_congestion_packet_time(const struct roce_congestion *context);
 void roce_congestion_publish(struct roce_congestion *context, u64 now);

@@ -96,19 +96,6 @@ unsigned int roce_put_ip_header(void *to, const struct in6_addr *source,
 	return sizeof(*ip4);
 }
 
-static unsigned int packet_size(const struct roce_route *route, unsigned int payload_size)
-{
-	return roce_ip_header_size(&route->dest) + sizeof(struct udphdr) + payload_size;
-}
-
-/* Returns the counter of the reason why a UDP payload of @size cannot be sent, or 0. */
-enum roce_counter roce_frame_check(const struct roce_route *route, unsigned int size)
-{
-	if (unlikely(route->drop))
-		return route->drop;
-	return packet_size(route, size) > READ_ONCE(route->netdev->mtu) ? ROCE_DROP_TOO_LONG : 0;
-}
-
 /*
  * An interface with XPS picks the transmit queue by the sending CPU. A QP sends from its
  * process, from the softirq that takes its ACKs and from timers, so its packets would
@@ -124,7 +111,8 @@ static void pin_to_queue(struct sk_buff *skb, u16 source_port)
 /* With its IP and UDP headers, and @size bytes to fill at roce_frame_payload(). */
 struct sk_buff *roce_frame_alloc(const struct roce_route *route, unsigned int size)
 {
-	unsigned int total = packet_size(route, size), udp_size = sizeof(struct udphdr) + size;
+	unsigned int total = roce_frame_size(route, size);
+	unsigned int udp_size = sizeof(struct udphdr) + size;
 	struct net_device *netdev = route->netdev;
 	unsigned int headroom = LL_RESERVED_SPACE(netdev), ip_size;
 	struct sk_buff *skb = __netdev_alloc_skb(netdev, headroom + total + netdev->needed_tailroom,

@@ -44,6 +44,22 @@ static inline void *roce_frame_payload(const struct sk_buff *skb)
 	return udp_hdr(skb) + 1;
 }
 
+/* From the IP header on, for a UDP payload of @size. */
+static inline unsigned int roce_frame_size(const struct roce_route *route, unsigned int size)
+{
+	return roce_ip_header_size(&route->dest) + sizeof(struct udphdr) + size;
+}
+
+/* Returns the counter of the reason why a UDP payload of @size cannot be sent, or 0. */
+static inline enum roce_counter roce_frame_check(const struct roce_route *route, unsigned int size)
+{
+	if (unlikely(route->drop))
+		return route->drop;
+	if (unlikely(roce_frame_size(route, size) > READ_ONCE(route->netdev->mtu)))
+		return ROCE_DROP_TOO_LONG;
+	return 0;
+}
+
 void roce_route_along(struct roce_route *route, const struct keel_path *path,
 		      struct keel_next_hop *hop, const struct keel_object *owner);
 void roce_route_back(struct roce_route *route, struct keel_next_hop *hop, const struct sk_buff *skb,
@@ -52,7 +68,6 @@ void roce_route_back(struct roce_route *route, struct keel_next_hop *hop, const 
 
 unsigned int roce_put_ip_header(void *to, const struct in6_addr *source,
 				const struct keel_destination *dest, unsigned int size);
-enum roce_counter roce_frame_check(const struct roce_route *route, unsigned int size);
 struct sk_buff *roce_frame_alloc(const struct roce_route *route, unsigned int size);
 bool roce_frame_send(struct sk_buff *skb, const struct roce_route *route);
 

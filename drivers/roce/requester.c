@@ -82,7 +82,8 @@ static void track(struct roce_qp *qp, const struct roce_wqe *wqe, const struct r
 	if (roce_psn_before(sq->psn, sq->fresh)) {
 		roce_count(qp->dev, ROCE_RETRANSMITTED);
 		sq->retransmitted++;
-	} else if (!sq->timed && (packet->flags & ROCE_ACK_REQUEST) && share->context) {
+	} else if (!sq->timed && (packet->flags & ROCE_ACK_REQUEST) &&
+		   roce_share_wants_sample(share)) {
 		sq->timed = share;
 		sq->timed_psn = sq->psn;
 		sq->timed_at = ktime_get_ns();

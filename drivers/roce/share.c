@@ -3,8 +3,7 @@
 
 #include "share.h"
 
-#define MAX_PROBE_INTERVAL	(1UL * HZ)
-#define IDLE_HALF_LIFE		HZ
+#define IDLE_HALF_LIFE HZ
 
 void roce_share_init(struct roce_share *share, void (*resume)(struct roce_share *share))
 {
@@ -119,25 +118,12 @@ u32 roce_share_claim(struct roce_share *share, u32 wanted)
 	return share->credit;
 }
 
-/* What exceeds the credit is charged all the same. */
-void roce_share_sent(struct roce_share *share, u32 packets)
-{
-	u32 covered = min(packets, share->credit);
-
-	if (!share->context)
-		return;
-	if (unlikely(covered < packets))
-		atomic_add(packets - covered, &share->context->charged);
-	share->credit -= covered;
-	share->held += packets;
-}
-
 /*
  * Gives back the credit that the owner has found no use for. A place in the queue is kept,
  * and so is a grant for which the owner is still to be resumed. That may have come just
  * after its claim failed, and is then all that will wake it.
  */
-void roce_share_yield(struct roce_share *share)
+void __roce_share_yield(struct roce_share *share)
 {
 	if (READ_ONCE(share->granted) > 0) {
 		guard(spinlock)(&share->context->lock);
@@ -178,8 +164,8 @@ static void report_acks(struct roce_share *share, u32 in_flight)
 
 /*
  * The peer has answered, and @packets of those that the share holds have arrived; that may be
- * none. Room goes back in batches. If another CPU has the context's lock and nobody waits,
- * the window does without this report.
+ * none. Room goes back in batches. If nobody waits, the window does without a report that
+ * has no news for it, or that finds another CPU in the context's lock.
  */
 void roce_share_acked(struct roce_share *share, u32 packets)
 {
@@ -198,7 +184,8 @@ void roce_share_acked(struct roce_share *share, u32 packets)
 	if (READ_ONCE(context->waiters)) {
 		guard(spinlock)(&context->lock);
 		report_acks(share, in_flight);
-	} else if (spin_trylock(&context->lock)) {
+	} else if ((share->rtt || roce_congestion_is_curious(context, in_flight)) &&
+		   spin_trylock(&context->lock)) {
 		report_acks(share, in_flight);
 		spin_unlock(&context->lock);
 	}
@@ -287,26 +274,8 @@ void roce_share_answered_late(struct roce_share *share, u64 age)
 	if (!context)
 		return;
 	guard(spinlock)(&context->lock);
-	context->late_answer = min(age, jiffies_to_nsecs(MAX_PROBE_INTERVAL));
+	context->late_answer = min(age, jiffies_to_nsecs(ROCE_MAX_PROBE_INTERVAL));
 	roce_congestion_publish(context, ktime_get_ns());
-}
-
-/* Jiffies that an answer may well take: that to the @first copy of a packet, or to a probe. */
-unsigned long roce_share_rto(const struct roce_share *share, bool first)
-{
-	const struct roce_congestion *context = share->context;
-
-	if (!context)
-		return 0;
-	return first ? READ_ONCE(context->first_rto) : READ_ONCE(context->rto);
-}
-
-/* Jiffies to wait for an answer, when @probes in a row have had none. */
-unsigned long roce_share_probe_interval(const struct roce_share *share, unsigned int probes)
-{
-	unsigned long rto = roce_share_rto(share, !probes);
-
-	return max(min(rto << min(probes, 8U), MAX_PROBE_INTERVAL), rto);
 }
 
 /*

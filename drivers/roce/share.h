@@ -12,13 +12,33 @@
 
 #include "congestion.h"
 
+#define ROCE_MAX_PROBE_INTERVAL (1UL * HZ)
+
 void roce_share_init(struct roce_share *share, void (*resume)(struct roce_share *share));
 void roce_share_join(struct roce_share *share, struct roce_congestion *context);
 
 /* Sending. Whoever has claimed, has reported an ACK or has been resumed must then yield. */
 u32 roce_share_claim(struct roce_share *share, u32 wanted);
-void roce_share_sent(struct roce_share *share, u32 packets);
-void roce_share_yield(struct roce_share *share);
+void __roce_share_yield(struct roce_share *share);
+
+/* What exceeds the credit is charged all the same. */
+static inline void roce_share_sent(struct roce_share *share, u32 packets)
+{
+	u32 covered = min(packets, share->credit);
+
+	if (!share->context)
+		return;
+	if (unlikely(covered < packets))
+		atomic_add(packets - covered, &share->context->charged);
+	share->credit -= covered;
+	share->held += packets;
+}
+
+static inline void roce_share_yield(struct roce_share *share)
+{
+	if (share->credit || READ_ONCE(share->granted) > 0)
+		__roce_share_yield(share);
+}
 
 /* What became of the packets. An age is the time since one was sent, or 0 if that is unknown. */
 void roce_share_acked(struct roce_share *share, u32 packets);
@@ -27,14 +47,40 @@ void roce_share_congested(struct roce_share *share, u64 age, u32 stale);
 bool roce_share_timed_out(struct roce_share *share, u64 age);
 void roce_share_answered_late(struct roce_share *share, u64 age);
 
+/* Whether a round trip is worth the reading of a clock. */
+static inline bool roce_share_wants_sample(const struct roce_share *share)
+{
+	const struct roce_congestion *context = share->context;
+
+	return context && !share->rtt &&
+	       roce_congestion_is_curious(context, atomic_read(&context->charged));
+}
+
 /* Call it before roce_share_acked(), which passes the sample on. */
 static inline void roce_share_measured(struct roce_share *share, u64 rtt)
 {
 	share->rtt = rtt;
 }
 
-unsigned long roce_share_rto(const struct roce_share *share, bool first);
-unsigned long roce_share_probe_interval(const struct roce_share *share, unsigned int probes);
+/* Jiffies that an answer may well take: that to the @first copy of a packet, or to a probe. */
+static inline unsigned long roce_share_rto(const struct roce_share *share, bool first)
+{
+	const struct roce_congestion *context = share->context;
+
+	if (!context)
+		return 0;
+	return first ? READ_ONCE(context->first_rto) : READ_ONCE(context->rto);
+}
+
+/* Jiffies to wait for an answer, when @probes in a row have had none. */
+static inline unsigned long roce_share_probe_interval(const struct roce_share *share,
+						      unsigned int probes)
+{
+	unsigned long rto = roce_share_rto(share, !probes);
+
+	return max(min(rto << min(probes, 8U), ROCE_MAX_PROBE_INTERVAL), rto);
+}
+
 unsigned long roce_share_book_probe(struct roce_share *share);
 u64 roce_share_rtt_bound(const struct roce_share *share);
 

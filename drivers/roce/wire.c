@@ -250,21 +250,6 @@ enum roce_verdict roce_decode(struct roce_packet *packet, const u8 *from, unsign
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_decode);
 
-/*
- * Switches spread flows by the UDP source port. libibverbs defines it as the flow label
- * folded to 14 bits, so that a program can choose its route. A connection without a label
- * takes one from the product of its QP numbers, which is the same at both ends.
- */
-u16 roce_source_port(u32 flow_label, u32 qpn, u32 peer_qpn)
-{
-	u64 product = (u64)qpn * peer_qpn;
-
-	if (!flow_label)
-		flow_label = (product ^ product >> 20 ^ product >> 40) & GENMASK(19, 0);
-	return GENMASK(15, 14) | ((flow_label ^ flow_label >> 14) & GENMASK(13, 0));
-}
-EXPORT_SYMBOL_IF_KUNIT(roce_source_port);
-
 /* From 1 the times go 10, 20, 30, 40, 60, 80, 120 and so on. 0 comes after 31. */
 unsigned int roce_rnr_microseconds(unsigned int code)
 {

@@ -115,7 +115,20 @@ static inline u32 roce_psns_for(u32 length, u32 mtu)
 	return length ? (length - 1) / mtu + 1 : 1;
 }
 
-u16 roce_source_port(u32 flow_label, u32 qpn, u32 peer_qpn);
+/*
+ * Switches spread flows by the UDP source port. libibverbs defines it as the flow label
+ * folded to 14 bits, so that a program can choose its route. A connection without a label
+ * takes one from the product of its QP numbers, which is the same at both ends.
+ */
+static inline u16 roce_source_port(u32 flow_label, u32 qpn, u32 peer_qpn)
+{
+	u64 product = (u64)qpn * peer_qpn;
+
+	if (!flow_label)
+		flow_label = (product ^ product >> 20 ^ product >> 40) & GENMASK(19, 0);
+	return GENMASK(15, 14) | ((flow_label ^ flow_label >> 14) & GENMASK(13, 0));
+}
+
 unsigned int roce_rnr_microseconds(unsigned int code);
 
 #endif

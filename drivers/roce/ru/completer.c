@@ -116,20 +116,19 @@ static void on_mark(struct ru_flow *flow, const struct ru_op *op, const struct r
 static void take_response(struct ru_flow *flow, struct ru_op *op, const struct ru_arrival *arrival)
 {
 	const struct ru_packet *packet = &arrival->packet;
-	u32 now = ru_now();
 	bool progress;
 
 	if (unlikely(arrival->marked || (packet->delivery & RU_MARKED)))
 		on_mark(flow, op, packet);
 	if (op)
-		ru_flow_note_answer(flow, packet, now);
+		ru_flow_note_answer(flow, packet);
 	flow->context = flow->context ?: packet->context;
 	progress = packet->type == RU_NACK ? on_nack(flow, packet) : on_ack(flow, op, arrival);
 	if (!progress)
 		return;
 
 	ru_flow_settle(flow);
-	ru_flow_find_losses(flow, now, packet->type == RU_ACK);
+	ru_flow_find_losses(flow, packet->type == RU_ACK);
 	flow->probes = 0;
 	if (ru_scoreboard_span(&flow->board))
 		ru_flow_expect_progress(flow);

@@ -79,6 +79,11 @@ static inline bool ru_flow_is_idle(const struct ru_flow *flow)
 	return list_empty(&flow->waiting) && list_empty(&flow->sent);
 }
 
+static inline bool ru_flow_has_unsent(const struct ru_flow *flow)
+{
+	return !list_empty(&flow->waiting) || flow->board.count[RU_LOST];
+}
+
 static inline void ru_flow_take_turn(struct ru_flow *flow)
 {
 	if (list_empty(&flow->turn))
@@ -109,9 +114,9 @@ void ru_flow_probe(struct ru_flow *flow, u32 psn);
 void ru_flow_resume(struct ru_flow *flow);
 
 /* recovery.c, with the QP's lock. */
-void ru_flow_note_answer(struct ru_flow *flow, const struct ru_packet *answer, u32 now);
+void ru_flow_note_answer(struct ru_flow *flow, const struct ru_packet *answer);
 void ru_flow_note_refusal(struct ru_flow *flow, u32 psn);
-void ru_flow_find_losses(struct ru_flow *flow, u32 now, bool accepted);
+void ru_flow_find_losses(struct ru_flow *flow, bool accepted);
 void ru_flows_expire(struct ru_qp *qp);
 
 /* completer.c, with bottom halves off. */

@@ -33,17 +33,17 @@ static void report_loss(struct ru_flow *flow, const struct ru_slot *slot, u64 ag
 }
 
 /* An ACK or a NACK has come for a pending packet. It says which copy it is for. */
-void ru_flow_note_answer(struct ru_flow *flow, const struct ru_packet *answer, u32 now)
+void ru_flow_note_answer(struct ru_flow *flow, const struct ru_packet *answer)
 {
 	const struct ru_slot *slot = ru_slot_at(&flow->board, answer->psn);
 	struct roce_share *share = ru_op_share(flow, slot->op);
 	bool of_repeat = answer->delivery & RU_REPEATED;
 
-	if (!slot->repeated)
-		roce_share_measured(share, (u64)(now - slot->sent_at + 1) * NSEC_PER_USEC);
-	else if (!of_repeat)
+	if (!slot->repeated && roce_share_wants_sample(share))
+		roce_share_measured(share, (u64)(ru_now() - slot->sent_at + 1) * NSEC_PER_USEC);
+	else if (slot->repeated && !of_repeat)
 		roce_share_answered_late(share, time_waited(flow));
-	else if (slot->fate == RU_OVERDUE)
+	else if (slot->repeated && slot->fate == RU_OVERDUE)
 		report_loss(flow, slot, time_waited(flow));
 
 	/* The answer to a first copy says nothing of when the second left. */
@@ -78,16 +78,17 @@ static void retry_refused(struct ru_scoreboard *board, u32 psn)
 }
 
 /* After an answer. If the peer has @accepted something, it may have receives again too. */
-void ru_flow_find_losses(struct ru_flow *flow, u32 now, bool accepted)
+void ru_flow_find_losses(struct ru_flow *flow, bool accepted)
 {
 	struct ru_scoreboard *board = &flow->board;
 	const struct ru_slot *oldest = ru_slot_pending(board, board->base);
-	u32 patience;
+	u32 patience, now;
 
 	/* With no hole, the oldest is a first copy that nothing has overtaken. */
 	if (!oldest || (!oldest->repeated &&
 			!left_before(oldest, board->base, flow->newest_sent_at, flow->newest_psn)))
 		return;
+	now = ru_now();
 	patience = roce_share_rtt_bound(ru_op_share(flow, oldest->op)) / NSEC_PER_USEC;
 	if (!flow->probes && now - flow->scanned_at < patience / SCANS)
 		return;

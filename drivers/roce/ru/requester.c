@@ -280,7 +280,7 @@ void ru_flows_run(struct ru_qp *qp)
 		list_move_tail(&flow->turn, &qp->ready);
 		sent = take_turn(flow);
 		budget -= sent;
-		if (!sent)
+		if (!sent || !ru_flow_has_unsent(flow))
 			list_del_init(&flow->turn);
 	}
 	if (!list_empty(&qp->ready) || ru_sq_can_take(qp))
