@@ -361,7 +361,7 @@ static void read_awaits_response(void)
 	fill_random(p->b.mem, MIB);
 	memcpy(p->a.mem + MIB, "a write", 8);
 	post(&p->a, IBV_WR_RDMA_READ, .len = MIB);
-	wait_until(memcmp(p->a.mem, p->b.mem, 8) == 0);
+	wait_until(has_landed(p, 8));
 	begin_outage(control);
 	expect_empty(p->a.send_cq);
 

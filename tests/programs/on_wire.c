@@ -287,7 +287,7 @@ static void write_unsignalled(u32 count)
 	fill_random(p->a.mem, len);
 	for (size_t at = 0; at < len; at += 64)
 		post(&p->a, IBV_WR_RDMA_WRITE, .at = at, .to = at, .len = 64, .unsignalled = true);
-	wait_until(!memcmp(p->a.mem, p->b.mem, len));
+	wait_until(has_landed(p, len));
 	expect_ok(ibv_destroy_qp(p->b.qp));
 
 	/* Nothing else shows when a request that is not signalled has ended. */

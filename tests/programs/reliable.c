@@ -206,7 +206,7 @@ static void series_ends_by_itself(void)
 		struct ibv_mr *mr = must(ibv_reg_mr(end_a.pd, p->a.mem, 10 * SERIES, 0));
 
 		write_series(p, mr->lkey);
-		wait_until(!memcmp(p->b.mem, p->a.mem, 10 * SERIES));
+		wait_until(has_landed(p, 10 * SERIES));
 		expect_ok(ibv_dereg_mr(mr));
 		expect_ok(ibv_modify_qp(p->a.qp, &drain,
 					IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY));

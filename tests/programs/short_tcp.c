@@ -19,7 +19,7 @@ static void write_waits(void)
 	post(&p->a, IBV_WR_RDMA_WRITE, .len = 100);
 	sent(&p->a, 0);
 	starve_tcp(false);
-	wait_until(!memcmp(p->b.mem, p->a.mem, 100));
+	wait_until(has_landed(p, 100));
 }
 
 /* The write has completed, so the peer must not be left thinking that it has had everything. */

@@ -222,3 +222,18 @@ void check_only_touched(const struct side *s, size_t at, size_t len)
 	check_poison(s, s->mem - GUARD, s->mem + at);
 	check_poison(s, s->mem + at + len, s->mem + s->setup.size + GUARD);
 }
+
+/*
+ * Whether the two ends' memory starts with the same @len bytes, while they may be arriving.
+ * memcmp() will not do: it reads a byte that differs a second time, and returns 0 if the byte
+ * has arrived in between, whatever follows it.
+ */
+bool has_landed(const struct pair *p, size_t len)
+{
+	for (size_t at = 0; at < len; at++) {
+		if (__atomic_load_n(&p->a.mem[at], __ATOMIC_ACQUIRE) !=
+		    __atomic_load_n(&p->b.mem[at], __ATOMIC_ACQUIRE))
+			return false;
+	}
+	return true;
+}

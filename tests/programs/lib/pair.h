@@ -100,6 +100,7 @@ void poison(struct side *s);
 void check_same(const void *actual, const void *expected, size_t len);
 void check_only_touched(const struct side *s, size_t at, size_t len);
 void check_works(struct pair *p);
+bool has_landed(const struct pair *p, size_t len);
 
 #define expect_same(...)		marked(check_same(__VA_ARGS__))
 #define expect_only_touched(...)	marked(check_only_touched(__VA_ARGS__))
