@@ -108,7 +108,7 @@ static inline u32 roce_congestion_batch(const struct roce_congestion *context,
 static inline bool roce_congestion_is_curious(const struct roce_congestion *context, u32 in_flight)
 {
 	return 2 * in_flight >= READ_ONCE(context->limit) || READ_ONCE(context->paced) ||
-	       READ_ONCE(context->active_at) != jiffies;
+	       time_after(jiffies, READ_ONCE(context->active_at));
 }
 
 /* With the context's lock. */

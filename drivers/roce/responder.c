@@ -111,7 +111,7 @@ static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 	}
 }
 
-/* A peer that keeps asking for the same answer is not getting ours: is the next hop still there? */
+/* A peer that keeps asking for one answer is not getting ours, so the next hop is in doubt. */
 static void respond_again(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;

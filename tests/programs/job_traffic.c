@@ -517,6 +517,55 @@ static void bad_rings(void)
 	move_each_way(100);
 }
 
+/* Opens a flow and its window, and then loses every packet of a kilobyte on its way to b. */
+static void lose_large_packets(void)
+{
+	new_ranks(JOB, NULL, &a, &b);
+	ru_post(a, RDMA_WRITE, .len = RANK_MEMORY, .rkey = b->mr->rkey);
+	sent(a, 0);
+	expect_ok(system("ip netns exec b nft 'table inet keel { chain in { type filter "
+			 "hook prerouting priority raw; udp length > 1000 drop; }; }'"));
+}
+
+static void stop_losing(void)
+{
+	expect_ok(system("ip netns exec b nft delete table inet keel"));
+}
+
+/* On a long link the refusals come more often than the time-out would. */
+static void lost_behind_a_refusal(void)
+{
+	u64 refusals = counter(&end_a, "rcvd_rnr_err");
+
+	lose_large_packets();
+	ru_post(a, SEND, .id = 1, .len = 8);
+	ru_post(a, RDMA_WRITE, .id = 2, .len = KIB, .rkey = b->mr->rkey);
+	wait_until(counter(&end_a, "rcvd_rnr_err") > refusals + 2);
+	stop_losing();
+	sent(a, 2);
+	post_ru_receive(b, 3, 0, 8);
+	sent(a, 1);
+}
+
+/* The target keeps failed messages until those before them are done, and has room for 64. */
+static void lost_before_many_failures(void)
+{
+	lose_large_packets();
+	for (int i = 0; i < 64; i++)
+		post_ru_receive(b, 1, 0, 4);
+	ru_post(a, SEND, .id = 2, .len = KIB);
+	for (int i = 0; i < 64; i++)
+		ru_post(a, SEND, .id = 3, .len = 8);
+	for (int i = 0; i < 64; i++) {
+		expect_send(a, 3, IBV_WC_REM_INV_REQ_ERR);
+		expect_recv(b, 1, IBV_WC_LOC_LEN_ERR);
+	}
+	post_ru_receive(b, 4, 0, KIB);
+	stop_losing();
+	sent(a, 2);
+	received(b, 4);
+}
+
 static const struct test_case cases[] = {
 	CASE(device_queries),
 	CASE(every_operation),
@@ -524,6 +573,8 @@ static const struct test_case cases[] = {
 	CASE(lists_and_inline),
 	CASE(extended_cq),
 	CASE(scarce_receives),
+	CASE(lost_behind_a_refusal),
+	CASE(lost_before_many_failures),
 	CASE(late_peer),
 	CASE(many_peers),
 	CASE(slow_many_flows),

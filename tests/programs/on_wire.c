@@ -346,6 +346,47 @@ static void lost_nak(void)
 	}
 }
 
+/* The failed responder will not send the read's data again, but the write's error still tells. */
+static void lost_read_data(void)
+{
+	struct pair *p = new_pair(.timeout = 19);
+
+	expect_ok(system("nft add rule inet keel in udp dport 4791 drop"));
+	post(&p->a, IBV_WR_RDMA_READ, .id = 1, .len = 64);
+	post(&p->a, IBV_WR_RDMA_WRITE, .id = 2, .to = MIB, .len = 64);
+	wait_until(state_of(&p->b) == IBV_QPS_ERR);
+	expect_ok(system("nft delete table inet keel"));
+	expect_send(&p->a, 1, IBV_WC_WR_FLUSH_ERR);
+	expect_send(&p->a, 2, IBV_WC_REM_ACCESS_ERR);
+}
+
+/* Once the window has grown, the responder is still sending when the bad request comes. */
+static void error_behind_long_read(void)
+{
+	struct pair *p = new_pair(.size = 300 * MTU, .reads = 1);
+
+	for (int round = 0; round < 20; round++) {
+		post(&p->a, IBV_WR_RDMA_READ, .id = 1, .len = 300 * MTU);
+		sent(&p->a, 1);
+	}
+	fill_random(p->b.mem, 300 * MTU);
+	post(&p->a, IBV_WR_RDMA_READ, .id = 1, .len = 300 * MTU);
+	post(&p->a, IBV_WR_RDMA_WRITE, .id = 2, .to = MIB, .len = 64);
+	sent(&p->a, 1);
+	expect_send(&p->a, 2, IBV_WC_REM_ACCESS_ERR);
+	expect_same(p->a.mem, p->b.mem, 300 * MTU);
+}
+
+static void class_is_no_mark(void)
+{
+	const struct path path = { .traffic_class = ECT_CLASS | ECN_CE };
+	struct seen seen[PACKET_KINDS];
+	int count = sample_packets(pair_with_path(IBV_QPT_RC, path), seen);
+
+	for (int kind = 0; kind < count; kind++)
+		expect_eq(seen[kind].traffic_class, ECT_CLASS);
+}
+
 static const struct test_case cases[] = {
 	CASE(migreq),
 	CASE(port_of_label),
@@ -356,6 +397,9 @@ static const struct test_case cases[] = {
 	CASE(cnp_is_taken),
 	CASE(unsignalled),
 	CASE(lost_nak),
+	CASE(lost_read_data),
+	CASE(error_behind_long_read),
+	CASE(class_is_no_mark),
 };
 
 int main(int argc, char **argv)

@@ -30,6 +30,22 @@ stock_programs() {
 	check_perftest "$OUTPUT"
 }
 
+# rxe serves a repeated read only if it lies within a request that it has seen.
+congested() {
+	local link=(netem rate 20mbit limit 24 loss 1%)
+
+	defer tc qdisc delete dev eth0 root
+	peer defer tc qdisc delete dev eth0 root
+	tc qdisc add dev eth0 root "${link[@]}"
+	peer tc qdisc add dev eth0 root "${link[@]}"
+	exchange 4 -g transfer -t rc
+	exchange 4 -x ib_read_bw -F -s 262144 -n 5 -o 1 -u 18
+	check_perftest "$OUTPUT"
+	exchange 4 -x ib_write_bw -F -s 16384 -n 5 -q 16 -u 18
+	check_perftest "$OUTPUT"
+}
+
+add_test client.congested as client congested
 for role in client server; do
 	add_test $role.ipv4 as $role verified 4
 	add_test $role.ipv6 as $role verified 6

@@ -33,12 +33,19 @@ test_abi() {
 
 test_traffic() {
 	pair_for_jobs
-	on_both_paths job_traffic '!(slow_*)'
+	on_both_paths job_traffic '!(slow_*|lost_*)'
 	between_ends job_packets
 	use_ipv6
 	between_ends job_traffic '@(every_operation|with_a_secret)'
 	netem loss 5% delay 1ms reorder 25% duplicate 5%
 	between_ends job_traffic '@(every_operation|scarce_receives)'
+}
+
+test_losses() {
+	pair_for_jobs
+	between_ends job_traffic lost_before_many_failures
+	netem delay 25ms
+	between_ends job_traffic lost_behind_a_refusal
 }
 
 # round_of JOB RANK: the last that it has finished.

@@ -163,8 +163,12 @@ test_unsignalled() {
 }
 
 test_lost_nak() {
+	local name
+
 	keel_only "rxe says nothing more once its QP has failed"
 	topo_pair
-	a nft 'table inet keel { chain in { type filter hook prerouting priority raw; }; }'
-	between_ends on_wire lost_nak
+	for name in lost_nak lost_read_data; do
+		a nft 'table inet keel { chain in { type filter hook prerouting priority raw; }; }'
+		between_ends on_wire $name
+	done
 }
