@@ -47,7 +47,7 @@ u64 roce_congestion_rto(const struct roce_congestion *context)
 }
 
 /* A timer can fire up to a jiffy before its length has passed. */
-static unsigned long at_least(u64 ns)
+static unsigned long timer_length(u64 ns)
 {
 	return DIV_ROUND_UP(ns, TICK_NSEC) + 1;
 }
@@ -65,8 +65,8 @@ void roce_congestion_publish(struct roce_congestion *context, u64 now)
 					 DIV_ROUND_UP(limit, 4)));
 	WRITE_ONCE(context->paced, context->silent || context->next_batch_at > now ||
 		   window->size < ROCE_PACKET || window->min_rtt > PACED_RTT_NS);
-	WRITE_ONCE(context->rto, at_least(rto));
-	WRITE_ONCE(context->first_rto, at_least(max(rto, context->late_answer * 3 / 2)));
+	WRITE_ONCE(context->rto, timer_length(rto));
+	WRITE_ONCE(context->first_rto, timer_length(max(rto, context->late_answer * 3 / 2)));
 	WRITE_ONCE(context->rtt_bound,
 		   roce_window_rtt(window) + max(4 * window->rttvar, window->srtt / 4));
 }

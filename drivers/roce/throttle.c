@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The gap between packets grows by a quarter in each period that brings a CNP, and shrinks
- * by a sixteenth in each that does not. A requester with a window of its own ends the marks
- * within a few round trips, before the gap is long enough to slow it down a second time.
+ * The gap between packets grows by a quarter in each period that brings a CNP. In each that
+ * does not, the rate gains a sixteenth, or a packet if that is more. So a slow flow recovers
+ * quickly, and a requester that obeys the marks itself is seldom slowed down a second time.
  */
 
 #include <kunit/visibility.h>
@@ -23,8 +23,10 @@
 static void relax(struct roce_throttle *throttle, u64 now)
 {
 	while (throttle->gap && now - throttle->changed_at >= 2 * PERIOD_NS) {
+		u64 gap = throttle->gap;
+
 		throttle->changed_at += PERIOD_NS;
-		throttle->gap -= throttle->gap / 16;
+		throttle->gap = min_t(u64, gap - gap / 16, gap * PERIOD_NS / (gap + PERIOD_NS));
 		if (throttle->gap < MIN_GAP_NS)
 			throttle->gap = 0;
 	}

@@ -43,9 +43,8 @@ test_traffic() {
 
 test_losses() {
 	pair_for_jobs
-	between_ends job_traffic lost_before_many_failures
 	netem delay 25ms
-	between_ends job_traffic lost_behind_a_refusal
+	between_ends job_traffic 'lost_*'
 }
 
 # round_of JOB RANK: the last that it has finished.
