@@ -15,6 +15,13 @@
 
 #include "announce.h"
 
+/*
+ * A switch port may not forward yet when its link comes up, so an announcement is
+ * repeated after 0.25, 1 and 3 s. The first repeat comes within the half second for
+ * which an RC peer with the usual timeout of 14 retries.
+ */
+static const unsigned int repeat_gaps[] = { HZ / 4, 3 * HZ / 4, 2 * HZ };
+
 /* A QP that only receives datagrams holds no GID, and may be addressed by any of them. */
 static bool is_in_use(struct keel_gid *gid)
 {
@@ -38,30 +45,64 @@ static bool can_announce(const struct keel_gid *gid, const struct net_device *ne
 	return ipv6_addr_v4mapped(&gid->addr) || ipv6_chk_addr(gid->net, &gid->addr, netdev, true);
 }
 
+static bool has_new_mac(const struct keel_gid *gid, const struct net_device *netdev)
+{
+	return !ether_addr_equal(gid->announced_mac, netdev->dev_addr);
+}
+
+static bool is_due(const struct keel_gid *gid, const struct net_device *netdev)
+{
+	return has_new_mac(gid, netdev) ||
+	       (gid->repeats_left && time_after_eq(jiffies, gid->repeat_at));
+}
+
+static void note_announcement(struct keel_gid *gid, const struct net_device *netdev)
+{
+	unsigned int repeats = ARRAY_SIZE(repeat_gaps);
+
+	gid->repeats_left = has_new_mac(gid, netdev) ? repeats : gid->repeats_left - 1;
+	if (gid->repeats_left)
+		gid->repeat_at = jiffies + repeat_gaps[repeats - gid->repeats_left];
+	ether_addr_copy(gid->announced_mac, netdev->dev_addr);
+}
+
 /* The kernel sends a gratuitous ARP or a neighbour advertisement for each address of @netdev. */
 static void announce(struct keel_port *port, struct net_device *netdev)
 {
 	for (unsigned int i = 0; i < port->gids_touched; i++) {
 		struct keel_gid *gid = &port->gids[i];
 
-		if (rtnl_dereference(gid->netdev) == netdev && can_announce(gid, netdev))
-			ether_addr_copy(gid->announced_mac, netdev->dev_addr);
+		if (rtnl_dereference(gid->netdev) == netdev && is_due(gid, netdev) &&
+		    can_announce(gid, netdev))
+			note_announcement(gid, netdev);
 	}
 	call_netdevice_notifiers(NETDEV_NOTIFY_PEERS, netdev);
 }
 
-void keel_announce_new_macs(struct keel_port *port)
+/*
+ * Returns the jiffies until the next repeat, or LONG_MAX if there is none. One that
+ * has to wait for its link needs no timer, since a notifier calls this again.
+ */
+long keel_announce_new_macs(struct keel_port *port)
 {
+	long delay = LONG_MAX;
+
 	ASSERT_RTNL();
 	for (unsigned int i = 0; i < port->gids_touched; i++) {
 		struct keel_gid *gid = &port->gids[i];
 		struct net_device *netdev = rtnl_dereference(gid->netdev);
 
-		if (!netdev || ether_addr_equal(gid->announced_mac, netdev->dev_addr))
+		if (!netdev || (!has_new_mac(gid, netdev) && !gid->repeats_left))
 			continue;
-		if (!is_in_use(gid))
+		if (!is_in_use(gid)) {
 			ether_addr_copy(gid->announced_mac, netdev->dev_addr);
-		else if (can_announce(gid, netdev))
-			announce(port, netdev);
+			gid->repeats_left = 0;
+		} else if (can_announce(gid, netdev)) {
+			if (is_due(gid, netdev))
+				announce(port, netdev);
+			if (gid->repeats_left)
+				delay = clamp_t(long, gid->repeat_at - jiffies, 0, delay);
+		}
 	}
+	return delay;
 }

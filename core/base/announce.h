@@ -4,6 +4,6 @@
 
 #include <keel/device.h>
 
-void keel_announce_new_macs(struct keel_port *port);
+long keel_announce_new_macs(struct keel_port *port);
 
 #endif

@@ -102,8 +102,10 @@ static struct keel_gid *claim_slot(struct keel_port *port, const struct in6_addr
 		return NULL;
 
 	/* An address that comes back may do so with another MAC, which is then to be announced. */
-	if (fit(best, addr, netdev, prefer_first) != FIT_OWN)
+	if (fit(best, addr, netdev, prefer_first) != FIT_OWN) {
 		memcpy(best->announced_mac, netdev->dev_addr, ETH_ALEN);
+		best->repeats_left = 0;
+	}
 	/* Holders read it without the lock, and it is the same for them. */
 	if (!best->users)
 		best->addr = *addr;

@@ -218,13 +218,26 @@ static void sync_all_gids(void)
 	}
 }
 
+static void keel_announce_work(struct work_struct *work);
+static DECLARE_DELAYED_WORK(announce_work, keel_announce_work);
+
 static void announce_new_macs(void)
 {
 	struct keel_port *port;
+	long delay = LONG_MAX;
 
 	ASSERT_RTNL();
 	list_for_each_entry(port, &ports, node)
-		keel_announce_new_macs(port);
+		delay = min(delay, keel_announce_new_macs(port));
+	if (delay != LONG_MAX)
+		mod_delayed_work(system_long_wq, &announce_work, delay);
+}
+
+static void keel_announce_work(struct work_struct *work)
+{
+	rtnl_lock();
+	announce_new_macs();
+	rtnl_unlock();
 }
 
 int keel_netdev_attach(struct keel_port *port, struct net_device *netdev)
@@ -385,5 +398,7 @@ void keel_netdev_exit(void)
 	cancel_work_sync(&ipv6_work);
 	cancel_delayed_work_sync(&duplicate_work);
 	cancel_delayed_work_sync(&retry_work);
+	/* This comes last, because the other work items can queue it. */
+	cancel_delayed_work_sync(&announce_work);
 	keel_devices_exit();
 }

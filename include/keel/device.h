@@ -92,6 +92,8 @@ static inline unsigned int keel_mtu_bytes(enum keel_mtu mtu)
  * @retired_at: orders the slots whose address is away; 0 if never used
  * @users: paths that name this slot; while there are any, @addr does not change
  * @announced_mac: the MAC that the link's other hosts may have for @addr; under RTNL
+ * @repeats_left: how often @announced_mac is still to be announced again; under RTNL
+ * @repeat_at: when the next of those announcements is due; under RTNL
  */
 struct keel_gid {
 	struct in6_addr addr;
@@ -105,6 +107,8 @@ struct keel_gid {
 	u64 retired_at;
 	unsigned int users;
 	u8 announced_mac[ETH_ALEN] __aligned(2);
+	u8 repeats_left;
+	unsigned long repeat_at;
 };
 
 struct keel_port {

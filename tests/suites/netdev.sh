@@ -76,3 +76,29 @@ test_new_mac_is_announced() {
 	ip_at a 'link set va down' 'link set va address 02:00:00:00:00:03' 'link set va up'
 	wait_for b_knows 02:00:00:00:00:03
 }
+
+# How many ARP packets have come to end b, including those that it dropped.
+arps_at_b() {
+	[[ $(b nft list chain arp port input) =~ packets\ ([0-9]+) ]] && echo "${BASH_REMATCH[1]}"
+}
+
+b_has_had_arps() {
+	(($(arps_at_b) >= $1))
+}
+
+# End b misses the first announcement, as if behind a switch port that does not forward yet.
+test_new_mac_is_announced_again() {
+	keel_only "the in-tree stack announces nothing"
+	topo_pair
+	spawn a ibv_ud_pingpong -d ra -g 0
+	wait_listening $! "$PORT"
+	ip_at b "neigh replace $ADDR_A lladdr $(mac_of a va) nud stale dev vb"
+	b nft 'table arp port { chain input { type filter hook input priority 0;
+		counter limit rate 1/hour burst 1 packets drop; }; }'
+
+	ip_at a 'link set va address 02:00:00:00:00:01'
+	wait_for b_has_had_arps 4
+	expect_match "$(ip_at b "neigh show $ADDR_A")" 'lladdr 02:00:00:00:00:01'
+	sleep 3
+	expect_eq announcements "$(arps_at_b)" 4
+}
