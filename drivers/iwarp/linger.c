@@ -17,6 +17,7 @@
 #include "socket.h"
 #include "stream.h"
 
+#define FIN_LENGTH	1		/* in TCP's sequence numbers */
 #define SHORT_LINGER	(5 * HZ)
 #define MAX_LONG_LINGER	4096		/* streams on the host */
 
@@ -37,17 +38,23 @@ void iwarp_linger_begin(struct iwarp_stream *stream)
 static bool may_stay(struct iwarp_stream *stream)
 {
 	struct iwarp_linger *linger = &stream->linger;
+	u32 unacked = iwarp_socket_unacked(stream->sock);
 	const struct sock *sk = stream->sock->sk;
+	unsigned long limit;
 
 	/* Leaving with the device lets its namespace go, and the module unload. */
 	if (!linger->may_be_long || keel_device_is_gone(stream->device) ||
 	    sk_under_global_memory_pressure(sk))
 		return false;
 
-	/* While anything is unacknowledged it is TCP that gives up, by closing the socket. */
-	if (tcp_sk(sk)->snd_una != tcp_sk(sk)->write_seq)
+	/* While data is unacknowledged it is TCP that gives up, by closing the socket. */
+	iwarp_socket_note_progress(stream->sock, &stream->acked);
+	if (unacked > FIN_LENGTH)
 		linger->unacked_at = jiffies;
-	if (time_after(jiffies, linger->unacked_at + iwarp_socket_patience(stream->sock)))
+
+	/* A FIN alone is not worth keeping a namespace for, and an orphan repeats it too. */
+	limit = unacked == FIN_LENGTH ? SHORT_LINGER : iwarp_socket_patience(stream->sock);
+	if (time_after_eq(jiffies, linger->unacked_at + limit))
 		return false;
 
 	if (!linger->is_long)

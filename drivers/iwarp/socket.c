@@ -151,6 +151,31 @@ void iwarp_socket_forget_probes(struct socket *sock)
 		WRITE_ONCE(icsk->icsk_probes_out, 0);
 }
 
+/*
+ * With the socket's lock, every few seconds while anything is unacknowledged. TCP counts
+ * the user time-out from its first probe of a shut window, and forgets that probe only if
+ * the window opens for a whole packet while nothing is in flight. A slow receiver may
+ * never open it so far, and a brief pause much later would then end the connection.
+ * @acked is the caller's record of how far the peer had got.
+ */
+void iwarp_socket_note_progress(struct socket *sock, u32 *acked)
+{
+	struct sock *sk = sock->sk;
+
+	if (*acked == tcp_sk(sk)->snd_una)
+		return;
+	*acked = tcp_sk(sk)->snd_una;
+	inet_csk(sk)->icsk_probes_tstamp = 0;
+}
+
+/* With the socket's lock. A FIN counts as one byte. */
+u32 iwarp_socket_unacked(const struct socket *sock)
+{
+	const struct tcp_sock *tp = tcp_sk(sock->sk);
+
+	return tp->write_seq - tp->snd_una;
+}
+
 /* What it has not delivered yet is left to TCP, under the limits for any orphan. */
 void iwarp_socket_close(struct socket *sock)
 {

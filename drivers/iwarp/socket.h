@@ -14,6 +14,8 @@ unsigned long iwarp_socket_patience(const struct socket *sock);
 void iwarp_socket_established(struct socket *sock);
 void iwarp_socket_probe(struct socket *sock, bool probing);
 void iwarp_socket_forget_probes(struct socket *sock);
+void iwarp_socket_note_progress(struct socket *sock, u32 *acked);
+u32 iwarp_socket_unacked(const struct socket *sock);
 void iwarp_socket_close(struct socket *sock);
 
 /* Also true once TCP has been reset, or has given up. */

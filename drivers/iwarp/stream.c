@@ -179,18 +179,22 @@ static const char *socket_reason(int err)
 						     "TCP does not get through";
 }
 
-/* After the phase has read what there is. */
+/*
+ * After the phase has read what there is. TCP keeps what it has acknowledged readable
+ * after a reset, as after a FIN, so either waits behind a send that awaits a receive.
+ */
 static void look_for_an_end(struct iwarp_stream *stream)
 {
 	bool running = stream->phase == IWARP_RUNNING;
-	int err = sock_error(stream->sock->sk);
+	int err = stream->socket_err ?: sock_error(stream->sock->sk);
 
+	stream->socket_err = err;
 	if (READ_ONCE(stream->dismissed) && !stream->offered)
 		iwarp_stream_end(stream, -ECONNABORTED, stream->dismissed);
 	else if ((running || !stream->passive) && !rcu_access_pointer(stream->qp))
 		iwarp_stream_end(stream, running ? 0 : -ECONNABORTED,
 				 running ? NULL : "its QP has been destroyed or stopped");
-	else if (err)
+	else if (err && !stream->awaits_receive)
 		iwarp_stream_end(stream, err, socket_reason(err));
 	else if (iwarp_socket_peer_has_closed(stream->sock) && !stream->awaits_receive)
 		iwarp_stream_end(stream, running ? 0 : -ECONNRESET,

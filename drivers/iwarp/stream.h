@@ -34,7 +34,7 @@ struct iwarp_watchdog {
 struct iwarp_linger {
 	bool may_be_long;
 	bool is_long;			/* and counted as such */
-	unsigned long unacked_at;	/* when TCP was last seen to have something to deliver */
+	unsigned long unacked_at;	/* when TCP was last seen to have data to deliver */
 	unsigned long next_look;
 };
 
@@ -54,6 +54,8 @@ struct iwarp_stream {
 	bool passive;
 	struct iwarp_watchdog watchdog;
 	struct iwarp_linger linger;
+	u32 acked;			/* TCP's snd_una, when either of those last looked */
+	int socket_err;			/* kept until the sends before it have been delivered */
 	struct iwarp_framer framer;
 	bool awaits_receive;		/* the next frame is a send that has found none */
 	unsigned long awaits_since;	/* for a receive, or for room in the backlog */
@@ -123,7 +125,7 @@ void iwarp_stream_retry(struct iwarp_stream *stream, unsigned long since);
 void iwarp_watchdog_restart(struct iwarp_stream *stream);
 void iwarp_watchdog_look(struct iwarp_stream *stream);
 
-/* For whatever may leave the peer owing us bytes. */
+/* For whatever may leave the peer owing us bytes or an ACK. */
 static inline void iwarp_watchdog_arm(struct iwarp_stream *stream)
 {
 	if (unlikely(!stream->watchdog.armed))

@@ -216,7 +216,11 @@ static u32 send_message(struct iwarp_stream *stream, struct msghdr *msg)
 	if (sent < 0 && sent != -EAGAIN) {
 		/* The peer may have said why. */
 		iwarp_receive(stream);
-		iwarp_stream_end(stream, sent, "the TCP connection has broken");
+		/* Sending has taken the socket's error, which look_for_an_end() needs later. */
+		if (stream->awaits_receive && stream->sock->sk->sk_state == TCP_CLOSE)
+			stream->socket_err = stream->socket_err ?: sent;
+		else
+			iwarp_stream_end(stream, sent, "the TCP connection has broken");
 	}
 	return max(sent, 0);
 }
@@ -229,6 +233,7 @@ static bool send_staged(struct iwarp_stream *stream, bool more)
 
 	if (!staged->bv_page)
 		return true;
+	iwarp_watchdog_arm(stream);
 	while (staged->bv_len) {
 		struct msghdr msg = { .msg_flags = MSG_SPLICE_PAGES | (more ? MSG_MORE : 0) };
 		u32 length = iwarp_segments_prepare(sk, staged->bv_len), sent;
@@ -250,6 +255,9 @@ static bool send_batch(struct iwarp_stream *stream)
 {
 	bool more;
 
+	/* A request that can no longer be sent must be flushed, and not reported as sent. */
+	if (stream->socket_err)
+		return false;
 	if (!stream->may_send || stream->ended || !send_staged(stream, false) || stream->ended)
 		return false;
 	more = stage(stream);

@@ -9,7 +9,8 @@
  * iwarp_socket_patience().
  *
  * The data path only arms it. It then looks every few seconds, and disarms itself
- * when nothing is owed, so an idle stream has no timer and outlasts any outage.
+ * when nothing is owed or unacknowledged, so an idle stream has no timer and
+ * outlasts any outage.
  */
 
 #include "socket.h"
@@ -97,14 +98,15 @@ void iwarp_watchdog_look(struct iwarp_stream *stream)
 	if (!watchdog->armed || stream->ended || !iwarp_stream_is_due(stream, watchdog->next_look))
 		return;
 
+	iwarp_socket_note_progress(stream->sock, &stream->acked);
 	debt = find_debt(stream);
-	watchdog->armed = debt != IWARP_OWES_NOTHING;
-	iwarp_socket_probe(stream->sock, watchdog->armed);
+	iwarp_socket_probe(stream->sock, debt != IWARP_OWES_NOTHING);
+	watchdog->armed = debt != IWARP_OWES_NOTHING || iwarp_socket_unacked(stream->sock);
 	if (!watchdog->armed)
 		return;
 
 	progress = measure_progress(stream, debt);
-	if (progress != watchdog->progress) {
+	if (debt == IWARP_OWES_NOTHING || progress != watchdog->progress) {
 		watchdog->progress = progress;
 		watchdog->progress_at = jiffies;
 	}

@@ -498,6 +498,93 @@ static void leave_lingering(void)
 	sent(&p->a, 0);
 }
 
+/* What is left when this returns has nothing to deliver but its FIN. */
+static void leave_idle(void)
+{
+	expect_works(new_pair());
+	sleep(1);
+	cut_link();
+}
+
+/* The window shuts for some seconds, and then opens a little at a time. */
+static void send_into_pause(struct pair *p, u32 length)
+{
+	u32 count = 256 * KIB / length;
+
+	for (u32 id = 0; id < count; id++) {
+		post(&p->a, IBV_WR_SEND, .id = id, .len = length);
+		sent(&p->a, id);
+	}
+	sleep(4);
+	expect_eq(state_of(&p->a), IBV_QPS_RTS);
+	for (u32 id = 0; id < count; id++) {
+		struct ibv_wc wc;
+
+		post_recv(&p->b, .id = id, .len = length);
+		doze_until(ibv_poll_cq(p->b.recv_cq, 1, &wc));
+		expect_eq(wc.status, IBV_WC_SUCCESS);
+		expect_eq(wc.byte_len, length);
+	}
+}
+
+/*
+ * Pauses that are further apart than the stall limit must not count as one. Whether TCP
+ * forgets its first probe of a shut window depends on where its packets end. It also probes
+ * while it has no route, and never forgets that if it is a new write that gets through first.
+ */
+static void receiver_pauses(void)
+{
+	struct pair *p = new_pair();
+
+	send_into_pause(p, PAGE);
+	sleep(1);
+	ip(&end_a, "rule add prohibit");
+	post(&p->a, IBV_WR_RDMA_WRITE, .len = 8);
+	sent(&p->a, 0);
+	sleep(3);
+	ip(&end_a, "rule del prohibit");
+	post(&p->a, IBV_WR_RDMA_WRITE, .len = 8);
+	sent(&p->a, 0);
+
+	sleep(45);
+	send_into_pause(p, PAGE);
+}
+
+/* BREAK resets the connections while sends that TCP has acknowledged wait for their receives. */
+static void reset_behind_sends(void)
+{
+	struct pair *late = new_pair(), *never = new_pair();
+	u64 drops = counter(&end_b, "drop_no_receive");
+	double start = now();
+
+	fill_random(late->a.mem, 3 * PAGE);
+	for (u32 id = 0; id < 3; id++) {
+		post(&late->a, IBV_WR_SEND, .id = id, .at = id * PAGE, .len = PAGE);
+		sent(&late->a, id);
+	}
+	post(&never->a, IBV_WR_SEND, .len = 8);
+	sleep(1);
+	cut_link();
+	expect_cm(late->a.id, DISCONNECTED);
+	sleep(1);
+
+	/* Trying to send must not end the wait either. */
+	post(&late->b, IBV_WR_RDMA_WRITE, .id = 7, .len = 8);
+	for (u32 id = 0; id < 3; id++) {
+		sleep(1);
+		expect_quiet(late->b.id);
+		post_recv(&late->b, .id = id, .at = id * PAGE, .len = PAGE);
+		received(&late->b, id);
+	}
+	expect_same(late->b.mem, late->a.mem, 3 * PAGE);
+	expect_cm(late->b.id, DISCONNECTED);
+	expect_send(&late->b, 7, IBV_WC_WR_FLUSH_ERR);
+
+	doze_until(state_of(&never->b) == IBV_QPS_ERR);
+	expect(now() - start > 29 && now() - start < 35);
+	expect_eq(counter(&end_b, "drop_no_receive"), drops + 1);
+}
+
 /* The bytes that b has been sent on one connection, and where each segment began. */
 static struct {
 	u8 bytes[32 * MIB];
@@ -601,6 +688,9 @@ int main(int argc, char **argv)
 		CASE(handshake),
 		CASE(peer_vanishes),
 		CASE(leave_lingering),
+		CASE(leave_idle),
+		CASE(receiver_pauses),
+		CASE(reset_behind_sends),
 		CASE(alignment),
 	};
 

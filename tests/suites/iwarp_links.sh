@@ -54,6 +54,28 @@ test_lingering_ends_with_device() {
 	PATIENCE=130 wait_for eval 'nap 5; no_sockets'
 }
 
+# TCP gives an orphan up after about 100 s, and the stall limit is ten times that.
+test_ending_with_fin_alone() {
+	TCP_RETRIES=15 across_outage 4 leave_idle 0
+	not no_sockets
+	ip netns delete a
+	PATIENCE=130 wait_for eval 'nap 5; ! ip -n net link show pa &>/dev/null'
+}
+
+test_ending_with_reset() {
+	iwarp_network 4 topo_pair
+	iwarp_case reset_behind_sends 0 "ip netns exec a ss -HKtn dst $ADDR_B" true
+}
+
+# TCP's user time-out is 40 s here, and the pauses are over 45 s apart.
+test_ending_not_by_pauses() {
+	TCP_RETRIES=5 aligned_link 4 1500
+	shape netem delay 50ms rate 2mbit
+	a sysctl -qw net.ipv4.tcp_wmem='4096 16777216 16777216'
+	b sysctl -qw net.ipv4.tcp_rmem='4096 131072 131072'
+	iwarp_case receiver_pauses 0 true true
+}
+
 test_alignment() {
 	aligned_link 4 1500
 	expect_aligned 65536
