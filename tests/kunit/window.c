@@ -9,8 +9,8 @@
 
 #define MS NSEC_PER_MSEC
 
-/* A bottleneck that holds @pipe packets with no queue, and drops beyond @pipe + @queue. */
-struct path {
+/* It holds @pipe packets with no queue, and drops beyond @pipe + @queue. */
+struct bottleneck {
 	struct roce_window window;
 	u64 now;
 	u64 delay;
@@ -20,9 +20,9 @@ struct path {
 	u32 losses;
 };
 
-static struct path new_path(u64 delay, u32 pipe, u32 queue)
+static struct bottleneck new_path(u64 delay, u32 pipe, u32 queue)
 {
-	struct path path = {
+	struct bottleneck path = {
 		.now = 1000 * MS, .delay = delay, .pipe = pipe, .queue = queue, .offered = U32_MAX,
 	};
 
@@ -30,13 +30,13 @@ static struct path new_path(u64 delay, u32 pipe, u32 queue)
 	return path;
 }
 
-static u32 packets(const struct path *path)
+static u32 packets(const struct bottleneck *path)
 {
 	return path->window.size / ROCE_PACKET;
 }
 
 /* Returns the packets that the round trip delivered. */
-static u32 round_trip(struct path *path)
+static u32 round_trip(struct bottleneck *path)
 {
 	u32 sent = clamp(packets(path), 1U, path->offered);
 	u32 delivered = min(sent, path->pipe + path->queue);
@@ -52,7 +52,7 @@ static u32 round_trip(struct path *path)
 	return delivered;
 }
 
-static void run(struct path *path, unsigned int rounds)
+static void run(struct bottleneck *path, unsigned int rounds)
 {
 	while (rounds--)
 		round_trip(path);
@@ -60,7 +60,7 @@ static void run(struct path *path, unsigned int rounds)
 
 static void fills_a_long_path_quickly(struct kunit *test)
 {
-	struct path path = new_path(100 * MS, 5000, U16_MAX);
+	struct bottleneck path = new_path(100 * MS, 5000, U16_MAX);
 
 	run(&path, 10);
 	KUNIT_EXPECT_GE(test, packets(&path), 5000);
@@ -70,7 +70,7 @@ static void fills_a_long_path_quickly(struct kunit *test)
 
 static void stops_short_of_a_deep_queue(struct kunit *test)
 {
-	struct path path = new_path(MS / 10, 5, 1000);
+	struct bottleneck path = new_path(MS / 10, 5, 1000);
 
 	run(&path, 1000);
 	KUNIT_EXPECT_EQ(test, path.window.size, ROCE_FREE_WINDOW);
@@ -79,7 +79,7 @@ static void stops_short_of_a_deep_queue(struct kunit *test)
 
 static void does_not_grow_unused(struct kunit *test)
 {
-	struct path path = new_path(MS, 1000, 1000);
+	struct bottleneck path = new_path(MS, 1000, 1000);
 
 	path.offered = 3;
 	run(&path, 1000);
@@ -93,7 +93,7 @@ static void keeps_any_link_busy(struct kunit *test)
 
 	for (int round = 0; round < 20; round++) {
 		u32 pipe = 20 + below(&random, 3000);
-		struct path path = new_path((1 + below(&random, 200)) * MS, pipe, pipe / 2);
+		struct bottleneck path = new_path((1 + below(&random, 200)) * MS, pipe, pipe / 2);
 		u64 busy = 0;
 
 		run(&path, 300);
@@ -107,7 +107,7 @@ static void keeps_any_link_busy(struct kunit *test)
 
 static void one_cut_for_one_event(struct kunit *test)
 {
-	struct path path = new_path(10 * MS, 100, 50);
+	struct bottleneck path = new_path(10 * MS, 100, 50);
 	u32 before;
 
 	run(&path, 100);
@@ -122,7 +122,7 @@ static void one_cut_for_one_event(struct kunit *test)
 
 static void shrinks_below_a_packet_and_returns(struct kunit *test)
 {
-	struct path path = new_path(MS, 30, 30);
+	struct bottleneck path = new_path(MS, 30, 30);
 
 	run(&path, 50);
 	for (int i = 0; i < 40; i++) {
@@ -136,7 +136,7 @@ static void shrinks_below_a_packet_and_returns(struct kunit *test)
 
 static void recovers_from_silence_and_idleness(struct kunit *test)
 {
-	struct path path = new_path(50 * MS, 1000, 1000);
+	struct bottleneck path = new_path(50 * MS, 1000, 1000);
 
 	run(&path, 100);
 	roce_window_collapse(&path.window, path.now);
@@ -153,7 +153,7 @@ static void recovers_from_silence_and_idleness(struct kunit *test)
 /* A peer that was not ready says nothing of the path. */
 static void an_early_loss_keeps_slow_start(struct kunit *test)
 {
-	struct path path = new_path(100 * MS, 1000, 5000);
+	struct bottleneck path = new_path(100 * MS, 1000, 5000);
 
 	roce_window_cut(&path.window, 0, path.now);
 	run(&path, 9);
