@@ -78,6 +78,7 @@ static void take_fatal_nak(struct roce_qp *qp, u32 psn, u8 syndrome)
 	struct roce_sq *sq = &qp->sq;
 
 	/* Responses that were lost before it will not come again, for the peer has failed. */
+	roce_qp_fail(qp);
 	while (!roce_psn_before(psn, roce_wqe_end(roce_sq_wqe(sq, sq->head))))
 		roce_sq_complete(qp, KEEL_WC_FLUSHED);
 
@@ -86,13 +87,23 @@ static void take_fatal_nak(struct roce_qp *qp, u32 psn, u8 syndrome)
 	roce_sq_fail(qp, naks[nak].status);
 }
 
+/*
+ * A fatal NAK may have overtaken the responses to earlier reads, which can then still succeed.
+ * They have until the QP's first time-out, or for a second. The peer repeats its NAK meanwhile.
+ */
+static bool responses_are_overdue(const struct roce_sq *sq)
+{
+	return sq->timeouts || time_after(jiffies, sq->waiting_since + HZ);
+}
+
 static void take_ack(struct roce_qp *qp, u32 psn, u8 syndrome)
 {
 	bool is_rnr = (syndrome & ROCE_SYNDROME_KIND) == ROCE_SYNDROME_RNR;
 	bool is_nak = syndrome & ROCE_SYNDROME_KIND;
+	bool is_fatal = is_nak && !is_rnr && syndrome != ROCE_SYNDROME_SEQUENCE;
 	bool answered = acknowledge_before(qp, psn + !is_nak);
 
-	if (is_nak && !is_rnr && syndrome != ROCE_SYNDROME_SEQUENCE) {
+	if (is_fatal && (answered || responses_are_overdue(&qp->sq))) {
 		take_fatal_nak(qp, psn, syndrome);
 	} else if (!answered) {
 		roce_recover_from_loss(qp);

@@ -88,15 +88,17 @@ void roce_end_probing(struct roce_qp *qp, u32 psn, const struct roce_packet *res
 
 /*
  * Each time-out in a row doubles the next, up to the four times that the specification
- * allows. None is shorter than an answer takes on this path.
+ * allows. None is shorter than an answer takes on this path. The first also has the margin
+ * of a probe's, so that no retry is spent on an answer that is merely slow.
  */
 static unsigned long retry_time(struct roce_qp *qp)
 {
 	u64 ns = max_t(u64, (u64)TIMEOUT_UNIT_NS << qp->base.attr.timeout, MIN_TIMEOUT_NS);
 	struct roce_sq *sq = &qp->sq;
 	unsigned long timeout = 1 + DIV_ROUND_UP(ns << min(sq->timeouts, 2), TICK_NSEC);
+	unsigned long rto = roce_share_rto(roce_oldest_share(sq), !sq->timeouts);
 
-	return sq->retried_at + max(timeout, roce_share_rto(roce_oldest_share(sq), !sq->timeouts));
+	return sq->retried_at + max(timeout, sq->timeouts ? rto / 2 : rto);
 }
 
 /* Within the device nothing is lost, so there is no share and no probe of its own. */
@@ -136,7 +138,6 @@ static bool probe_must_wait(struct roce_sq *sq)
 		wait = roce_share_book_probe(roce_oldest_share(sq));
 	sq->probe_booked = wait;
 	sq->held_until = jiffies + wait;
-	sq->retried_at += wait;
 	return wait;
 }
 

@@ -281,7 +281,8 @@ void roce_share_answered_late(struct roce_share *share, u64 age)
 /*
  * Probes take no room in the window, where those of dead QPs would crowd the living out.
  * Instead the repeated ones are spaced at the window's rate, so that a herd of them does
- * not overflow a queue. Returns the jiffies until the share's may leave.
+ * not overflow a queue. None waits longer than a round trip, or a large herd would be
+ * reported dead late. Returns the jiffies until the share's may leave.
  */
 unsigned long roce_share_book_probe(struct roce_share *share)
 {
@@ -293,7 +294,7 @@ unsigned long roce_share_book_probe(struct roce_share *share)
 	guard(spinlock)(&context->lock);
 	if (context->silent)
 		return 0;
-	slot = max(context->next_probe_at, now);
+	slot = clamp(context->next_probe_at, now, now + context->window.srtt);
 	context->next_probe_at = slot + roce_congestion_packet_time(context);
 	return nsecs_to_jiffies(slot - now);
 }
