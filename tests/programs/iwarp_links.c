@@ -478,8 +478,11 @@ static void peer_vanishes(void)
 	expect(has_sockets(&end_a));
 
 	sleep(40);
-	expect_eq(state_of(&writer->a), IBV_QPS_ERR);
 	expect_eq(state_of(&reader->a), IBV_QPS_ERR);
+
+	/* The others are TCP's to end. After a failed ARP it looks only at its next time-out. */
+	sleep(120);
+	expect_eq(state_of(&writer->a), IBV_QPS_ERR);
 	expect_cm(writer->a.id, DISCONNECTED);
 	expect_cm(reader->a.id, DISCONNECTED);
 	expect_send(&reader->a, 0, IBV_WC_WR_FLUSH_ERR);
