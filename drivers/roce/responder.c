@@ -102,7 +102,7 @@ static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 		roce_count(qp->dev, ROCE_RNR_SENT);
 		roce_acknowledge(qp, arrival, ROCE_SYNDROME_RNR | qp->base.attr.rnr_timer, rq->psn);
 	} else if (unlikely(roce_answers_pending(qp))) {
-		/* The reads before it are owed their data. It comes again, and fails, after them. */
+		/* Earlier reads are owed their data. It comes again, and fails, after them. */
 		rq->nak_sent = true;
 		roce_acknowledge(qp, arrival, ROCE_SYNDROME_SEQUENCE, rq->psn);
 	} else if (result != ROCE_WITHDRAWN) {

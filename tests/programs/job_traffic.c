@@ -517,19 +517,21 @@ static void bad_rings(void)
 	move_each_way(100);
 }
 
-/* Opens a flow and its window, and then loses every packet of a kilobyte on its way to b. */
+/*
+ * Opens a flow and its window, and then loses every packet of a kilobyte on its way to b.
+ * The caller has made the empty chain "in" there.
+ */
 static void lose_large_packets(void)
 {
 	new_ranks(JOB, NULL, &a, &b);
 	ru_post(a, RDMA_WRITE, .len = RANK_MEMORY, .rkey = b->mr->rkey);
 	sent(a, 0);
-	expect_ok(system("ip netns exec b nft 'table inet keel { chain in { type filter "
-			 "hook prerouting priority raw; udp length > 1000 drop; }; }'"));
+	expect_ok(system("ip netns exec b nft add rule inet keel in udp length gt 1000 drop"));
 }
 
 static void stop_losing(void)
 {
-	expect_ok(system("ip netns exec b nft delete table inet keel"));
+	expect_ok(system("ip netns exec b nft flush chain inet keel in"));
 }
 
 /* On a long link the refusals come more often than the time-out would. */

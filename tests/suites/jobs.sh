@@ -44,6 +44,7 @@ test_traffic() {
 test_losses() {
 	pair_for_jobs
 	netem delay 25ms
+	b nft 'table inet keel { chain in { type filter hook prerouting priority raw; }; }'
 	between_ends job_traffic 'lost_*'
 }
 
