@@ -3,56 +3,69 @@
 ccflags-y := -I$(src)/include -I$(src)/uapi -I$(src)/core -I$(src)/drivers
 ccflags-y += -D'pr_fmt(fmt)=KBUILD_MODNAME ": " fmt'
 
+include $(src)/packaging/version.mk
+$(foreach dir,core $(addprefix drivers/,soft roce iwarp connectx broadcom) facade tests/kunit, \
+	$(eval CFLAGS_$(dir)/main.o += -DKEEL_VERSION='"$(keel_version)"'))
+
 objects = $(patsubst %,$(1)/%.o,$(2))
 
-# Kbuild links an object into one module only. So a provider has its own build of what
-# it shares with others: drivers/soft/key.c becomes drivers/roce/soft-key.o, for example.
-soft := $(addprefix soft-,crc cursor device key)
-card := $(addprefix card-,keeper)
+# Kbuild links an object into one module only. So each card has its own build of what it shares
+# with the other: drivers/card/deferred.c becomes drivers/connectx/card-deferred.o, for example.
+card := $(addprefix card-,deferred)
 
 define share
-$$(obj)/drivers/$(2)/$(1)-%.o: $$(src)/drivers/$(1)/%.c FORCE
+$$(obj)/drivers/$(1)/card-%.o: $$(src)/drivers/card/%.c FORCE
 	$$(call if_changed_rule,cc_o_c)
 endef
-$(foreach provider,roce iwarp,$(eval $(call share,soft,$(provider))))
-$(foreach provider,connectx broadcom,$(eval $(call share,card,$(provider))))
+$(foreach provider,connectx broadcom,$(eval $(call share,$(provider))))
 
 obj-m += keel_core.o
 keel_core-y := core/main.o
-keel_core-y += $(call objects,core/base,announce card client counter device dma event gid guid link \
-					netdev netns object port protocol quota refusal shared \
-					udata umem vlan)
-keel_core-$(CONFIG_CGROUP_RDMA) += core/base/cgroup.o
+keel_core-y += $(call objects,core/base,announce card client counter device dma event gid \
+					gid_sync guid ifaddr interface link lookup mac_filter netdev \
+					netns object port protocol quota refusal shared stacking \
+					subsystem udata umem vlan)
+keel_core-$(CONFIG_DMA_SHARED_BUFFER) += core/base/dmabuf.o
+keel_core-$(CONFIG_CGROUP_RDMA) += core/base/cgroup.o core/base/cgroup_pool.o
 keel_core-y += $(call objects,core/addr,fib group next_hop path resolution route source)
-keel_core-y += $(call objects,core/verbs,ah context cq jkey job job_table mcast mr pd qp qp_attr \
-					 ru srq)
-keel_core-y += $(call objects,core/cm,address connection device id next_hop port state)
+keel_core-y += $(call objects,core/verbs,ah context cq dma fast_mr jkey job job_table mcast mr pd \
+					 poll qp qp_attr ru srq wr)
+keel_core-y += $(call objects,core/cm,address connection device event group id listener next_hop \
+				      port qp query state)
 keel_core-y += $(call objects,core/cm/iwarp,connection listener mapping remote_info)
-keel_core-y += $(call objects,core/cm/roce,gsi message receive send)
+keel_core-y += $(call objects,core/cm/roce,ah_cache gsi mad mad_queue message receive send)
 keel_core-y += $(call objects,core/nl,cm_id counter device genl iwpm job monitor nldev object \
-				      portmap refusal resolve resource socket)
-keel_core-y += $(call objects,core/sysfs,device port)
-keel_core-y += $(call objects,core/ucm,address connection event file group id)
-keel_core-y += $(call objects,core/uverbs,context cq device dispatch event export fd file handle \
-					  ioctl job method mr qp registers request ru srq table write)
+				      portmap refusal reply resolve resource socket)
+keel_core-y += $(call objects,core/sysfs,counter device port)
+keel_core-$(if $(CONFIG_CONFIGFS_FS),y) += core/configfs/rdma_cm.o
+keel_core-y += $(call objects,core/ucm,abi address connection event file group id)
+keel_core-y += $(call objects,core/umad,agent device file packet)
+keel_core-y += $(call objects,core/uverbs,context cq device dispatch doorbell event export fd file \
+					  gate handle ioctl job method mr mr_method qp registers \
+					  request ru srq table write)
+
+obj-m += keel_soft.o
+keel_soft-y := $(call objects,drivers/soft,access cq crc cursor device fast key main mr mw queue wqe)
 
 obj-m += keel_roce.o
-keel_roce-y := $(call objects,drivers/roce,ah answer completer congestion cq device ecn execute \
-					   frame icrc main mcast qp reads receive requester \
-					   responder retry ring rq share sq srq throttle transmit \
-					   window wire $(soft))
-keel_roce-y += $(call objects,drivers/roce/ru,completer flow job link qp recovery requester rq \
-					      scoreboard sq target wire)
+keel_roce-y := $(call objects,drivers/roce,ah completer device ecn execute hook icrc main mcast qp \
+					   qp_ops reads receive requester responder response retry \
+					   rq sq srq throttle transmit wire)
+keel_roce-y += $(call objects,drivers/ru,completer flow frame job qp qp_ops receive recovery \
+					 requester rq scoreboard sq target wire)
+keel_roce-y += $(call objects,drivers/roce/base,address congestion cq frame ring share window work)
 
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake linger listener main qp \
 					     receive ring rq segment socket sq stream transmit watchdog \
-					     wire $(soft))
+					     wire)
 
 ifdef CONFIG_MLX5_CORE
 obj-m += keel_connectx.o
-keel_connectx-y := $(call objects,drivers/connectx,context counter cq datagram device event gid \
-						   ledger main mr qp resource srq transition $(card))
+keel_connectx-y := $(call objects,drivers/connectx,ah bond context counter cq device doorbell \
+						   event flush gid key main mcast mr pd poll qp \
+						   receive resource send srq transition umr wq \
+						   $(card))
 endif
 
 # The flags that describe this kernel's bnxt_en, or a sentence that says why there are none.
@@ -60,19 +73,27 @@ bnxt_en := $(shell bash $(src)/drivers/broadcom/bnxt_en.sh $(srctree) $(objtree)
 		   $(BNXT_EN))
 ifeq ($(.SHELLSTATUS),0)
 obj-m += keel_broadcom.o
-keel_broadcom-y := $(call objects,drivers/broadcom,ah channel context counter cq device engine \
-						   event gid ledger lender main memory message mr \
-						   notifier qp resource srq transition $(card))
-CFLAGS_drivers/broadcom/lender.o := $(bnxt_en)
+keel_broadcom-y := $(call objects,drivers/broadcom,ah channel context counter cq device dscp \
+						   engine event function gid main memory message \
+						   mr nq poll post qp resource srq transition ulp \
+						   wq wqe $(card))
+CFLAGS_drivers/broadcom/ulp.o := $(bnxt_en)
 CFLAGS_drivers/broadcom/message.o := $(bnxt_en)
 else ifdef need-modorder	# only one of kbuild's passes
 $(info keel_broadcom is not built: $(bnxt_en))
 endif
 
+include $(src)/facade/Kbuild
+
 ifeq ($(KEEL_KUNIT),y)
 obj-m += keel_kunit.o
 keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid iwarp_wire main qp_attr \
 					   reads remote_info scoreboard window wire)
+endif
+
+# Kernel clients. Each has its own Kbuild, and so sees only include/ and uapi/.
+ifeq ($(KEEL_CLIENTS),y)
+obj-m += examples/kernel_client/ tests/cm_client/ tests/verbs_client/
 endif
 
 include $(src)/core/probes/Kbuild

@@ -41,6 +41,10 @@ static inline void hrtimer_setup(struct hrtimer *timer,
 }
 #endif
 
+#if !KERNEL_HAS_NS_REF_READ
+#define ns_ref_read(namespace) refcount_read(&(namespace)->ns.count)
+#endif
+
 #if !KERNEL_HAS_SOCKADDR_UNSIZED
 #define sockaddr_unsized sockaddr
 #endif

@@ -3,17 +3,21 @@
 #include <linux/module.h>
 
 #include "addr/resolution.h"
+#include "base/device.h"
 #include "base/netdev.h"
 #include "base/netns.h"
 #include "base/quota.h"
 #include "base/refusal.h"
-#include "cm/cm.h"
+#include "cm/user.h"
 #include "cm/portmap.h"
 #include "compat.h"
+#include "configfs/configfs.h"
 #include "nl/nl.h"
 #include "sysfs/sysfs.h"
 #include "ucm/ucm.h"
+#include "umad/umad.h"
 #include "uverbs/uverbs.h"
+#include "verbs/poll.h"
 
 static const struct {
 	int (*init)(void);
@@ -27,10 +31,14 @@ static const struct {
 	{ keel_iwpm_init,	keel_iwpm_exit },
 	{ keel_nl_init,		keel_nl_exit },
 	{ keel_netns_init,	keel_netns_exit },
+	{ keel_devices_init,	keel_devices_exit },
 	{ keel_netdev_init,	keel_netdev_exit },
 	{ keel_resolver_init,	keel_resolver_exit },
+	{ keel_poll_init,	keel_poll_exit },
 	{ keel_cm_init,		keel_cm_exit },
 	{ keel_uverbs_init,	keel_uverbs_exit },
+	{ keel_umad_init,	keel_umad_exit },
+	{ keel_configfs_init,	keel_configfs_exit },
 	{ keel_genl_init,	keel_genl_exit },
 	/* Last: anybody can open the node, and that would not keep a module that fails to load. */
 	{ keel_ucm_init,	keel_ucm_exit },
@@ -64,3 +72,4 @@ module_init(keel_init);
 module_exit(keel_exit);
 MODULE_DESCRIPTION("Keel RDMA core");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(KEEL_VERSION);

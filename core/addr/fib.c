@@ -3,7 +3,7 @@
 #include <net/ip6_route.h>
 #include <net/route.h>
 
-#include "base/netdev.h"
+#include "base/ifaddr.h"
 #include "fib.h"
 
 /* Not ip_route_output(): given an interface, that takes no route to mean on-link. */
@@ -23,12 +23,12 @@ static void look_up_ipv4(const struct keel_domain *domain, kuid_t uid, __be32 sr
 	struct fib_result result = {};
 	const struct fib_nh_common *next;
 
+	hop->hop_limit = READ_ONCE(domain->net->ipv4.sysctl_ip_default_ttl);
 	if (fib_lookup(domain->net, &flow, &result, 0))
 		return;
 	next = result.nhc;
 	hop->netdev = next->nhc_dev;
-	hop->hop_limit = result.fi->fib_metrics->metrics[RTAX_HOPLIMIT - 1] ?:
-			 READ_ONCE(domain->net->ipv4.sysctl_ip_default_ttl);
+	hop->hop_limit = result.fi->fib_metrics->metrics[RTAX_HOPLIMIT - 1] ?: hop->hop_limit;
 	if (result.fi->fib_prefsrc)
 		ipv6_addr_set_v4mapped(result.fi->fib_prefsrc, &hop->source);
 

@@ -61,29 +61,22 @@ static bool read_mac(struct neighbour *neigh, u8 *mac)
 	return true;
 }
 
-static struct keel_route route_of(const struct keel_path *path, struct net_device *netdev,
-				  const struct keel_owner *asker, bool quiet)
+/* A destination that no route leads to counts as having one only while it answers. */
+static enum keel_next_hop_state ask_neighbour(struct keel_route *route)
 {
-	return (struct keel_route){
-		.asker	= asker,
-		.quiet	= quiet,
-		.netdev	= netdev,
-		.src	= path->sgid->addr,
-		.dst	= path->dest.dgid,
-	};
-}
+	struct neighbour *neigh = keel_neighbour_get(route->link, &route->next_hop, true);
 
-static enum keel_next_hop_state ask_neighbour(struct keel_next_hop *hop, struct net_device *netdev)
-{
-	struct neighbour *neigh = keel_neighbour_get(netdev, &hop->neighbour, true);
-	bool valid;
-
-	if (IS_ERR(neigh))
+	if (!IS_ERR(neigh)) {
+		neigh_event_send(neigh, NULL);
+		route->has_mac = read_mac(neigh, route->mac);
+		neigh_release(neigh);
+	}
+	if (route->has_mac || route->has_likely_mac)
+		return KEEL_NEXT_HOP_VALID;
+	if (!route->unrouted)
 		return KEEL_NEXT_HOP_INCOMPLETE;
-	neigh_event_send(neigh, NULL);
-	valid = read_mac(neigh, hop->mac);
-	neigh_release(neigh);
-	return valid ? KEEL_NEXT_HOP_VALID : KEEL_NEXT_HOP_INCOMPLETE;
+	keel_route_refuse(route, -ENETUNREACH, "no route leaves by the interface");
+	return KEEL_NEXT_HOP_NO_ROUTE;
 }
 
 /* Each count is read before what it counts, so a change in between shows at the next packet. */
@@ -91,21 +84,20 @@ static noinline void look_up(struct keel_next_hop *hop, struct net_device *netde
 			     const struct keel_path *path, struct pid *pid)
 {
 	const struct keel_owner asker = { .pid = pid, .uid = path->uid };
-	struct keel_route route = route_of(path, netdev, &asker,
-					   hop->state == KEEL_NEXT_HOP_NO_ROUTE);
+	struct keel_route route = keel_route_of(path, &asker, hop->state == KEEL_NEXT_HOP_NO_ROUTE);
 	u32 routes = route_changes(netdev);
-	int err = keel_route_find(&route);
+	int err = route.netdev == netdev ? keel_route_find(&route) : -ENODATA;
 
 	hop->expires = jiffies + LIFETIME;
 	hop->kind = route.kind;
 	hop->neighbour = route.next_hop;
 	hop->bucket = bucket_of(&route.next_hop);
 	hop->version = routes + atomic_read_acquire(&neighbour_changes[hop->bucket]);
-	memcpy(hop->mac, route.mac, ETH_ALEN);
 	if (err)
 		hop->state = KEEL_NEXT_HOP_NO_ROUTE;
 	else
-		hop->state = route.has_mac ? KEEL_NEXT_HOP_VALID : ask_neighbour(hop, netdev);
+		hop->state = route.has_mac ? KEEL_NEXT_HOP_VALID : ask_neighbour(&route);
+	memcpy(hop->mac, route.mac, ETH_ALEN);
 }
 
 /**
@@ -200,10 +192,10 @@ void keel_path_refresh(struct keel_path *path)
 	struct keel_route route;
 
 	guard(rcu)();
-	route = route_of(path, rcu_dereference(path->sgid->netdev), &asker, true);
+	route = keel_route_of(path, &asker, true);
 	if (!route.netdev || keel_route_find(&route))
 		return;
-	neigh = route.has_mac ? NULL : keel_neighbour_get(route.netdev, &route.next_hop, false);
+	neigh = route.has_mac ? NULL : keel_neighbour_get(route.link, &route.next_hop, false);
 	if (neigh) {
 		route.has_mac = read_mac(neigh, route.mac);
 		neigh_release(neigh);

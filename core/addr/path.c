@@ -10,19 +10,19 @@
 
 struct sleeper {
 	struct keel_resolution resolution;
-	struct keel_listener listener;
+	struct keel_event_handler handler;
 	struct completion woken;
 };
 
-static void on_neighbour_change(struct keel_resolution *resolution)
+static void keel_path_neighbour_changed(struct keel_resolution *resolution)
 {
 	complete(&container_of(resolution, struct sleeper, resolution)->woken);
 }
 
-static void on_device_event(struct keel_listener *listener, enum keel_event event)
+static void keel_path_device_event(struct keel_event_handler *handler, enum keel_event event)
 {
 	if (event == KEEL_EVENT_DEVICE_FATAL)
-		complete(&container_of(listener, struct sleeper, listener)->woken);
+		complete(&container_of(handler, struct sleeper, handler)->woken);
 }
 
 static int await_neighbour(struct keel_device *dev, struct sleeper *sleeper)
@@ -30,7 +30,7 @@ static int await_neighbour(struct keel_device *dev, struct sleeper *sleeper)
 	long left = msecs_to_jiffies(KEEL_NEIGHBOUR_TIMEOUT_MS);
 	int err = -EINPROGRESS;
 
-	keel_listener_add(dev, &sleeper->listener);
+	keel_event_handler_register(dev, &sleeper->handler);
 	while (err == -EINPROGRESS && !READ_ONCE(dev->leaving)) {
 		left = wait_for_completion_killable_timeout(&sleeper->woken, left);
 		if (left < 0)
@@ -41,7 +41,7 @@ static int await_neighbour(struct keel_device *dev, struct sleeper *sleeper)
 			err = keel_resolution_time_out(&sleeper->resolution,
 						       KEEL_NEIGHBOUR_TIMEOUT_MS);
 	}
-	keel_listener_remove(dev, &sleeper->listener);
+	keel_event_handler_unregister(dev, &sleeper->handler);
 	keel_resolution_cancel(&sleeper->resolution);
 	return err == -EINPROGRESS ? keel_refuse(-EIO, "%s is being removed", dev->name) : err;
 }
@@ -50,8 +50,12 @@ static int find_mac(const struct net *net, struct keel_path *path)
 {
 	struct keel_device *dev = path->sgid->port->dev;
 	struct sleeper sleeper = {
-		.resolution	= { .path = *path, .changed = on_neighbour_change },
-		.listener.event	= on_device_event,
+		.resolution	= {
+			.path			= *path,
+			.changed		= keel_path_neighbour_changed,
+			.takes_likely_mac	= true,
+		},
+		.handler.event	= keel_path_device_event,
 		.woken		= COMPLETION_INITIALIZER_ONSTACK(sleeper.woken),
 	};
 	int err;

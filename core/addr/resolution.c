@@ -7,6 +7,8 @@
 #include "next_hop.h"
 #include "resolution.h"
 
+#define FAILURE_LIFETIME (10 * HZ)
+
 static DEFINE_SPINLOCK(waiting_lock);
 static DEFINE_HASHTABLE(waiting, 8);	/* by neighbour */
 
@@ -23,24 +25,43 @@ static int conclude(struct keel_resolution *resolution)
 	return 0;
 }
 
-/* Sends the question, unless the answer is cached. */
+static bool can_do_without_answer(const struct keel_resolution *resolution)
+{
+	return resolution->takes_likely_mac && resolution->route.has_likely_mac;
+}
+
+/*
+ * Whether the neighbour has failed to answer within the last FAILURE_LIFETIME. It is then not
+ * asked again. Otherwise a program that connects many QPs to a dead peer would wait out the
+ * neighbour's probes once for each QP.
+ */
+static bool has_just_failed(const struct neighbour *neigh)
+{
+	return READ_ONCE(neigh->nud_state) == NUD_FAILED &&
+	       time_before(jiffies, READ_ONCE(neigh->updated) + FAILURE_LIFETIME);
+}
+
+/* Sends an ARP request or a neighbour solicitation, unless the MAC is cached. */
 static int ask_neighbour(struct keel_resolution *resolution)
 {
-	const struct keel_route *route = &resolution->route;
+	struct keel_route *route = &resolution->route;
 	const struct in6_addr *hop = &route->next_hop;
 	struct neighbour *neigh;
 
 	resolution->step = KEEL_STEP_NEIGHBOUR;
-	neigh = keel_neighbour_get(route->netdev, hop, true);
+	neigh = keel_neighbour_get(route->link, hop, true);
 	if (IS_ERR(neigh))
 		return keel_route_refuse(route, PTR_ERR(neigh),
 					 "the neighbour table takes no entry for %pISc",
 					 keel_printable(hop));
 
+	/* Later refusals name route->netdev, and the entry keeps only the link alive. */
+	route->netdev = route->link;
 	resolution->neigh = neigh;
 	scoped_guard(spinlock_bh, &waiting_lock)
 		hash_add(waiting, &resolution->node, (unsigned long)neigh);
-	neigh_event_send(neigh, NULL);
+	if (!can_do_without_answer(resolution) || !has_just_failed(neigh))
+		neigh_event_send(neigh, NULL);
 	return keel_resolution_poll(resolution);
 }
 
@@ -53,12 +74,7 @@ int keel_resolution_start(struct keel_resolution *resolution)
 	guard(rcu)();
 	resolution->step = KEEL_STEP_ROUTE;
 	resolution->path.dest.sgid_index = sgid->index;
-	*route = (struct keel_route){
-		.asker	= route->asker,
-		.netdev	= rcu_dereference(sgid->netdev),
-		.src	= sgid->addr,
-		.dst	= resolution->path.dest.dgid,
-	};
+	*route = keel_route_of(&resolution->path, route->asker, false);
 	if (!route->netdev)
 		return keel_refuse_for(route->asker, -ENODATA,
 				       "%pISc, GID %u of %s, has been removed",
@@ -68,12 +84,21 @@ int keel_resolution_start(struct keel_resolution *resolution)
 	err = keel_route_find(route);
 	if (err)
 		return err;
+	if (sgid->type == KEEL_GID_ROCE_V1 && route->kind == KEEL_PATH_GATEWAY)
+		return keel_route_refuse(route, -ENETUNREACH,
+					 "GID %u is for RoCE v1, which no gateway forwards",
+					 sgid->index);
 	return route->has_mac ? conclude(resolution) : ask_neighbour(resolution);
 }
 
 static const char *next_hop_name(const struct keel_route *route)
 {
 	return route->kind == KEEL_PATH_GATEWAY ? "gateway" : "neighbour";
+}
+
+static const char *route_remark(const struct keel_route *route)
+{
+	return route->unrouted ? ", and no route leaves by the interface" : "";
 }
 
 int keel_resolution_poll(struct keel_resolution *resolution)
@@ -85,16 +110,18 @@ int keel_resolution_poll(struct keel_resolution *resolution)
 
 	read_lock_bh(&neigh->lock);
 	state = neigh->dead ? NUD_FAILED : neigh->nud_state;
-	memcpy(route->mac, neigh->ha, ETH_ALEN);
+	if (state & NUD_VALID)
+		memcpy(route->mac, neigh->ha, ETH_ALEN);
 	read_unlock_bh(&neigh->lock);
 
 	if (state & NUD_INCOMPLETE)
 		return -EINPROGRESS;
-	if (state & NUD_VALID)
+	if ((state & NUD_VALID) || can_do_without_answer(resolution))
 		err = conclude(resolution);
 	else
-		err = keel_route_refuse(route, -EHOSTUNREACH, "the %s %pISc does not answer",
-					next_hop_name(route), keel_printable(&route->next_hop));
+		err = keel_route_refuse(route, -EHOSTUNREACH, "the %s %pISc does not answer%s",
+					next_hop_name(route), keel_printable(&route->next_hop),
+					route_remark(route));
 	keel_resolution_cancel(resolution);
 	return err;
 }
@@ -102,9 +129,9 @@ int keel_resolution_poll(struct keel_resolution *resolution)
 int keel_resolution_time_out(struct keel_resolution *resolution, unsigned int waited_ms)
 {
 	const struct keel_route *route = &resolution->route;
-	int err = keel_route_refuse(route, -ETIMEDOUT, "the %s %pISc did not answer in %u ms",
+	int err = keel_route_refuse(route, -ETIMEDOUT, "the %s %pISc did not answer in %u ms%s",
 				    next_hop_name(route), keel_printable(&route->next_hop),
-				    waited_ms);
+				    waited_ms, route_remark(route));
 
 	keel_resolution_cancel(resolution);
 	return err;
@@ -121,7 +148,7 @@ void keel_resolution_cancel(struct keel_resolution *resolution)
 	resolution->neigh = NULL;
 }
 
-static int on_netevent(struct notifier_block *block, unsigned long event, void *neigh)
+static int keel_resolution_netevent(struct notifier_block *block, unsigned long event, void *neigh)
 {
 	struct keel_resolution *resolution;
 
@@ -137,7 +164,7 @@ static int on_netevent(struct notifier_block *block, unsigned long event, void *
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block netevent_notifier = { .notifier_call = on_netevent };
+static struct notifier_block netevent_notifier = { .notifier_call = keel_resolution_netevent };
 
 int __init keel_resolver_init(void)
 {

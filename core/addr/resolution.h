@@ -15,6 +15,7 @@ struct keel_resolution {
 	struct keel_path path;		/* the owner gives sgid, which it holds, and dest */
 	void (*changed)(struct keel_resolution *resolution);	/* atomic */
 	struct keel_route route;	/* the owner gives the asker */
+	bool takes_likely_mac;		/* the peer need not have an IP stack that answers */
 
 	struct neighbour *neigh;	/* while in progress; it holds route.netdev */
 	struct hlist_node node;

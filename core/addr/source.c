@@ -5,7 +5,7 @@
 #include <net/addrconf.h>
 #include <net/sock.h>
 
-#include "base/netdev.h"
+#include "base/ifaddr.h"
 #include "source.h"
 
 #define refuse(source, err, ...) keel_refuse_for((source)->asker, err, __VA_ARGS__)

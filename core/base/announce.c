@@ -22,7 +22,11 @@
  */
 static const unsigned int repeat_gaps[] = { HZ / 4, 3 * HZ / 4, 2 * HZ };
 
-/* A QP that only receives datagrams holds no GID, and may be addressed by any of them. */
+/*
+ * Whether a peer may be sending to this GID. A UD QP that only receives holds no GID, and can
+ * be addressed by any of the port's. So every GID counts as in use while the device has a QP
+ * other than QP 1.
+ */
 static bool is_in_use(struct keel_gid *gid)
 {
 	struct xarray *qps = &gid->port->dev->objects[KEEL_OBJECT_QP].by_id;
@@ -42,7 +46,10 @@ static bool can_announce(const struct keel_gid *gid, const struct net_device *ne
 {
 	if (!netif_running(netdev) || !netif_carrier_ok(netdev) || !netif_oper_up(netdev))
 		return false;
-	return ipv6_addr_v4mapped(&gid->addr) || ipv6_chk_addr(gid->net, &gid->addr, netdev, true);
+	if (ipv6_addr_v4mapped(&gid->addr))
+		return true;
+	/* With ipv6.disable=1 the table that the second test reads does not exist. */
+	return ipv6_mod_enabled() && ipv6_chk_addr(gid->net, &gid->addr, netdev, true);
 }
 
 static bool has_new_mac(const struct keel_gid *gid, const struct net_device *netdev)
@@ -79,11 +86,8 @@ static void announce(struct keel_port *port, struct net_device *netdev)
 	call_netdevice_notifiers(NETDEV_NOTIFY_PEERS, netdev);
 }
 
-/*
- * Returns the jiffies until the next repeat, or LONG_MAX if there is none. One that
- * has to wait for its link needs no timer, since a notifier calls this again.
- */
-long keel_announce_new_macs(struct keel_port *port)
+/* One that has to wait for its link needs no timer, since a notifier calls this again. */
+void keel_announce_new_macs(struct keel_port *port)
 {
 	long delay = LONG_MAX;
 
@@ -104,5 +108,18 @@ long keel_announce_new_macs(struct keel_port *port)
 				delay = clamp_t(long, gid->repeat_at - jiffies, 0, delay);
 		}
 	}
-	return delay;
+	if (delay != LONG_MAX)
+		mod_delayed_work(system_long_wq, &port->announce_work, delay);
+}
+
+static void keel_announce_work(struct work_struct *work)
+{
+	rtnl_lock();
+	keel_announce_new_macs(container_of(work, struct keel_port, announce_work.work));
+	rtnl_unlock();
+}
+
+void keel_announce_init(struct keel_port *port)
+{
+	INIT_DELAYED_WORK(&port->announce_work, keel_announce_work);
 }

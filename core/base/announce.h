@@ -4,6 +4,7 @@
 
 #include <keel/device.h>
 
-long keel_announce_new_macs(struct keel_port *port);
+void keel_announce_init(struct keel_port *port);
+void keel_announce_new_macs(struct keel_port *port);
 
 #endif

@@ -2,7 +2,26 @@
 /* The rdma cgroup: a context is an hca_handle, and any other object an hca_object. */
 
 #include "cgroup.h"
+#include "cgroup_pool.h"
+#include "compat.h"
 #include "object.h"
+
+void keel_cgroup_add(struct keel_device *dev)
+{
+	dev->cgroup.name = dev->name;
+	keel_rdmacg_set_index(&dev->cgroup, dev->index);
+	rdmacg_register_device(&dev->cgroup);
+}
+
+/* After the last of the device's objects has gone. */
+void keel_cgroup_remove(struct keel_device *dev)
+{
+	/* The controller has freed a cgroup's pools with it since before it counted events. */
+	if (KERNEL_HAS_RDMACG_EVENTS)
+		rdmacg_unregister_device(&dev->cgroup);
+	else
+		keel_cgroup_unregister_with_orphans(&dev->cgroup);
+}
 
 static enum rdmacg_resource_type resource_of(enum keel_object_type type)
 {
@@ -25,8 +44,9 @@ static u64 count_charged(struct keel_device *dev, enum keel_object_type type, st
 }
 
 /*
- * The controller says neither its numbers nor which ancestor refused. But whichever
- * did, the caller's group is allowed no more than it has, and that can be counted.
+ * The refusal should name the limit, but the controller reports neither the limit nor which
+ * ancestor cgroup has reached it. Whichever did, the caller's cgroup can have no more than it
+ * has now. So its objects are counted, and that count is given as the limit.
  */
 static int refuse(const struct keel_object *obj)
 {
@@ -47,13 +67,18 @@ static int refuse(const struct keel_object *obj)
 
 int keel_cgroup_charge(struct keel_object *obj)
 {
-	int err = rdmacg_try_charge(&obj->cgroup, &obj->dev->cgroup, resource_of(obj->type));
+	int err;
 
+	mutex_lock(&keel_cgroup_pools_lock);
+	err = rdmacg_try_charge(&obj->cgroup, &obj->dev->cgroup, resource_of(obj->type));
+	mutex_unlock(&keel_cgroup_pools_lock);
 	return err == -EAGAIN ? refuse(obj) : err;
 }
 
 void keel_cgroup_uncharge(struct keel_object *obj)
 {
-	if (obj->cgroup)
-		rdmacg_uncharge(obj->cgroup, &obj->dev->cgroup, resource_of(obj->type));
+	if (!obj->cgroup)
+		return;
+	guard(mutex)(&keel_cgroup_pools_lock);
+	rdmacg_uncharge(obj->cgroup, &obj->dev->cgroup, resource_of(obj->type));
 }

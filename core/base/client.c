@@ -1,95 +1,145 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Calls from the base up to the clients of its devices. */
+/*
+ * Kernel clients: other modules that use devices.
+ *
+ * A process that loses its device only gets errors. A kernel client holds pointers, so
+ * removal has to ask it to let go, and wait until it has. That can take as long as the
+ * client likes, so a removal drops keel_devices_lock for it.
+ */
 
-#include <keel/provider.h>
+#include <linux/slab.h>
 
 #include "client.h"
-#include "event.h"
+#include "device.h"
+#include "subsystem.h"
 
-/* Changes only while the module loads and unloads. */
-static struct keel_client *clients[KEEL_MAX_CLIENTS];
-static unsigned int client_count;
+/* A client that has been told of a device. */
+struct binding {
+	struct list_head node;
+	const struct keel_client *client;
+	void *data;		/* an error if it has declined */
+};
 
+static LIST_HEAD(clients);	/* under keel_devices_lock, oldest first */
+
+static struct binding *find_binding(struct keel_device *dev, const struct keel_client *client)
+{
+	struct binding *binding;
+
+	lockdep_assert_held(&dev->client_lock);
+	list_for_each_entry(binding, &dev->clients, node) {
+		if (binding->client == client)
+			return binding;
+	}
+	return NULL;
+}
+
+/* If a device and a client come at the same time, both get here. The second does nothing. */
+static void keel_client_bind(struct keel_device *dev, const struct keel_client *client)
+{
+	struct binding *binding;
+
+	if (!keel_gate_is_open(&dev->kernel_users) || find_binding(dev, client))
+		return;
+	binding = kmalloc(sizeof(*binding), GFP_KERNEL | __GFP_NOFAIL);
+	binding->client = client;
+	binding->data = client->add(dev);
+	list_add(&binding->node, &dev->clients);
+}
+
+static void keel_client_unbind(struct keel_device *dev, const struct keel_client *client)
+{
+	struct binding *binding = find_binding(dev, client);
+
+	if (!binding)
+		return;
+	if (!IS_ERR(binding->data))
+		client->remove(dev, binding->data);
+	list_del(&binding->node);
+	kfree(binding);
+}
+
+static struct keel_device *get_next_device(unsigned long *index)
+{
+	struct keel_device *dev;
+
+	guard(rwsem_read)(&keel_devices_lock);
+	dev = xa_find(&keel_devices, index, ULONG_MAX, XA_PRESENT);
+	return dev ? keel_device_get(dev) : NULL;
+}
+
+/* A device stays in the set until its clients have left it, so this misses none of theirs. */
+static void on_each_device(void (*action)(struct keel_device *, const struct keel_client *),
+			   const struct keel_client *client)
+{
+	struct keel_device *dev;
+
+	for (unsigned long index = 0; (dev = get_next_device(&index)); index++) {
+		scoped_guard(mutex, &dev->client_lock)
+			action(dev, client);
+		keel_device_put(dev);
+	}
+}
+
+/**
+ * keel_client_register() - start hearing of devices
+ * @client: its add() has been called for every present device when this returns
+ */
 void keel_client_register(struct keel_client *client)
 {
-	client->id = client_count++;
-	clients[client->id] = client;
+	scoped_guard(rwsem_write, &keel_devices_lock)
+		list_add_tail(&client->node, &clients);
+	on_each_device(keel_client_bind, client);
 }
+EXPORT_SYMBOL_GPL(keel_client_register);
 
+/**
+ * keel_client_unregister() - stop hearing of devices
+ * @client: its remove() has been called for every device that it took when this returns
+ */
 void keel_client_unregister(struct keel_client *client)
 {
-	WARN_ON(client->id != --client_count);
+	scoped_guard(rwsem_write, &keel_devices_lock)
+		list_del(&client->node);
+	on_each_device(keel_client_unbind, client);
 }
+EXPORT_SYMBOL_GPL(keel_client_unregister);
 
-/* None, after adding them has failed. */
-static unsigned int clients_of(const struct keel_device *dev)
+/* For a device that the subsystems have taken. */
+void keel_clients_start(struct keel_device *dev)
 {
-	return dev->has_clients ? client_count : 0;
-}
+	const struct keel_client *client;
 
-static void remove_clients(struct keel_device *dev, unsigned int count)
-{
-	while (count--) {
-		if (clients[count]->remove)
-			clients[count]->remove(dev);
-	}
-}
-
-int keel_clients_add(struct keel_device *dev)
-{
-	for (unsigned int i = 0; i < client_count; i++) {
-		int err = clients[i]->add ? clients[i]->add(dev) : 0;
-
-		if (err) {
-			remove_clients(dev, i);
-			return err;
-		}
-	}
-	dev->has_clients = true;
-	return 0;
-}
-
-void keel_clients_remove(struct keel_device *dev)
-{
-	if (!dev->has_clients)
+	lockdep_assert_held_write(&keel_devices_lock);
+	if (!dev->attr.kernel_verbs)
 		return;
-	WRITE_ONCE(dev->leaving, true);
-	dev->has_clients = false;
-	keel_device_event(dev, KEEL_EVENT_DEVICE_FATAL);
-	remove_clients(dev, client_count);
-	WRITE_ONCE(dev->leaving, false);
+	guard(mutex)(&dev->client_lock);
+	keel_gate_open(&dev->kernel_users);
+	keel_subsystems_admit_clients(dev);
+	list_for_each_entry(client, &clients, node)
+		keel_client_bind(dev, client);
 }
 
-int keel_clients_show(struct keel_device *dev, struct net *net)
+/*
+ * Registered clients go first, while they can still make the objects that they need to
+ * wind up. Those that only have ids hear of it from the connection manager.
+ */
+static void dismiss_clients(struct keel_device *dev)
 {
-	int err = 0;
+	struct binding *newest;
 
-	for (unsigned int i = 0; i < clients_of(dev) && !err; i++)
-		err = clients[i]->show ? clients[i]->show(dev, net) : 0;
-	return err;
+	guard(mutex)(&dev->client_lock);
+	if (!keel_gate_is_open(&dev->kernel_users))
+		return;
+	while ((newest = list_first_entry_or_null(&dev->clients, struct binding, node)))
+		keel_client_unbind(dev, newest->client);
+	keel_gate_shut(&dev->kernel_users);
+	keel_subsystems_warn_clients(dev);
 }
 
-void keel_clients_hide(struct keel_device *dev, struct net *net)
+/* Returns when no kernel client has a context or a connection's id on the device. */
+void keel_clients_stop(struct keel_device *dev)
 {
-	for (unsigned int i = clients_of(dev); i--;) {
-		if (clients[i]->hide)
-			clients[i]->hide(dev, net);
-	}
-}
-
-void keel_clients_renamed(struct keel_device *dev, struct net *net)
-{
-	for (unsigned int i = 0; i < clients_of(dev); i++) {
-		if (clients[i]->renamed)
-			clients[i]->renamed(dev, net);
-	}
-}
-
-int keel_clients_chardev(struct keel_device *dev, const char *type, struct keel_chardev *chardev)
-{
-	for (unsigned int i = 0; i < client_count; i++) {
-		if (clients[i]->chardev && !strcmp(clients[i]->chardev_type, type))
-			return clients[i]->chardev(dev, chardev);
-	}
-	return keel_refuse(-ENOENT, "there is no character device of type \"%s\"", type);
+	dismiss_clients(dev);
+	keel_gate_wait(&dev->kernel_users);
 }

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A port's counters as one list: the provider's, and then the core's. */
+/*
+ * A port's counters. Those of hw_counters are one list, the provider's and then the
+ * core's. The port counters have the same names and meanings on every device.
+ */
 
 #include "counter.h"
 
@@ -33,4 +36,17 @@ void keel_counters_read(struct keel_device *dev, u64 values[KEEL_ALL_COUNTERS])
 	dev->ops->read_counters(dev, values);
 	for (int i = 0; i < KEEL_CORE_COUNTERS; i++)
 		values[dev->ops->counter_count + i] = atomic64_read(&dev->port.counters[i]);
+}
+
+bool keel_port_counter_exists(const struct keel_device *dev, enum keel_port_counter counter)
+{
+	return dev->attr.port_counters & BIT(counter) || counter == KEEL_PORT_LINK_DOWNED;
+}
+
+/* Of one that exists. */
+u64 keel_port_counter_read(struct keel_device *dev, enum keel_port_counter counter)
+{
+	if (dev->attr.port_counters & BIT(counter))
+		return dev->ops->read_port_counter(dev, counter);
+	return READ_ONCE(dev->port.times_downed);
 }

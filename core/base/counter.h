@@ -15,4 +15,7 @@ unsigned int keel_counter_count(const struct keel_device *dev);
 const char *keel_counter_name(const struct keel_device *dev, unsigned int index);
 void keel_counters_read(struct keel_device *dev, u64 values[KEEL_ALL_COUNTERS]);
 
+bool keel_port_counter_exists(const struct keel_device *dev, enum keel_port_counter counter);
+u64 keel_port_counter_read(struct keel_device *dev, enum keel_port_counter counter);
+
 #endif

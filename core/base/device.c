@@ -5,9 +5,10 @@
 #include <linux/slab.h>
 #include <keel/xarray.h>
 
+#include "cgroup.h"
 #include "client.h"
-#include "compat.h"
 #include "device.h"
+#include "event.h"
 #include "gid.h"
 #include "guid.h"
 #include "netdev.h"
@@ -15,6 +16,9 @@
 
 DECLARE_RWSEM(keel_devices_lock);
 DEFINE_XARRAY_ALLOC(keel_devices);
+static struct workqueue_struct *removal_workqueue;
+
+static void keel_device_remove_work(struct work_struct *work);
 
 struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops *ops)
 {
@@ -25,8 +29,12 @@ struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops 
 	dev->ops = ops;
 	dev->port.dev = dev;
 	kref_init(&dev->ref);
-	spin_lock_init(&dev->listener_lock);
-	INIT_LIST_HEAD(&dev->listeners);
+	mutex_init(&dev->client_lock);
+	INIT_LIST_HEAD(&dev->clients);
+	keel_gate_init(&dev->kernel_users);
+	INIT_WORK(&dev->remove_work, keel_device_remove_work);
+	spin_lock_init(&dev->event_lock);
+	INIT_LIST_HEAD(&dev->event_handlers);
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
 		xa_init_flags(&dev->objects[type].by_id, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&dev->jobs, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
@@ -35,7 +43,7 @@ struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops 
 }
 EXPORT_SYMBOL_GPL(keel_device_alloc);
 
-static void free_device(struct kref *ref)
+static void keel_device_free(struct kref *ref)
 {
 	struct keel_device *dev = container_of(ref, struct keel_device, ref);
 
@@ -46,7 +54,7 @@ static void free_device(struct kref *ref)
 /* An open file can make this the last put long after the provider has unloaded. */
 void keel_device_put(struct keel_device *dev)
 {
-	kref_put(&dev->ref, free_device);
+	kref_put(&dev->ref, keel_device_free);
 }
 EXPORT_SYMBOL_GPL(keel_device_put);
 
@@ -90,23 +98,6 @@ static int check_name(const char *name)
 	return 0;
 }
 
-#ifdef CONFIG_CGROUP_RDMA
-static void cgroup_add(struct keel_device *dev)
-{
-	dev->cgroup.name = dev->name;
-	keel_rdmacg_set_index(&dev->cgroup, dev->index);
-	rdmacg_register_device(&dev->cgroup);
-}
-
-static void cgroup_remove(struct keel_device *dev)
-{
-	rdmacg_unregister_device(&dev->cgroup);
-}
-#else
-static void cgroup_add(struct keel_device *dev) { }
-static void cgroup_remove(struct keel_device *dev) { }
-#endif
-
 static int add(struct keel_device *dev, const char *name, struct net_device *netdev)
 {
 	static u32 next_index;	/* libraries take a known index for a known device */
@@ -114,6 +105,7 @@ static int add(struct keel_device *dev, const char *name, struct net_device *net
 
 	lockdep_assert_held_write(&keel_devices_lock);
 	if (WARN_ON(dev->attr.gid_count > KEEL_MAX_GIDS ||
+		    (dev->attr.roce_v1 && dev->attr.gid_count % 2) ||
 		    dev->ops->counter_count > KEEL_MAX_COUNTERS))
 		return -EINVAL;
 
@@ -130,12 +122,12 @@ static int add(struct keel_device *dev, const char *name, struct net_device *net
 			      GFP_KERNEL);
 	if (err < 0)
 		goto detach;
-	cgroup_add(dev);
-	err = keel_netns_plug(dev);
+	keel_cgroup_add(dev);
+	err = keel_netns_add_device(dev);
 	if (!err)
 		return 0;
 
-	cgroup_remove(dev);
+	keel_cgroup_remove(dev);
 	xa_erase(&keel_devices, dev->index);
 detach:
 	keel_netdev_detach(&dev->port);
@@ -159,18 +151,38 @@ int keel_device_add(struct keel_device *dev, const char *name, struct net_device
 	return err;
 }
 
-/* Ends with the provider's release and a put. */
+/*
+ * A kernel client may take long to let go, and every program that lists devices needs
+ * keel_devices_lock. So that is dropped meanwhile. Returns false if somebody else has
+ * used the chance to remove the device.
+ */
+static bool stop_clients(struct keel_device *dev)
+{
+	bool present;
+
+	keel_device_get(dev);
+	up_write(&keel_devices_lock);
+	keel_clients_stop(dev);
+	down_write(&keel_devices_lock);
+	present = !keel_device_is_gone(dev);
+	keel_device_put(dev);
+	return present;
+}
+
+/* Drops keel_devices_lock for a while, and ends with the provider's release and a put. */
 void keel_device_remove(struct keel_device *dev)
 {
 	lockdep_assert_held_write(&keel_devices_lock);
+	if (!stop_clients(dev))
+		return;
 
 	xa_erase(&keel_devices, dev->index);
-	keel_netns_unplug(dev);
+	keel_netns_remove_device(dev);
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
 		keel_xa_finish(&dev->objects[type].by_id);
 	keel_xa_finish(&dev->jobs);
 	keel_xa_finish(&dev->job_ids);
-	cgroup_remove(dev);
+	keel_cgroup_remove(dev);
 	keel_netdev_detach(&dev->port);
 	release(dev);
 }
@@ -188,11 +200,27 @@ int keel_device_rename(struct keel_device *dev, const char *name)
 	/* The last byte stays zero, so a message printed meanwhile is still a string. */
 	strscpy(dev->name, name);
 	keel_netns_renamed(dev);
+	keel_device_renamed(dev);
 	return 0;
 }
 
+/*
+ * Removes a link whose netdev is going. Each link has a work item of its own, so that a slow
+ * kernel client of one link does not delay the unregistering of another link's netdev.
+ */
+static void keel_device_remove_work(struct work_struct *work)
+{
+	struct keel_device *dev = container_of(work, struct keel_device, remove_work);
+
+	scoped_guard(rwsem_write, &keel_devices_lock) {
+		if (!keel_device_is_gone(dev))
+			keel_device_remove(dev);
+	}
+	keel_device_put(dev);
+}
+
 /* A device moves with its netdev, and a link dies with it. */
-static void follow_netdevs(struct work_struct *work)
+static void keel_devices_follow_work(struct work_struct *work)
 {
 	struct keel_device *dev;
 	unsigned long index;
@@ -201,12 +229,12 @@ static void follow_netdevs(struct work_struct *work)
 	xa_for_each(&keel_devices, index, dev) {
 		if (READ_ONCE(dev->port.netdev->reg_state) == NETREG_REGISTERED)
 			keel_netns_follow(dev);
-		else if (dev->link_type)
-			keel_device_remove(dev);
+		else if (dev->link_type && queue_work(removal_workqueue, &dev->remove_work))
+			keel_device_get(dev);
 	}
 }
 
-static DECLARE_DELAYED_WORK(follow_work, follow_netdevs);
+static DECLARE_DELAYED_WORK(follow_work, keel_devices_follow_work);
 
 /* For callers that hold RTNL, and so cannot take keel_devices_lock. */
 void keel_devices_follow_netdevs(void)
@@ -219,8 +247,15 @@ void keel_devices_follow_netdevs_later(void)
 	queue_delayed_work(system_long_wq, &follow_work, HZ);
 }
 
+int __init keel_devices_init(void)
+{
+	removal_workqueue = alloc_workqueue("keel_removal", WQ_UNBOUND, 0);
+	return removal_workqueue ? 0 : -ENOMEM;
+}
+
 void keel_devices_exit(void)
 {
 	cancel_delayed_work_sync(&follow_work);
+	destroy_workqueue(removal_workqueue);
 	keel_xa_finish(&keel_devices);
 }

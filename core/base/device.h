@@ -21,6 +21,7 @@ int keel_device_rename(struct keel_device *dev, const char *name);
 
 void keel_devices_follow_netdevs(void);
 void keel_devices_follow_netdevs_later(void);
+int keel_devices_init(void);
 void keel_devices_exit(void);
 
 #define KEEL_FIRMWARE_SIZE sizeof("65535.65535.65535")

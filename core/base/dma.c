@@ -1,8 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Maps pinned memory for a card, and describes it in as few pages as its layout allows. */
 
-#include <linux/dma-mapping.h>
-#include <keel/card.h>
+#include <linux/dma-map-ops.h>
+#include <linux/iommu-dma.h>
+
+#include "dmabuf.h"
 
 /*
  * A card finds a byte's page by the high bits of its iova, and keeps the low
@@ -42,6 +44,48 @@ static int choose_pages(struct keel_dma *dma, u64 iova, size_t size, u64 page_si
 	return 0;
 }
 
+static int map_pages(struct keel_dma *dma, struct device *device, struct keel_umem *umem)
+{
+	size_t longest = min_t(size_t, dma_get_max_seg_size(device), dma_max_mapping_size(device));
+	int err = sg_alloc_table_from_pages_segment(&dma->table, umem->pages, umem->page_count, 0,
+						    umem->page_count * PAGE_SIZE, longest,
+						    GFP_KERNEL_ACCOUNT);
+
+	if (err)
+		return keel_refuse(err, "no memory to list %zu pages for DMA", umem->page_count);
+
+	dma->direction = umem->writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
+	err = dma_map_sgtable(device, &dma->table, dma->direction, DMA_ATTR_NO_WARN);
+	if (!err)
+		return 0;
+	sg_free_table(&dma->table);
+	return keel_refuse(err, "%zu pages cannot be mapped for %s", umem->page_count,
+			   dev_name(device));
+}
+
+/*
+ * A process never calls dma_sync_*(), so the card must see the very memory that it does, and not
+ * a copy in a bounce buffer or a CPU's cache. dma_need_sync() is exact only for direct DMA. Behind
+ * an IOMMU it says yes once any packet has bounced, although whole pages never do.
+ */
+static int check_coherent(const struct keel_dma *dma)
+{
+	bool direct = !use_dma_iommu(dma->device) && !get_dma_ops(dma->device);
+	struct scatterlist *run;
+	int i;
+
+	if (!dev_is_dma_coherent(dma->device))
+		return keel_refuse(-EOPNOTSUPP, "the DMA of %s is not cache-coherent",
+				   dev_name(dma->device));
+	for_each_sgtable_dma_sg(&dma->table, run, i) {
+		if (direct && dma_need_sync(dma->device, sg_dma_address(run)))
+			return keel_refuse(-EOPNOTSUPP,
+					   "the DMA of %s goes through bounce buffers (swiotlb)",
+					   dev_name(dma->device));
+	}
+	return 0;
+}
+
 /**
  * keel_dma_map() - let a card reach memory
  * @dma: the mapping, zeroed; memory of no length leaves it so
@@ -57,27 +101,17 @@ static int choose_pages(struct keel_dma *dma, u64 iova, size_t size, u64 page_si
 int keel_dma_map(struct keel_dma *dma, struct device *device, struct keel_umem *umem, u64 iova,
 		 u64 page_sizes)
 {
-	size_t longest = min_t(size_t, dma_get_max_seg_size(device), dma_max_mapping_size(device));
-	size_t size = umem->page_count * PAGE_SIZE;
+	size_t size = PAGE_ALIGN(offset_in_page(umem->address) + umem->length);
 	int err;
 
-	if (!size)
+	if (!umem->length)
 		return 0;
-	err = sg_alloc_table_from_pages_segment(&dma->table, umem->pages, umem->page_count, 0, size,
-						longest, GFP_KERNEL_ACCOUNT);
+	err = umem->dmabuf ? keel_dmabuf_map(dma, device, umem) : map_pages(dma, device, umem);
 	if (err)
-		return keel_refuse(err, "no memory to list %zu pages for DMA", umem->page_count);
-
-	dma->direction = umem->writable ? DMA_BIDIRECTIONAL : DMA_TO_DEVICE;
-	err = dma_map_sgtable(device, &dma->table, dma->direction, DMA_ATTR_NO_WARN);
-	if (err) {
-		sg_free_table(&dma->table);
-		return keel_refuse(err, "%zu pages cannot be mapped for %s", umem->page_count,
-				   dev_name(device));
-	}
+		return err;
 	dma->device = device;
 
-	err = choose_pages(dma, iova & PAGE_MASK, size, page_sizes);
+	err = check_coherent(dma) ?: choose_pages(dma, iova & PAGE_MASK, size, page_sizes);
 	if (err)
 		keel_dma_unmap(dma);
 	return err;
@@ -106,7 +140,10 @@ void keel_dma_unmap(struct keel_dma *dma)
 {
 	if (!dma->device)
 		return;
-	dma_unmap_sgtable(dma->device, &dma->table, dma->direction, 0);
+	if (dma->attachment)
+		keel_dmabuf_unmap(dma);
+	else
+		dma_unmap_sgtable(dma->device, &dma->table, dma->direction, 0);
 	sg_free_table(&dma->table);
 	dma->device = NULL;
 }

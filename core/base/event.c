@@ -3,26 +3,38 @@
 
 #include "event.h"
 
-void keel_listener_add(struct keel_device *dev, struct keel_listener *listener)
+void keel_event_handler_register(struct keel_device *dev, struct keel_event_handler *handler)
 {
-	guard(spinlock_irqsave)(&dev->listener_lock);
-	list_add_tail(&listener->node, &dev->listeners);
+	guard(spinlock_irqsave)(&dev->event_lock);
+	list_add_tail(&handler->node, &dev->event_handlers);
 }
-EXPORT_SYMBOL_GPL(keel_listener_add);
+EXPORT_SYMBOL_GPL(keel_event_handler_register);
 
 /* No call is running when this returns. */
-void keel_listener_remove(struct keel_device *dev, struct keel_listener *listener)
+void keel_event_handler_unregister(struct keel_device *dev, struct keel_event_handler *handler)
 {
-	guard(spinlock_irqsave)(&dev->listener_lock);
-	list_del(&listener->node);
+	guard(spinlock_irqsave)(&dev->event_lock);
+	list_del(&handler->node);
 }
-EXPORT_SYMBOL_GPL(keel_listener_remove);
+EXPORT_SYMBOL_GPL(keel_event_handler_unregister);
 
 void keel_device_event(struct keel_device *dev, enum keel_event event)
 {
-	struct keel_listener *listener;
+	struct keel_event_handler *handler;
 
-	guard(spinlock_irqsave)(&dev->listener_lock);
-	list_for_each_entry(listener, &dev->listeners, node)
-		listener->event(listener, event);
+	guard(spinlock_irqsave)(&dev->event_lock);
+	list_for_each_entry(handler, &dev->event_handlers, node)
+		handler->event(handler, event);
+}
+
+/* Not an enum keel_event, because those are the user ABI's and go to processes. */
+void keel_device_renamed(struct keel_device *dev)
+{
+	struct keel_event_handler *handler;
+
+	guard(spinlock_irqsave)(&dev->event_lock);
+	list_for_each_entry(handler, &dev->event_handlers, node) {
+		if (handler->renamed)
+			handler->renamed(handler);
+	}
 }

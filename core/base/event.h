@@ -5,5 +5,6 @@
 #include <keel/device.h>
 
 void keel_device_event(struct keel_device *dev, enum keel_event event);
+void keel_device_renamed(struct keel_device *dev);
 
 #endif

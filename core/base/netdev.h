@@ -7,8 +7,6 @@
 int keel_netdev_attach(struct keel_port *port, struct net_device *netdev);
 void keel_netdev_detach(struct keel_port *port);
 void keel_netdev_settle(void);
-void keel_netdev_settle_speeds(void);
-bool keel_netdev_has_address(const struct net_device *netdev, const struct in6_addr *addr);
 
 int keel_netdev_init(void);
 void keel_netdev_exit(void);

@@ -9,6 +9,7 @@
 #include "client.h"
 #include "device.h"
 #include "netns.h"
+#include "subsystem.h"
 
 struct keel_netns {
 	struct list_head node;
@@ -32,6 +33,7 @@ bool keel_netns_sees(const struct net *net, const struct keel_device *dev)
 {
 	return keel_netns_shared() || net_eq(net, read_pnet(&dev->net));
 }
+EXPORT_SYMBOL_GPL(keel_netns_sees);
 
 static void tell_viewers(struct keel_device *dev, void (*tell)(struct keel_device *, struct net *))
 {
@@ -43,36 +45,39 @@ static void tell_viewers(struct keel_device *dev, void (*tell)(struct keel_devic
 	}
 }
 
-void keel_netns_unplug(struct keel_device *dev)
+void keel_netns_remove_device(struct keel_device *dev)
 {
-	tell_viewers(dev, keel_clients_hide);
-	keel_clients_remove(dev);
+	keel_clients_stop(dev);
+	tell_viewers(dev, keel_subsystems_hide);
+	keel_subsystems_remove(dev);
 }
 
-/* Hands the device to the clients, and shows it to those who may see it. */
-int keel_netns_plug(struct keel_device *dev)
+/* Hands the device to the subsystems, to the namespaces that may see it, and to kernel clients. */
+int keel_netns_add_device(struct keel_device *dev)
 {
-	int err = keel_clients_add(dev);
+	int err = keel_subsystems_add(dev);
 	struct keel_netns *ns;
 
 	list_for_each_entry(ns, &namespaces, node) {
 		if (!err && keel_netns_sees(ns->net, dev))
-			err = keel_clients_show(dev, ns->net);
+			err = keel_subsystems_show(dev, ns->net);
 	}
 	if (err)
-		keel_netns_unplug(dev);
+		keel_netns_remove_device(dev);
+	else
+		keel_clients_start(dev);
 	return err;
 }
 
 void keel_netns_renamed(struct keel_device *dev)
 {
-	tell_viewers(dev, keel_clients_renamed);
+	tell_viewers(dev, keel_subsystems_renamed);
 }
 
 /* A device that has left one namespace must come up in the other, when there is memory for it. */
-static int plug_again(struct keel_device *dev)
+static int add_again(struct keel_device *dev)
 {
-	int err = keel_netns_plug(dev);
+	int err = keel_netns_add_device(dev);
 
 	if (err)
 		pr_warn_ratelimited("%s cannot enter its new namespace: %pe\n", dev->name,
@@ -89,9 +94,9 @@ int keel_netns_move(struct keel_device *dev, struct net *net)
 		write_pnet(&dev->net, net);
 		return 0;
 	}
-	keel_netns_unplug(dev);
+	keel_netns_remove_device(dev);
 	write_pnet(&dev->net, net);
-	return plug_again(dev);
+	return add_again(dev);
 }
 
 /* The netdev's namespace, unless that is past its exit. */
@@ -116,8 +121,8 @@ void keel_netns_follow(struct keel_device *dev)
 		dev->port.net_cookie = net->net_cookie;
 		keel_netns_move(dev, net);
 	}
-	if (!dev->has_clients)
-		plug_again(dev);
+	if (!dev->has_subsystems)
+		add_again(dev);
 }
 
 int keel_netns_set_shared(bool value)
@@ -141,15 +146,15 @@ int keel_netns_set_shared(bool value)
 			if (net_eq(ns->net, read_pnet(&dev->net)))
 				continue;
 			if (!shared)
-				keel_clients_hide(dev, ns->net);
-			else if (keel_clients_show(dev, ns->net))
+				keel_subsystems_hide(dev, ns->net);
+			else if (keel_subsystems_show(dev, ns->net))
 				pr_warn("%s is missing from a namespace's sysfs\n", dev->name);
 		}
 	}
 	return 0;
 }
 
-static void netns_exit(struct net *net)
+static void keel_pernet_exit(struct net *net)
 {
 	struct keel_netns *ns = net_generic(net, netns_id);
 	struct keel_device *dev;
@@ -159,13 +164,13 @@ static void netns_exit(struct net *net)
 	list_del(&ns->node);
 	xa_for_each(&keel_devices, index, dev) {
 		if (keel_netns_sees(net, dev))
-			keel_clients_hide(dev, net);
+			keel_subsystems_hide(dev, net);
 		if (net_eq(net, read_pnet(&dev->net)))
 			keel_netns_move(dev, netdev_namespace(dev));
 	}
 }
 
-static int netns_init(struct net *net)
+static int keel_pernet_init(struct net *net)
 {
 	struct keel_netns *ns = net_generic(net, netns_id);
 	struct keel_device *dev;
@@ -177,17 +182,17 @@ static int netns_init(struct net *net)
 		list_add_tail(&ns->node, &namespaces);
 		xa_for_each(&keel_devices, index, dev) {
 			if (!err && shared)
-				err = keel_clients_show(dev, net);
+				err = keel_subsystems_show(dev, net);
 		}
 	}
 	if (err)
-		netns_exit(net);
+		keel_pernet_exit(net);
 	return err;
 }
 
 static struct pernet_operations netns_ops = {
-	.init	= netns_init,
-	.exit	= netns_exit,
+	.init	= keel_pernet_init,
+	.exit	= keel_pernet_exit,
 	.id	= &netns_id,
 	.size	= sizeof(struct keel_netns),
 };

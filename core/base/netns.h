@@ -5,11 +5,10 @@
 #include <keel/device.h>
 
 bool keel_netns_shared(void);
-bool keel_netns_sees(const struct net *net, const struct keel_device *dev);
 
 /* With keel_devices_lock held for writing. */
-int keel_netns_plug(struct keel_device *dev);
-void keel_netns_unplug(struct keel_device *dev);
+int keel_netns_add_device(struct keel_device *dev);
+void keel_netns_remove_device(struct keel_device *dev);
 void keel_netns_renamed(struct keel_device *dev);
 void keel_netns_follow(struct keel_device *dev);
 int keel_netns_move(struct keel_device *dev, struct net *net);

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What all objects share: an id, an owner, a charge, and the order of birth and death. */
+/* What all objects share: an id, an owner, a charge, and the steps of creating and destroying. */
 
 #include <linux/cred.h>
+#include <linux/idr.h>
 #include <linux/sched/signal.h>
 #include <linux/slab.h>
 
@@ -37,7 +38,35 @@ static void uncount(struct keel_object *obj)
 		keel_quota_return(&obj->dev->objects[obj->type].quota, &obj->ctx->payer);
 }
 
-/* Ids go round, so that a late packet or a resumed dump does not meet a reused one. */
+/*
+ * Two software devices can have the same GID, as those of a VLAN and of its parent do.
+ * Only the QP number then says which of them a packet is for, so they share one set.
+ */
+static DEFINE_IDA(software_qpns);
+
+static int index_software_qp(struct keel_object *obj, u32 *qpn)
+{
+	static u32 next = FIRST_QPN;
+	int id, err;
+
+	id = ida_alloc_range(&software_qpns, READ_ONCE(next), KEEL_MULTICAST_QPN - 1, GFP_KERNEL);
+	if (id == -ENOSPC)
+		id = ida_alloc_range(&software_qpns, FIRST_QPN, KEEL_MULTICAST_QPN - 1, GFP_KERNEL);
+	if (id < 0)
+		return id;
+	WRITE_ONCE(next, id + 1);
+
+	*qpn = id;
+	err = xa_insert(&obj->dev->objects[obj->type].by_id, id, obj, GFP_KERNEL_ACCOUNT);
+	if (err)
+		ida_free(&software_qpns, id);
+	return err;
+}
+
+/*
+ * Ids are allocated cyclically, so that a late packet or a resumed dump does not meet a new
+ * object that has an old one's id.
+ */
 int keel_object_index(struct keel_object *obj, u32 id)
 {
 	struct keel_object_table *table = &obj->dev->objects[obj->type];
@@ -50,9 +79,7 @@ int keel_object_index(struct keel_object *obj, u32 id)
 	if (id)
 		err = xa_insert(&table->by_id, id, obj, GFP_KERNEL_ACCOUNT);
 	else if (obj->type == KEEL_OBJECT_QP)
-		err = xa_alloc_cyclic(&table->by_id, &id, obj,
-				      XA_LIMIT(FIRST_QPN, KEEL_MULTICAST_QPN - 1),
-				      &table->next_id, GFP_KERNEL_ACCOUNT);
+		err = index_software_qp(obj, &id);
 	else
 		err = xa_alloc_cyclic(&table->by_id, &id, obj, XA_LIMIT(1, INT_MAX),
 				      &table->next_id, GFP_KERNEL_ACCOUNT);
@@ -67,6 +94,8 @@ int keel_object_index(struct keel_object *obj, u32 id)
 static void drop_id(struct keel_object *obj)
 {
 	xa_erase(&obj->dev->objects[obj->type].by_id, obj->id);
+	if (obj->type == KEEL_OBJECT_QP && obj->id >= FIRST_QPN && !obj->dev->ops->numbers_qps)
+		ida_free(&software_qpns, obj->id);
 	uncount(obj);
 }
 
@@ -89,6 +118,8 @@ static void free_object(struct keel_object *obj)
 		keel_object_unuse(&obj->ctx->obj);
 	put_pid(obj->owner.pid);
 	mutex_destroy(&obj->lock);
+	if (obj->type == KEEL_OBJECT_CONTEXT && obj->ctx->holds_device)
+		keel_gate_leave(&obj->dev->kernel_users);
 	kfree_rcu(obj, rcu);
 }
 
@@ -120,8 +151,8 @@ static int adopt(struct keel_object *obj, const struct keel_object_request *requ
 		if (err)
 			return err;
 	}
-	/* Not listed: a kernel context is only a name, and a kernel region only a DMA mapping. */
-	if (for_kernel && (obj->type == KEEL_OBJECT_CONTEXT || obj->type == KEEL_OBJECT_MR))
+	/* A kernel context is only a name, and is not listed. */
+	if (for_kernel && obj->type == KEEL_OBJECT_CONTEXT)
 		return 0;
 	return request->unnumbered ? 0 : keel_object_index(obj, request->id);
 }
@@ -190,6 +221,13 @@ void keel_object_destroy(struct keel_object *obj)
 	free_object(obj);
 }
 
+/**
+ * keel_destroy() - destroy an object of any type
+ * @obj: the object
+ *
+ * Return: 0, or -EBUSY while another object uses this one. A context is used by all that was
+ * made in it, and so goes last.
+ */
 int keel_destroy(struct keel_object *obj)
 {
 	int err = keel_object_claim(obj);
@@ -198,27 +236,4 @@ int keel_destroy(struct keel_object *obj)
 		keel_object_destroy(obj);
 	return err;
 }
-
-struct keel_object *keel_object_enter(struct keel_device *dev, enum keel_object_type type, u32 id)
-{
-	struct keel_object *obj;
-
-	guard(rcu)();
-	obj = xa_load(&dev->objects[type].by_id, id);
-	return obj && keel_gate_enter(&obj->gate) ? obj : NULL;
-}
-EXPORT_SYMBOL_GPL(keel_object_enter);
-
-/* Enters the first object whose id is from *@id to @last, and stores that id. */
-struct keel_object *keel_object_enter_next(struct keel_device *dev, enum keel_object_type type,
-					   unsigned long *id, unsigned long last)
-{
-	struct keel_object *obj;
-
-	guard(rcu)();
-	xa_for_each_range(&dev->objects[type].by_id, *id, obj, *id, last) {
-		if (keel_gate_enter(&obj->gate))
-			return obj;
-	}
-	return NULL;
-}
+EXPORT_SYMBOL_GPL(keel_destroy);

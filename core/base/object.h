@@ -28,10 +28,7 @@ int keel_object_depend(struct keel_object *parent);
 int keel_object_index(struct keel_object *obj, u32 id);
 void keel_object_unindex(struct keel_object *obj);
 
-/* Fails with -EBUSY while another object uses this one. Takes a context last. */
-int keel_destroy(struct keel_object *obj);
-
-/* The same in two steps, for a caller that must leave the gate in between. */
+/* keel_destroy() in two steps, for a caller that must leave the gate in between. */
 int keel_object_claim(struct keel_object *obj);
 void keel_object_destroy(struct keel_object *obj);
 

@@ -2,10 +2,10 @@
 /* A port's state, speed and MTU, which are those of its netdev. */
 
 #include <linux/ethtool.h>
+#include <linux/rtnetlink.h>
 #include <keel/provider.h>
 
 #include "event.h"
-#include "netdev.h"
 #include "port.h"
 
 /*
@@ -42,8 +42,24 @@ static const struct rate {
 	{      0,  1,   1, "2.5 Gb/sec (1X SDR)" },
 };
 
-static enum condition condition(const struct net_device *netdev)
+/* Under RCU or RTNL. The netdev whose link is the port's: that of a bond outlives a member's. */
+static struct net_device *link_of(const struct keel_port *port)
 {
+	struct net_device *master;
+
+	if (!port->dev->attr.spans_bond)
+		return port->netdev;
+	guard(rcu)();
+	master = netdev_master_upper_dev_get_rcu(port->netdev);
+	return master && netif_is_lag_master(master) ? master : port->netdev;
+}
+
+static enum condition condition(const struct keel_port *port)
+{
+	const struct net_device *netdev;
+
+	guard(rcu)();
+	netdev = link_of(port);
 	if (!netif_running(netdev))
 		return DISABLED;
 	return netif_carrier_ok(netdev) ? ACTIVE : NO_CARRIER;
@@ -59,40 +75,70 @@ enum keel_mtu keel_netdev_mtu(const struct net_device *netdev)
 }
 EXPORT_SYMBOL_GPL(keel_netdev_mtu);
 
-void keel_port_query(const struct keel_port *port, struct keel_port_status *status)
+/* The largest that fits both the port and an interface of it, for the kernel to choose. */
+enum keel_mtu keel_interface_mtu(const struct keel_port *port, const struct net_device *netdev)
+{
+	return min(keel_netdev_mtu(port->netdev), keel_netdev_mtu(netdev));
+}
+
+void keel_port_query(struct keel_port *port, struct keel_port_status *status)
 {
 	const struct rate *rate = rates;
 
-	keel_netdev_settle_speeds();
+	flush_work(&port->speed_work);
 	while (rate->mbps > READ_ONCE(port->mbps))
 		rate++;
 
-	*status = conditions[condition(port->netdev)];
+	*status = conditions[condition(port)];
 	status->width = rate->width;
 	status->speed = rate->speed;
 	status->rate_name = rate->name;
 	status->mtu = keel_netdev_mtu(port->netdev);
 	status->capabilities = IB_UVERBS_PCF_IP_BASED_GIDS | IB_UVERBS_PCF_CM_SUP;
 }
+EXPORT_SYMBOL_GPL(keel_port_query);
 
 /* Under RTNL, which asking for the speed needs and queries should seldom wait for. */
-void keel_port_read_speed(struct keel_port *port)
+static void read_speed(struct keel_port *port)
 {
 	struct ethtool_link_ksettings link;
 
-	if (condition(port->netdev) == ACTIVE &&
-	    !__ethtool_get_link_ksettings(port->netdev, &link) && link.base.speed != SPEED_UNKNOWN)
+	if (condition(port) == ACTIVE &&
+	    !__ethtool_get_link_ksettings(link_of(port), &link) && link.base.speed != SPEED_UNKNOWN)
 		WRITE_ONCE(port->mbps, link.base.speed);
 }
 
-/* Under RTNL. */
-void keel_port_refresh(struct keel_port *port)
+static void keel_port_speed_work(struct work_struct *work)
 {
-	bool active = condition(port->netdev) == ACTIVE;
+	rtnl_lock();
+	read_speed(container_of(work, struct keel_port, speed_work));
+	rtnl_unlock();
+}
+
+static void report_state(struct keel_port *port)
+{
+	bool active = condition(port) == ACTIVE;
 
 	if (active != port->active) {
-		port->active = active;
+		WRITE_ONCE(port->active, active);
+		WRITE_ONCE(port->times_downed, port->times_downed + !active);
 		keel_device_event(port->dev,
 				  active ? KEEL_EVENT_PORT_ACTIVE : KEEL_EVENT_PORT_DOWN);
 	}
+}
+
+void keel_port_init(struct keel_port *port)
+{
+	ASSERT_RTNL();
+	INIT_WORK(&port->speed_work, keel_port_speed_work);
+	read_speed(port);
+	report_state(port);
+}
+
+/* A notifier may be under the lock of a netdev, which asking for the speed would take again. */
+void keel_port_refresh(struct keel_port *port)
+{
+	ASSERT_RTNL();
+	schedule_work(&port->speed_work);
+	report_state(port);
 }

@@ -12,7 +12,7 @@
 #include <linux/user_namespace.h>
 #include <keel/provider.h>
 
-#include "client.h"
+#include "subsystem.h"
 #include "quota.h"
 
 static struct keel_quota memory;	/* in KiB */
@@ -41,7 +41,10 @@ struct keel_payer keel_payer_of_caller(void)
 	return (struct keel_payer){
 		.uid		= paying_uid(),
 		.privileged	= privileged,
-		/* Who may lock all of memory would gain nothing by making queues. */
+		/*
+		 * A process that may lock any amount of memory can already exhaust it, so
+		 * limiting its queues would protect nobody.
+		 */
 		.unmetered	= privileged || rlimit(RLIMIT_MEMLOCK) == RLIM_INFINITY ||
 				  ns_capable_noaudit(&init_user_ns, CAP_IPC_LOCK),
 	};
@@ -105,9 +108,8 @@ static int take_from_share(struct keel_quota *quota, kuid_t uid, unsigned long a
 			       amount);
 }
 
-/* Storing where there is an entry allocates nothing. */
-static void give_back(struct keel_quota *quota, const struct keel_payer *payer,
-		      unsigned long amount)
+/* This cannot fail: the user has an entry already, and replacing one allocates nothing. */
+static void uncharge(struct keel_quota *quota, const struct keel_payer *payer, unsigned long amount)
 {
 	XA_STATE(xas, &quota->by_user, __kuid_val(payer->uid));
 
@@ -142,7 +144,7 @@ int keel_memory_take(const struct keel_payer *payer, size_t size, const char *wh
 void keel_memory_return(const struct keel_payer *payer, size_t size)
 {
 	if (!payer->unmetered && size)
-		give_back(&memory, payer, in_kib(size));
+		uncharge(&memory, payer, in_kib(size));
 }
 
 int keel_quota_take(struct keel_quota *quota, const struct keel_payer *payer, const char *what,
@@ -162,12 +164,12 @@ EXPORT_SYMBOL_GPL(keel_quota_take);
 
 void keel_quota_return(struct keel_quota *quota, const struct keel_payer *payer)
 {
-	give_back(quota, payer, 1);
+	uncharge(quota, payer, 1);
 	keel_memory_return(payer, quota->cost);
 }
 EXPORT_SYMBOL_GPL(keel_quota_return);
 
-static int add_device(struct keel_device *dev)
+static int keel_quotas_add(struct keel_device *dev)
 {
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
 		keel_quota_init(&dev->objects[type].quota, dev->name, dev->attr.max_objects[type],
@@ -175,26 +177,29 @@ static int add_device(struct keel_device *dev)
 	return 0;
 }
 
-static void remove_device(struct keel_device *dev)
+static void keel_quotas_remove(struct keel_device *dev)
 {
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
 		keel_quota_destroy(&dev->objects[type].quota);
 }
 
-/* The first client, as the others make objects. */
-static struct keel_client client = { .add = add_device, .remove = remove_device };
+/* The first subsystem, as the others make objects. */
+static struct keel_subsystem subsystem = { .add = keel_quotas_add, .remove = keel_quotas_remove };
 
 int __init keel_quotas_init(void)
 {
-	/* A quarter: what a provider keeps beside a queue is not counted, and can be as much. */
+	/*
+	 * The limit is only a quarter of memory, because a provider's private state for a queue
+	 * is not counted and can be as large as the queue.
+	 */
 	keel_quota_init(&memory, "the host", totalram_pages() / 4 * in_kib(PAGE_SIZE), 0);
 	memory.unit = " KiB";
-	keel_client_register(&client);
+	keel_subsystem_register(&subsystem);
 	return 0;
 }
 
 void keel_quotas_exit(void)
 {
-	keel_client_unregister(&client);
+	keel_subsystem_unregister(&subsystem);
 	keel_quota_destroy(&memory);
 }

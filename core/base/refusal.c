@@ -16,27 +16,116 @@ static DEFINE_SPINLOCK(record_lock);	/* record and last_sequence */
 static struct keel_refusal record[KEEL_REFUSALS_KEPT];
 static u64 last_sequence;
 
-/* The user's own oldest entry if they have their share, else the oldest of all. */
-static struct keel_refusal *slot_to_reuse(kuid_t uid)
-{
-	struct keel_refusal *oldest = record, *own_oldest = NULL;
-	unsigned int own = 0;
+/*
+ * A program that retries, or a script that runs one in a loop, can be refused
+ * thousands of times in a row. If room were always made by dropping the oldest
+ * entry, that would erase the one reason that the user is looking for.
+ *
+ * So a process that is given the same reason again only adds to its entry's count.
+ * Reasons that differ in a number or in their process need entries of their own,
+ * and all of those are kept while there is room. When there is none, the entries
+ * that have been followed by many like them go first.
+ *
+ * Healthy programs are refused too, when they probe for what a device can do. The
+ * kernel cannot tell that from a mistake, so it records the reason. But a process
+ * keeps one entry for each thing that it probes, and those go before all others.
+ */
+#define ENOUGH_EQUAL	8
+#define ENOUGH_ALIKE	16
 
-	for (struct keel_refusal *slot = record; slot < record + KEEL_REFUSALS_KEPT; slot++) {
-		if (slot->sequence < oldest->sequence)
-			oldest = slot;
-		if (!slot->sequence || !uid_eq(slot->owner.uid, uid))
-			continue;
-		if (!own++ || slot->sequence < own_oldest->sequence)
-			own_oldest = slot;
-	}
-	return own >= KEEL_REFUSALS_PER_USER ? own_oldest : oldest;
+enum worth { WORTH_EMPTY, WORTH_PROBE, WORTH_MANY_EQUAL, WORTH_MANY_ALIKE, WORTH_RARE };
+
+static enum worth worth(const struct keel_refusal *slot)
+{
+	if (!slot->sequence)
+		return WORTH_EMPTY;
+	if (slot->may_be_probe)
+		return WORTH_PROBE;
+	if (slot->later_equal == ENOUGH_EQUAL)
+		return WORTH_MANY_EQUAL;
+	return slot->later_alike == ENOUGH_ALIKE ? WORTH_MANY_ALIKE : WORTH_RARE;
 }
 
-void keel_record_refusal(const struct keel_owner *owner, int err, const char *fmt, ...)
+static bool goes_before(const struct keel_refusal *slot, const struct keel_refusal *other)
 {
-	struct keel_refusal new = { .time = ktime_get_boottime(), .err = err };
-	va_list args;
+	if (worth(slot) != worth(other))
+		return worth(slot) < worth(other);
+	return slot->sequence < other->sequence;
+}
+
+static bool is_alike(const struct keel_refusal *slot, const struct keel_refusal *new)
+{
+	return slot->format == new->format && slot->err == new->err &&
+	       uid_eq(slot->owner.uid, new->owner.uid);
+}
+
+static struct keel_refusal *find_repeated(const struct keel_refusal *new)
+{
+	for (struct keel_refusal *slot = record; slot < record + KEEL_REFUSALS_KEPT; slot++) {
+		if (is_alike(slot, new) && slot->owner.pid == new->owner.pid &&
+		    slot->task == new->task &&
+		    (new->may_be_probe || !strcmp(slot->reason, new->reason)))
+			return slot;
+	}
+	return NULL;
+}
+
+static void note_follower(const struct keel_refusal *new)
+{
+	for (struct keel_refusal *slot = record; slot < record + KEEL_REFUSALS_KEPT; slot++) {
+		if (!is_alike(slot, new))
+			continue;
+		if (slot->later_alike < ENOUGH_ALIKE)
+			slot->later_alike++;
+		if (slot->later_equal < ENOUGH_EQUAL && !strcmp(slot->reason, new->reason))
+			slot->later_equal++;
+	}
+}
+
+/* One of the user's own entries if they have their share, else one that is not theirs. */
+static struct keel_refusal *slot_to_reuse(kuid_t uid)
+{
+	struct keel_refusal *own = NULL, *other = NULL;
+	unsigned int owned = 0;
+
+	for (struct keel_refusal *slot = record; slot < record + KEEL_REFUSALS_KEPT; slot++) {
+		if (slot->sequence && uid_eq(slot->owner.uid, uid)) {
+			if (!owned++ || goes_before(slot, own))
+				own = slot;
+		} else if (!other || goes_before(slot, other)) {
+			other = slot;
+		}
+	}
+	return owned >= KEEL_REFUSALS_PER_USER ? own : other;
+}
+
+/* Leaves in @new the entry that has made room for it. */
+static void add_to_record(struct keel_refusal *new)
+{
+	struct keel_refusal *slot;
+
+	guard(spinlock_irqsave)(&record_lock);
+	slot = find_repeated(new);
+	if (!slot) {
+		note_follower(new);
+		slot = slot_to_reuse(new->owner.uid);
+	} else if (!strcmp(slot->reason, new->reason)) {
+		new->count += slot->count;
+	}
+	new->sequence = ++last_sequence;
+	swap(*slot, *new);
+}
+
+static __printf(4, 0) void record_reason(const struct keel_owner *owner, bool may_be_probe, int err,
+					 const char *fmt, va_list args)
+{
+	struct keel_refusal new = {
+		.time		= ktime_get_boottime(),
+		.format		= fmt,
+		.count		= 1,
+		.may_be_probe	= may_be_probe,
+		.err		= err,
+	};
 
 	if (owner) {
 		new.owner = *owner;
@@ -47,20 +136,32 @@ void keel_record_refusal(const struct keel_owner *owner, int err, const char *fm
 	}
 	get_pid(new.owner.pid);
 
-	va_start(args, fmt);
 	vsnprintf(new.reason, sizeof(new.reason), fmt, args);
-	va_end(args);
 	trace_keel_refusal(pid_nr(new.owner.pid), err, new.reason);
 
-	scoped_guard(spinlock_irqsave, &record_lock) {
-		struct keel_refusal *slot = slot_to_reuse(new.owner.uid);
-
-		new.sequence = ++last_sequence;
-		swap(*slot, new);
-	}
+	add_to_record(&new);
 	put_pid(new.owner.pid);
 }
+
+void keel_record_refusal(const struct keel_owner *owner, int err, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	record_reason(owner, false, err, fmt, args);
+	va_end(args);
+}
 EXPORT_SYMBOL_GPL(keel_record_refusal);
+
+/* The same, for a request that healthy programs make only to see whether it is refused. */
+void keel_record_probe(int err, const char *fmt, ...)
+{
+	va_list args;
+
+	va_start(args, fmt);
+	record_reason(NULL, true, err, fmt, args);
+	va_end(args);
+}
 
 u64 keel_refusal_sequence(void)
 {

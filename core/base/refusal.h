@@ -13,10 +13,17 @@ struct keel_refusal {
 	ktime_t time;
 	struct keel_owner owner;
 	const struct task_struct *task;	/* only ever compared */
+	const char *format;		/* likewise: it stands for the line that refused */
+	u64 count;			/* the times that the owner was given this reason */
+	/* Since then, the user's new entries with the same format, and with the same reason. */
+	u8 later_alike;
+	u8 later_equal;
+	bool may_be_probe;
 	int err;
 	char reason[160];
 };
 
+__printf(2, 3) __cold void keel_record_probe(int err, const char *fmt, ...);
 u64 keel_refusal_sequence(void);
 void keel_refusal_of_caller(u64 after, char *reason, size_t size);
 bool keel_refusal_next(u64 after, struct keel_refusal *refusal);

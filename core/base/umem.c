@@ -7,6 +7,7 @@
 #include <linux/sizes.h>
 #include <linux/uaccess.h>
 
+#include "dmabuf.h"
 #include "umem.h"
 
 /* Pages pinned or released between two chances to reschedule. */
@@ -115,6 +116,25 @@ uncharge:
 	return ERR_PTR(err);
 }
 
+/* Holds a part of the dma-buf @fd. It is pinned for a card by keel_dma_map(). */
+struct keel_umem *keel_umem_import(int fd, u64 offset, u64 length, bool writable)
+{
+	struct dma_buf *dmabuf = keel_dmabuf_get(fd, offset, length);
+	struct keel_umem *umem;
+
+	if (IS_ERR(dmabuf))
+		return ERR_CAST(dmabuf);
+	umem = alloc_umem(offset, 0);
+	if (IS_ERR(umem)) {
+		keel_dmabuf_put(dmabuf);
+		return umem;
+	}
+	umem->length = length;
+	umem->writable = writable;
+	umem->dmabuf = dmabuf;
+	return umem;
+}
+
 static bool is_vmalloc(const struct keel_umem *umem)
 {
 	return is_vmalloc_addr((const void *)umem->address);
@@ -153,7 +173,9 @@ void keel_umem_release(struct keel_umem *umem)
 {
 	if (!umem || !refcount_dec_and_test(&umem->holders))
 		return;
-	if (umem->mm) {
+	if (umem->dmabuf) {
+		keel_dmabuf_put(umem->dmabuf);
+	} else if (umem->mm) {
 		unpin(umem->pages, umem->page_count, umem->writable);
 		atomic64_sub(umem->page_count, &umem->mm->pinned_vm);
 		mmdrop(umem->mm);

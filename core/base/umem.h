@@ -5,6 +5,7 @@
 #include <keel/verbs.h>
 
 struct keel_umem *keel_umem_pin(unsigned long address, size_t length, bool writable);
+struct keel_umem *keel_umem_import(int fd, u64 offset, u64 length, bool writable);
 struct keel_umem *keel_umem_wrap(void *buffer, size_t length);
 
 #endif

@@ -4,7 +4,8 @@
 
 #include <keel/card.h>
 
-struct keel_gid *keel_vlan_gid_get(struct keel_port *port, const struct in6_addr *addr, int vlan);
+struct keel_gid *keel_vlan_gid_get(struct keel_port *port, const struct in6_addr *addr, int vlan,
+				   enum keel_gid_type type);
 u8 keel_vlan_priority(const struct keel_gid *gid, u8 traffic_class);
 
 #endif

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
-/* An id's addresses: binding, listening, resolving, and joining groups. */
+/* An id's addresses: binding and resolving. */
 
-#include <linux/memcontrol.h>
-
-#include "addr/group.h"
 #include "base/netdev.h"
+#include "base/port.h"
+#include "base/refusal.h"
 #include "id.h"
 
 static struct in6_addr wildcard_like(const struct in6_addr *addr)
@@ -26,21 +25,33 @@ static struct keel_endpoint normalised(const struct keel_endpoint *endpoint)
 	return result;
 }
 
+#define NO_DEVICE "%pISc is on %s, which has no RDMA device here%s"
+
+/* libfabric binds to each address of the host, to learn which of them have a device. */
+static int refuse_without_device(struct keel_cm_id *id, const struct keel_source *source)
+{
+	const struct sockaddr *addr = keel_printable(&source->addr);
+	const char *space = cm_is_kernel(id) ? " for kernel clients" :
+			    id->space == RDMA_PS_TCP ? "" : " for that port space";
+
+	if (id->address_chosen)
+		return cm_refuse(id, -ENODEV, NO_DEVICE, addr, source->netdev->name, space);
+	keel_record_probe(-ENODEV, NO_DEVICE, addr, source->netdev->name, space);
+	return -ENODEV;
+}
+
 /* Under RCU. Makes @source the id's address. A loopback address can do without a device. */
 static int settle_on(struct keel_cm_id *id, const struct keel_source *source)
 {
 	struct keel_gid *gid = cm_get_gid_of(id, source, NULL);
 
 	id->resolution.step = KEEL_STEP_DEVICE;
-	if (gid)
-		cm_attach(id, gid);
-	else if (!keel_addr_is_loopback(&source->addr))
-		return cm_refuse(id, -ENODEV, "%pISc is on %s, which has no RDMA device here%s",
-				 keel_printable(&source->addr), source->netdev->name,
-				 id->space == RDMA_PS_TCP ? "" : " for that port space");
+	if ((!gid || cm_attach(id, gid)) && !keel_addr_is_loopback(&source->addr))
+		return refuse_without_device(id, source);
 	id->domain.vrf = source->domain.vrf;
 	id->local.addr = source->addr;
 	id->local.scope = keel_addr_is_link_local(&source->addr) ? source->netdev->ifindex : 0;
+	cm_port_update(id);
 	return 0;
 }
 
@@ -54,11 +65,12 @@ static void unbind(struct keel_cm_id *id)
 	id->state = CM_IDLE;
 }
 
-static int bind(struct keel_cm_id *id, const struct keel_endpoint *local)
+int cm_bind(struct keel_cm_id *id, const struct keel_endpoint *local)
 {
 	struct keel_source source = { &id->owner, id->domain, local->scope, local->addr };
 	int err = 0;
 
+	lockdep_assert_held(&id->lock);
 	id->local = normalised(local);
 	id->resolution.step = KEEL_STEP_SOURCE;
 	if (!keel_addr_is_any(&local->addr)) {
@@ -76,67 +88,20 @@ static int bind(struct keel_cm_id *id, const struct keel_endpoint *local)
 	return 0;
 }
 
+/**
+ * keel_cm_bind() - give an id its address and port
+ * @id: an idle id
+ * @local: a wildcard leaves the device open, and the port 0 asks for any
+ *
+ * Return: 0 or a refusal.
+ */
 int keel_cm_bind(struct keel_cm_id *id, const struct keel_endpoint *local)
 {
 	keel_netdev_settle();
-	guard(mutex)(&cm_lock);
-	return id->state == CM_IDLE ? bind(id, local) : cm_refuse_state(id, "bind");
+	guard(cm_id)(id);
+	return id->state == CM_IDLE ? cm_bind(id, local) : cm_refuse_state(id, "bind");
 }
-
-/* An id that is not bound gets a port of its own on every IPv4 address. */
-static int start_listening(struct keel_cm_id *id)
-{
-	struct keel_endpoint any = {};
-	int err = 0;
-
-	guard(mutex)(&cm_lock);
-	ipv6_addr_set_v4mapped(htonl(INADDR_ANY), &any.addr);
-	if (id->state == CM_IDLE)
-		err = bind(id, &any);
-	else if (id->state != CM_BOUND && id->state != CM_LISTENING)
-		err = cm_refuse_state(id, "listen");
-	if (!err)
-		err = cm_port_monopolise(id);
-	if (err)
-		return err;
-	id->state = CM_LISTENING;
-	if (!id->memcg && !id->kernel_name)
-		id->memcg = get_mem_cgroup_from_mm(current->mm);
-	return 0;
-}
-
-static int try_to_hear(struct keel_cm_id *id)
-{
-	int err;
-
-	guard(mutex)(&cm_lock);
-	if (id->state != CM_LISTENING)
-		return cm_refuse_state(id, "listen");
-	err = cm_update_listener(id);
-	id->listen_pending = err == -EINPROGRESS;
-	if (err && !id->listen_pending) {
-		id->state = CM_BOUND;
-		cm_update_listener(id);
-	}
-	return err;
-}
-
-void cm_listen_settled(struct keel_cm_id *id)
-{
-	/* Pairs with the sleeper's barrier, so that it sees this or is woken. */
-	smp_store_mb(id->listen_pending, false);
-	wake_up_var(id);
-}
-
-/* A peer may be told to connect as soon as this returns, so it waits for a port to be mapped. */
-int keel_cm_listen(struct keel_cm_id *id)
-{
-	int err = start_listening(id);
-
-	while (!err && (err = try_to_hear(id)) == -EINPROGRESS)
-		err = wait_var_event_killable(id, !READ_ONCE(id->listen_pending));
-	return err;
-}
+EXPORT_SYMBOL_GPL(keel_cm_bind);
 
 /* For an id that has no address of its own yet. */
 static int choose_source(struct keel_cm_id *id)
@@ -167,11 +132,10 @@ static int choose_gids(struct keel_cm_id *id)
 
 		guard(rcu)();
 		gid = cm_get_any_gid(id, id->domain.vrf, NULL);
-		if (!gid)
+		if (!gid || cm_attach(id, gid))
 			return cm_refuse(id, -ENODEV,
 					 "there is no RDMA device here to reach %pISc by",
 					 keel_printable(&id->peer.addr));
-		cm_attach(id, gid);
 	}
 	if (id->peer.scope && id->peer.scope != path->sgid->ifindex)
 		return cm_refuse(id, -ENETUNREACH, "%pI6c is on interface %d, and the source on %d",
@@ -186,7 +150,7 @@ static int start_resolving(struct keel_cm_id *id)
 
 	if (keel_addr_is_any(&id->local.addr))
 		err = choose_source(id);
-	if (!err && hlist_unhashed(&id->port_node))
+	if (!err && !cm_has_port(id))
 		err = cm_port_take(id);
 	return err ?: choose_gids(id) ?: keel_resolution_start(&id->resolution);
 }
@@ -197,7 +161,7 @@ static enum keel_mtu path_mtu(const struct keel_path *path)
 
 	guard(rcu)();
 	netdev = rcu_dereference(path->sgid->netdev);
-	return netdev ? keel_netdev_mtu(netdev) : KEEL_MTU_1024;
+	return netdev ? keel_interface_mtu(path->sgid->port, netdev) : KEEL_MTU_1024;
 }
 
 /* Takes back what resolving chose, so that the id can try again, with any destination. */
@@ -215,6 +179,7 @@ static void undo_choices(struct keel_cm_id *id)
 	}
 	id->address_chosen = false;
 	id->state = CM_BOUND;
+	cm_port_update(id);
 }
 
 static void finish_resolving(struct keel_cm_id *id, int err)
@@ -231,9 +196,9 @@ static void finish_resolving(struct keel_cm_id *id, int err)
 		undo_choices(id);
 	} else {
 		id->state = CM_RESOLVED;
-		id->terms.mtu = path_mtu(cm_path(id));
+		id->agreed.mtu = path_mtu(cm_path(id));
 	}
-	cm_notify(id, &(struct keel_cm_event){
+	cm_queue_event(id, &(struct keel_cm_event){
 		.type = err ? KEEL_CM_ADDR_ERROR : KEEL_CM_ADDR_RESOLVED, .status = err,
 	});
 }
@@ -287,11 +252,12 @@ int keel_cm_resolve_addr(struct keel_cm_id *id, const struct keel_endpoint *loca
 	int err = 0;
 
 	keel_netdev_settle();
-	guard(mutex)(&cm_lock);
+	guard(cm_id)(id);
+	cm_await_delivery(id);
 	if (id->state != CM_IDLE && id->state != CM_BOUND)
 		return cm_refuse_state(id, "resolve");
 	if (local && id->state == CM_IDLE)
-		err = bind(id, local);
+		err = cm_bind(id, local);
 	if (!err)
 		err = check_families(id, peer);
 	if (err)
@@ -304,70 +270,29 @@ int keel_cm_resolve_addr(struct keel_cm_id *id, const struct keel_endpoint *loca
 	finish_resolving(id, start_resolving(id));
 	return 0;
 }
+EXPORT_SYMBOL_GPL(keel_cm_resolve_addr);
 
-/* Ethernet has no path to ask anybody for: the address was all of it. */
+/**
+ * keel_cm_resolve_route() - make an id ready to connect
+ * @id: an id whose address has been resolved
+ *
+ * Ethernet has no subnet administrator to ask for a path, so this only chooses the flow
+ * label and the traffic class.
+ *
+ * Return: a refusal, or 0 and then ROUTE_RESOLVED.
+ */
 int keel_cm_resolve_route(struct keel_cm_id *id)
 {
-	guard(mutex)(&cm_lock);
+	guard(cm_id)(id);
+	cm_await_delivery(id);
 	if (id->state != CM_RESOLVED)
 		return cm_refuse_state(id, "resolve a route");
 	cm_path(id)->dest.flow_label = get_random_u32_inclusive(1, ntohl(IPV6_FLOWLABEL_MASK));
+	if (!id->own_traffic_class && id->device->transport == &cm_roce_transport)
+		cm_path(id)->dest.traffic_class =
+			READ_ONCE(id->device->dev->port.default_traffic_class);
 	id->state = CM_ROUTED;
-	cm_notify(id, &(struct keel_cm_event){ .type = KEEL_CM_ROUTE_RESOLVED });
+	cm_queue_event(id, &(struct keel_cm_event){ .type = KEEL_CM_ROUTE_RESOLVED });
 	return 0;
 }
-
-void keel_cm_findings(struct keel_cm_id *id, struct keel_cm_findings *findings)
-{
-	const struct keel_resolution *resolution = &id->resolution;
-
-	guard(mutex)(&cm_lock);
-	*findings = (struct keel_cm_findings){
-		.step		= resolution->step,
-		.source		= id->tried.source,
-		.device_index	= id->tried.device_index,
-		.gid_index	= resolution->path.dest.sgid_index,
-		.kind		= resolution->path.kind,
-		.next_hop	= resolution->route.next_hop,
-	};
-	memcpy(findings->mac, resolution->path.dmac, ETH_ALEN);
-}
-
-/* Returns the interface on which to join. */
-static int describe_group(struct keel_cm_id *id, const struct in6_addr *group,
-			  struct keel_destination *dest)
-{
-	const struct keel_gid *sgid;
-
-	guard(mutex)(&cm_lock);
-	sgid = cm_path(id)->sgid;
-	if (id->qp_type != KEEL_QP_UD || !keel_addr_is_multicast(group))
-		return keel_refuse(-EINVAL, "joining needs a UD id and a multicast address");
-	if (!sgid || id->state == CM_LISTENING || id->state == CM_RESOLVING)
-		return keel_refuse(-EINVAL, "id %u cannot join before it has a device", id->index);
-	if (ipv6_addr_v4mapped(group) != ipv6_addr_v4mapped(&sgid->addr))
-		return keel_refuse(-EINVAL, "%pISc and %pISc are not of one family",
-				   keel_printable(&sgid->addr), keel_printable(group));
-
-	*dest = cm_destination(id);
-	dest->dgid = *group;
-	dest->hop_limit = IPV6_DEFAULT_HOPLIMIT;
-	return sgid->ifindex;
-}
-
-struct socket *keel_cm_join(struct keel_cm_id *id, const struct in6_addr *group, bool send_only,
-			    struct keel_destination *dest)
-{
-	int ifindex = describe_group(id, group, dest);
-
-	if (ifindex < 0)
-		return ERR_PTR(ifindex);
-	/* Outside cm_lock, as this waits for RTNL. The namespace stays while the client does. */
-	return send_only ? NULL : keel_group_join(id->domain.net, ifindex, group);
-}
-
-void keel_cm_leave(struct socket *membership)
-{
-	if (membership)
-		keel_group_leave(membership);
-}
+EXPORT_SYMBOL_GPL(keel_cm_resolve_route);

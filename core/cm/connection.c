@@ -2,7 +2,6 @@
 /* Drives an id through the state table, for its client, its peer and the clock. */
 
 #include "id.h"
-#include "verbs/verbs.h"
 
 /* Tries come soon at first, for a loss, and then slowly, for a peer that is busy. */
 #define FIRST_INTERVAL_MS	250
@@ -26,7 +25,7 @@ static void plan_next_try(struct keel_cm_id *id, unsigned int interval_ms)
 		       msecs_to_jiffies(interval_ms + get_random_u32_below(interval_ms / 4));
 }
 
-static void enter(struct keel_cm_id *id, enum cm_state state)
+static void enter_state(struct keel_cm_id *id, enum cm_state state)
 {
 	id->state = state;
 	id->entered = jiffies;
@@ -64,21 +63,22 @@ const struct cm_transition *cm_advance(struct keel_cm_id *id, enum cm_input inpu
 	const struct cm_transition *row = cm_transition_find(id->state, input);
 	static const struct cm_detail none;
 
+	lockdep_assert_held(&id->lock);
 	if (!row)
 		return NULL;
 	detail = detail ?: &none;
-	if (row->output != CM_SAY_NOTHING)
-		id->device->transport->say(id, row, detail);
+	if (row->output != CM_SEND_NOTHING)
+		id->device->transport->send(id, row, detail);
 	if (row->to != row->from) {
-		enter(id, row->to);
+		enter_state(id, row->to);
 		update_next_hop_watch(id, row);
 	} else if (input == CM_GOT_WAIT) {
 		extend_deadline(id, detail->wait_ms);
 	}
 
 	if (row->event != CM_NO_EVENT)
-		cm_notify(id, &(struct keel_cm_event){
-			.type = row->event, .status = detail->status, .offer = detail->offer,
+		cm_queue_event(id, &(struct keel_cm_event){
+			.type = row->event, .status = detail->status, .param = detail->param,
 			.dest = cm_destination(id),
 		});
 	return row;
@@ -105,39 +105,26 @@ void cm_connection_tick(struct keel_cm_id *id)
 		time_out(id);
 	} else if (info->repeats && time_after_eq(jiffies, id->next_try)) {
 		plan_next_try(id, min(id->interval_ms * 2, LAST_INTERVAL_MS));
-		id->device->transport->repeat(id);
+		id->device->transport->retry(id);
 	}
 
-	if (!id->handler && !cm_states[id->state].timeout_ms)
-		cm_id_free(id);
+	if (!id->has_client && !cm_states[id->state].timeout_ms)
+		cm_id_release(id);
 	else
 		set_alarm(id);
 }
 
-/* For a transport that has spawned and filled in @id. A failure frees it without a word. */
-int cm_offer_request(struct keel_cm_id *listener, struct keel_cm_id *id,
-		     const struct keel_cm_offer *offer)
-{
-	struct keel_cm_event event = { .type = KEEL_CM_REQUEST, .offer = *offer, .new_id = id };
-	int err;
-
-	id->state = id->qp_type == KEEL_QP_UD ? CM_LOOKUP_RECEIVED : CM_REQUEST_RECEIVED;
-	err = cm_notify(listener, &event);
-	if (err)
-		cm_id_free(id);
-	return err;
-}
-
-static int check_offer(struct keel_cm_id *id, enum cm_output output,
-		       const struct keel_cm_offer *offer)
+static int check_param(struct keel_cm_id *id, enum cm_output output,
+		       const struct keel_conn_param *param)
 {
 	unsigned int room = id->device->transport->data_room(id, output);
-	u32 reads = id->device->dev->attr.max_reads;
+	u32 reads = id->device->dev->attr.max_rd_atomic;
 
-	if (offer->data_length > room)
+	if (param->private_data_len > room)
 		return keel_refuse(-EINVAL, "%u bytes of private data are given, and %u fit",
-				   offer->data_length, room);
-	if (id->qp_type != KEEL_QP_UD && max(offer->max_reads, offer->max_peer_reads) > reads)
+				   param->private_data_len, room);
+	if (id->qp_type != KEEL_QP_UD &&
+	    max(param->initiator_depth, param->responder_resources) > reads)
 		return keel_refuse(-EINVAL,
 				   "initiator_depth and responder_resources are at most %u", reads);
 	return 0;
@@ -147,73 +134,106 @@ static int request(struct keel_cm_id *id, enum cm_input input, const char *actio
 		   const struct cm_detail *detail)
 {
 	const struct cm_transition *row = cm_transition_find(id->state, input);
-	int err = row ? check_offer(id, row->output, &detail->offer) : cm_refuse_state(id, action);
+	int err = row ? check_param(id, row->output, &detail->param) : cm_refuse_state(id, action);
 
-	if (!err && (row->output == CM_SAY_REQUEST || row->output == CM_SAY_REPLY))
-		err = id->device->transport->begin(id, &detail->offer);
+	if (!err && (row->output == CM_SEND_REQUEST || row->output == CM_SEND_REPLY))
+		err = id->device->transport->begin(id, &detail->param);
 	if (!err)
 		cm_advance(id, input, detail);
 	return err;
 }
 
-int keel_cm_connect(struct keel_cm_id *id, const struct keel_cm_offer *offer)
+/**
+ * keel_cm_connect() - ask the peer for a connection, or for the QP of a datagram service
+ * @id: an id whose route has been resolved
+ * @param: its qpn is that of a QP in INIT
+ *
+ * Return: a refusal, or 0 and then an event. On success that is RESPONSE for a connection
+ * over RoCE, and otherwise ESTABLISHED.
+ */
+int keel_cm_connect(struct keel_cm_id *id, const struct keel_conn_param *param)
 {
-	guard(mutex)(&cm_lock);
+	guard(cm_id)(id);
 	if (id->state == CM_ROUTED && cm_path(id)->kind == KEEL_PATH_MULTICAST)
 		return keel_refuse(-EINVAL, "%pISc is a multicast group, which is joined instead",
 				   keel_printable(&id->peer.addr));
 	return request(id, id->qp_type == KEEL_QP_UD ? CM_LOOK_UP : CM_CONNECT, "connect",
-		       &(struct cm_detail){ .offer = *offer });
+		       &(struct cm_detail){ .param = *param });
 }
+EXPORT_SYMBOL_GPL(keel_cm_connect);
 
-/* A request is accepted with an offer, and a response with none. */
-int keel_cm_accept(struct keel_cm_id *id, const struct keel_cm_offer *offer)
+/**
+ * keel_cm_accept() - agree to a request or a response, after keel_cm_ready_qp()
+ * @id: the new id of a request, or an id that has had RESPONSE
+ * @param: our side's, for a request; NULL for a response
+ *
+ * Return: 0 or a refusal. After a response the connection is up at once, and no event
+ * says so. After a request, ESTABLISHED follows.
+ */
+int keel_cm_accept(struct keel_cm_id *id, const struct keel_conn_param *param)
 {
-	guard(mutex)(&cm_lock);
-	if (id->passive && !offer)
+	guard(cm_id)(id);
+	if (id->passive && !param)
 		return keel_refuse(-EINVAL, "accepting a request needs its parameters");
 	return request(id, CM_ACCEPT, "accept", &(struct cm_detail){
-		.offer = id->passive ? *offer : (struct keel_cm_offer){},
+		.param = id->passive ? *param : (struct keel_conn_param){},
 	});
 }
+EXPORT_SYMBOL_GPL(keel_cm_accept);
 
+/**
+ * keel_cm_reject() - refuse a request or a response
+ * @id: as for keel_cm_accept()
+ * @reason: what a RoCE peer gets as the status, usually KEEL_CM_REJECT_CONSUMER
+ * @data: private data for the peer
+ * @length: of @data
+ *
+ * Return: 0 or a refusal.
+ */
 int keel_cm_reject(struct keel_cm_id *id, u16 reason, const void *data, u8 length)
 {
-	guard(mutex)(&cm_lock);
+	guard(cm_id)(id);
 	return request(id, CM_REJECT, "reject", &(struct cm_detail){
-		.offer = { data, length }, .status = reason,
+		.param = { data, length }, .status = reason,
 	});
 }
+EXPORT_SYMBOL_GPL(keel_cm_reject);
 
-/* The QP has received something, so the peer is ready even if its word of that was lost. */
+/**
+ * keel_cm_established() - report that an accepted connection's QP has received something
+ * @id: the id
+ *
+ * The peer is then known to be ready, even if its RTU message was lost.
+ *
+ * Return: 0 and then ESTABLISHED, -EISCONN if that has come already, or a refusal.
+ */
 int keel_cm_established(struct keel_cm_id *id)
 {
-	guard(mutex)(&cm_lock);
+	guard(cm_id)(id);
 	if (id->state == CM_ESTABLISHED)
 		return -EISCONN;
 	return cm_advance(id, CM_NOTICE_TRAFFIC, NULL) ? 0 : cm_refuse_state(id, "be established");
 }
+EXPORT_SYMBOL_GPL(keel_cm_established);
 
-/* Both sides call this, in any order, so it is no error to find the work done. */
+/**
+ * keel_cm_disconnect() - end a connection, with DISCONNECTED on both sides
+ * @id: an id that has connected or been accepted
+ *
+ * Both sides call this, in any order, so it is no error to find the work done. On RoCE
+ * the QP stays as it is, and keel_qp_drain() flushes it.
+ *
+ * Return: 0 or a refusal.
+ */
 int keel_cm_disconnect(struct keel_cm_id *id)
 {
-	guard(mutex)(&cm_lock);
+	guard(cm_id)(id);
+	/* Programs disconnect all their ids when they end, and on RoCE a listener lets them. */
+	if (id->state == CM_LISTENING && id->device && id->device->transport == &cm_roce_transport)
+		return 0;
 	if (id->state < CM_REQUEST_SENT || id->state == CM_REMOVED)
 		return cm_refuse_state(id, "disconnect");
 	cm_advance(id, CM_DISCONNECT, NULL);
 	return 0;
 }
-
-/* What keel_qp_modify() needs to move the id's QP to @state, which is INIT, RTR or RTS. */
-int keel_cm_qp_attr(struct keel_cm_id *id, enum keel_qp_state state, struct keel_qp_attr *attr,
-		    u32 *mask)
-{
-	guard(mutex)(&cm_lock);
-	if (state < KEEL_QP_INIT || state > KEEL_QP_RTS)
-		return keel_refuse(-EINVAL, "an id has no attributes for %s",
-				   keel_qp_state_name(state));
-	if (!id->device)
-		return cm_refuse_state(id, "describe a QP without a device");
-	*attr = (struct keel_qp_attr){ .state = state };
-	return id->device->transport->qp_attr(id, attr, mask);
-}
+EXPORT_SYMBOL_GPL(keel_cm_disconnect);

@@ -18,6 +18,7 @@
 #include <net/ndisc.h>
 #include <net/netevent.h>
 
+#include "base/stacking.h"
 #include "id.h"
 
 /* Nothing is sent while an entry is reachable, so the table's own timers set the rate of probes. */
@@ -33,7 +34,11 @@ struct cm_next_hop {
 	bool same_host;			/* another interface has @addr, so there is no neighbour */
 };
 
-/* The table is changed under both cm_lock and hops_lock, and read under either. */
+/*
+ * The mutex guards each hop's ids and their next_hop_mac, and nests inside an id's. The table
+ * is changed under both locks and read under either, as neighbours change in softirqs.
+ */
+static DEFINE_MUTEX(hops_mutex);
 static DEFINE_SPINLOCK(hops_lock);
 static DEFINE_HASHTABLE(hops, 10);	/* by address */
 static LIST_HEAD(changed_hops);		/* under hops_lock */
@@ -42,6 +47,14 @@ static void cm_next_hop_check_work(struct work_struct *work);
 static void cm_next_hop_refresh_work(struct work_struct *work);
 static DECLARE_WORK(check_work, cm_next_hop_check_work);
 static DECLARE_DELAYED_WORK(refresh_work, cm_next_hop_refresh_work);
+
+/* Under RCU. Where the neighbour is, or NULL while the GID is away. */
+static struct net_device *link_of(const struct cm_next_hop *hop)
+{
+	struct net_device *netdev = rcu_dereference(hop->sgid->netdev);
+
+	return netdev ? keel_port_link(hop->sgid->port, netdev) : NULL;
+}
 
 /* Under RCU. */
 static void read_neighbour_mac(const struct cm_next_hop *hop, struct net_device *netdev, u8 *mac)
@@ -65,7 +78,7 @@ static void read_mac(const struct cm_next_hop *hop, u8 *mac)
 
 	eth_zero_addr(mac);
 	guard(rcu)();
-	netdev = rcu_dereference(hop->sgid->netdev);
+	netdev = link_of(hop);
 	if (!netdev)
 		return;
 	if (!hop->same_host) {
@@ -83,6 +96,7 @@ static struct cm_next_hop *get_hop(struct keel_gid *sgid, const struct in6_addr 
 {
 	struct cm_next_hop *hop;
 
+	lockdep_assert_held(&hops_mutex);
 	hash_for_each_possible(hops, hop, node, ipv6_addr_hash(addr)) {
 		if (hop->sgid == sgid && hop->same_host == same_host &&
 		    ipv6_addr_equal(&hop->addr, addr))
@@ -104,16 +118,8 @@ static struct cm_next_hop *get_hop(struct keel_gid *sgid, const struct in6_addr 
 
 static bool find_route(struct keel_cm_id *id, struct keel_route *route)
 {
-	const struct keel_path *path = cm_path(id);
-
 	guard(rcu)();
-	*route = (struct keel_route){
-		.asker	= &id->owner,
-		.quiet	= true,
-		.netdev	= rcu_dereference(path->sgid->netdev),
-		.src	= path->sgid->addr,
-		.dst	= path->dest.dgid,
-	};
+	*route = keel_route_of(cm_path(id), &id->owner, true);
 	return route->netdev && !keel_route_find(route);
 }
 
@@ -126,21 +132,31 @@ void cm_next_hop_watch(struct keel_cm_id *id)
 	struct keel_route route;
 	bool same_host;
 
-	lockdep_assert_held(&cm_lock);
+	lockdep_assert_held(&id->lock);
 	if (id->next_hop || id->device->dev->attr.follows_paths || !find_route(id, &route))
 		return;
 	same_host = route.kind == KEEL_PATH_SAME_HOST;
 	if (route.has_mac && !same_host)
 		return;
 
+	guard(mutex)(&hops_mutex);
 	id->next_hop = get_hop(cm_path(id)->sgid, same_host ? &route.dst : &route.next_hop,
 			       same_host);
 	list_add_tail(&id->next_hop_node, &id->next_hop->ids);
 	read_mac(id->next_hop, id->next_hop_mac);
 }
 
-static void free_hop_if_unused(struct cm_next_hop *hop)
+void cm_next_hop_unwatch(struct keel_cm_id *id)
 {
+	struct cm_next_hop *hop = id->next_hop;
+
+	lockdep_assert_held(&id->lock);
+	if (!hop)
+		return;
+	id->next_hop = NULL;
+
+	guard(mutex)(&hops_mutex);
+	list_del(&id->next_hop_node);
 	if (!list_empty(&hop->ids))
 		return;
 	scoped_guard(spinlock_bh, &hops_lock) {
@@ -150,41 +166,47 @@ static void free_hop_if_unused(struct cm_next_hop *hop)
 	kfree(hop);
 }
 
-void cm_next_hop_unwatch(struct keel_cm_id *id)
+static bool has_moved(struct keel_cm_id *id, const u8 *mac)
 {
-	lockdep_assert_held(&cm_lock);
-	if (!id->next_hop)
-		return;
-	list_del(&id->next_hop_node);
-	free_hop_if_unused(id->next_hop);
-	id->next_hop = NULL;
+	lockdep_assert_held(&hops_mutex);
+	if (is_zero_ether_addr(id->next_hop_mac))
+		ether_addr_copy(id->next_hop_mac, mac);
+	return !is_zero_ether_addr(mac) && !ether_addr_equal(id->next_hop_mac, mac);
 }
 
-/* An id is told once. This may free @hop. */
-static void check_ids(struct cm_next_hop *hop)
+/* For the id's work item. An id is told once. */
+void cm_next_hop_check(struct keel_cm_id *id)
 {
 	struct keel_cm_event event = { .type = KEEL_CM_UNREACHABLE };
-	struct keel_cm_id *id, *next;
 	u8 mac[ETH_ALEN] __aligned(2);
 
-	lockdep_assert_held(&cm_lock);
-	read_mac(hop, mac);
-	if (is_zero_ether_addr(mac))
+	lockdep_assert_held(&id->lock);
+	if (!id->next_hop)
 		return;
-	list_for_each_entry_safe(id, next, &hop->ids, next_hop_node) {
-		if (is_zero_ether_addr(id->next_hop_mac))
-			ether_addr_copy(id->next_hop_mac, mac);
-		if (ether_addr_equal(id->next_hop_mac, mac))
-			continue;
-		event.status = cm_refuse(id, -ETIMEDOUT,
-					 "id %u: %pISc has moved from %pM to %pM, and %s cannot follow",
-					 id->index, keel_printable(&hop->addr), id->next_hop_mac,
-					 mac, id->device->dev->name);
-		list_del(&id->next_hop_node);
-		id->next_hop = NULL;
-		cm_notify(id, &event);
+	read_mac(id->next_hop, mac);
+	scoped_guard(mutex, &hops_mutex) {
+		if (!has_moved(id, mac))
+			return;
 	}
-	free_hop_if_unused(hop);
+	event.status = cm_refuse(id, -ETIMEDOUT,
+				 "id %u: %pISc has moved from %pM to %pM, and %s cannot follow",
+				 id->index, keel_printable(&id->next_hop->addr), id->next_hop_mac,
+				 mac, id->device->dev->name);
+	cm_next_hop_unwatch(id);
+	cm_queue_event(id, &event);
+}
+
+/* An id cannot be locked from here, so each that is concerned checks for itself. */
+static void wake_moved_ids(struct cm_next_hop *hop)
+{
+	u8 mac[ETH_ALEN] __aligned(2);
+	struct keel_cm_id *id;
+
+	read_mac(hop, mac);
+	list_for_each_entry(id, &hop->ids, next_hop_node) {
+		if (has_moved(id, mac))
+			cm_wake_at(id, jiffies);
+	}
 }
 
 static struct cm_next_hop *take_changed_hop(void)
@@ -198,16 +220,16 @@ static struct cm_next_hop *take_changed_hop(void)
 	return hop;
 }
 
-/* One at a time, so that a flood of ARP packets cannot keep cm_lock from others. */
+/* One at a time, so that a flood of ARP packets cannot keep the mutex from others. */
 static void cm_next_hop_check_work(struct work_struct *work)
 {
 	struct cm_next_hop *hop;
 
-	guard(mutex)(&cm_lock);
+	guard(mutex)(&hops_mutex);
 	hop = take_changed_hop();
 	if (!hop)
 		return;
-	check_ids(hop);
+	wake_moved_ids(hop);
 	queue_work(cm_workqueue, work);
 }
 
@@ -222,7 +244,7 @@ static void use_neighbour(const struct cm_next_hop *hop)
 	struct neighbour *neigh;
 
 	guard(rcu)();
-	netdev = rcu_dereference(hop->sgid->netdev);
+	netdev = link_of(hop);
 	if (!netdev || !netif_running(netdev) || !netif_carrier_ok(netdev) ||
 	    atomic_read(&table->gc_entries) >= READ_ONCE(table->gc_thresh2))
 		return;
@@ -239,10 +261,10 @@ static void cm_next_hop_refresh_work(struct work_struct *work)
 	struct hlist_node *next;
 	unsigned int bucket;
 
-	guard(mutex)(&cm_lock);
+	guard(mutex)(&hops_mutex);
 	hash_for_each_safe(hops, bucket, next, hop, node) {
 		if (hop->same_host)
-			check_ids(hop);
+			wake_moved_ids(hop);
 		else
 			use_neighbour(hop);
 		cond_resched();
@@ -266,10 +288,11 @@ static int cm_next_hop_netevent(struct notifier_block *block, unsigned long even
 	else
 		return NOTIFY_DONE;
 
+	guard(rcu)();
 	guard(spinlock_bh)(&hops_lock);
 	hash_for_each_possible(hops, hop, node, ipv6_addr_hash(&addr)) {
-		if (rcu_access_pointer(hop->sgid->netdev) == neigh->dev &&
-		    ipv6_addr_equal(&hop->addr, &addr) && list_empty(&hop->changed_node)) {
+		if (ipv6_addr_equal(&hop->addr, &addr) && link_of(hop) == neigh->dev &&
+		    list_empty(&hop->changed_node)) {
 			list_add_tail(&hop->changed_node, &changed_hops);
 			queue_work(cm_workqueue, &check_work);
 		}

@@ -39,9 +39,9 @@ EXPORT_SYMBOL_IF_KUNIT(cm_states);
 #define KEEL_CM_NONE CM_NO_EVENT
 
 #define ROW(from, input, to, output, event) \
-	{ CM_##from, CM_##input, CM_##to, CM_SAY_##output, KEEL_CM_##event }
+	{ CM_##from, CM_##input, CM_##to, CM_SEND_##output, KEEL_CM_##event }
 #define ECHO(state, input, output) \
-	{ CM_##state, CM_##input, CM_##state, CM_SAY_##output, CM_NO_EVENT, true }
+	{ CM_##state, CM_##input, CM_##state, CM_SEND_##output, CM_NO_EVENT, true }
 
 /* A client's input that has no row is refused, and a peer's is dropped. */
 static const struct cm_transition transitions[] = {
@@ -69,6 +69,7 @@ static const struct cm_transition transitions[] = {
 	ROW(REPLY_SENT,		GOT_READY,	ESTABLISHED,	NOTHING,	ESTABLISHED),
 	ROW(REPLY_SENT,		NOTICE_TRAFFIC,	ESTABLISHED,	NOTHING,	ESTABLISHED),
 	ROW(REPLY_SENT,		GOT_REJECT,	CLOSED,		NOTHING,	REJECTED),
+	ROW(REPLY_SENT,		REJECT,		ANSWERED,	REJECT,		NONE),
 	ROW(REPLY_SENT,		DISCONNECT,	DISCONNECT_SENT, DISCONNECT,	NONE),
 	ROW(REPLY_SENT,		TIME_OUT,	ANSWERED,	REJECT,		UNREACHABLE),
 	ROW(REPLY_SENT,		CLOSE,		ANSWERED,	REJECT,		NONE),

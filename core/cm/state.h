@@ -3,7 +3,7 @@
 #ifndef _KEEL_CM_STATE_H
 #define _KEEL_CM_STATE_H
 
-#include "cm.h"
+#include <keel/cm.h>
 
 enum cm_state {
 	CM_IDLE,
@@ -40,14 +40,14 @@ enum cm_input {
 	CM_CLOSE,
 	/* From the clock. */
 	CM_TIME_OUT,
-	/* From the peer. */
-	CM_GOT_REQUEST,
-	CM_GOT_WAIT,
-	CM_GOT_REPLY,
-	CM_GOT_READY,
-	CM_GOT_REJECT,
-	CM_GOT_DISCONNECT,
-	CM_GOT_DISCONNECTED,
+	/* From the peer, with the InfiniBand CM's names. */
+	CM_GOT_REQUEST,			/* REQ or SIDR_REQ */
+	CM_GOT_WAIT,			/* MRA */
+	CM_GOT_REPLY,			/* REP or SIDR_REP */
+	CM_GOT_READY,			/* RTU */
+	CM_GOT_REJECT,			/* REJ */
+	CM_GOT_DISCONNECT,		/* DREQ */
+	CM_GOT_DISCONNECTED,		/* DREP */
 	/* From a transport that has connections of its own, and needs no time-wait. */
 	CM_STREAM_UP,
 	CM_STREAM_DOWN,
@@ -56,15 +56,15 @@ enum cm_input {
 };
 
 enum cm_output {
-	CM_SAY_NOTHING,
-	CM_SAY_REQUEST,
-	CM_SAY_WAIT,
-	CM_SAY_REPLY,
-	CM_SAY_READY,
-	CM_SAY_REJECT,
-	CM_SAY_DISCONNECT,
-	CM_SAY_DISCONNECTED,
-	CM_SAY_AGAIN,			/* the last that was neither a wait nor an echo */
+	CM_SEND_NOTHING,
+	CM_SEND_REQUEST,
+	CM_SEND_WAIT,
+	CM_SEND_REPLY,
+	CM_SEND_READY,
+	CM_SEND_REJECT,
+	CM_SEND_DISCONNECT,
+	CM_SEND_DISCONNECTED,
+	CM_SEND_AGAIN,			/* the last that was neither a wait nor an echo */
 };
 
 #define CM_NO_EVENT U8_MAX
@@ -75,13 +75,13 @@ struct cm_transition {
 	u8 to;
 	u8 output;
 	u8 event;			/* enum keel_cm_event_type */
-	bool duplicate;			/* the peer has said this before */
+	bool duplicate;			/* the peer has sent this before */
 };
 
 struct cm_state_info {
 	const char *name;
 	u8 listed_as;			/* by the rdma tool */
-	bool repeats;			/* says its output again until it times out */
+	bool repeats;			/* sends its output again until it times out */
 	unsigned int timeout_ms;	/* 0 for never */
 };
 

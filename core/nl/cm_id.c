@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The connection manager's ids in "rdma resource". */
 
-#include "cm/cm.h"
+#include "cm/user.h"
 #include "resource.h"
 
 int keel_nl_put_endpoint(struct sk_buff *skb, int type, const struct keel_endpoint *endpoint)
@@ -42,7 +42,8 @@ static pid_t next_visible(struct keel_device *dev, unsigned long *index, struct 
 	return -1;
 }
 
-static int put_next(struct nldev_request *request, unsigned long *index, unsigned long last)
+static int nldev_put_next_cm_id(struct nldev_request *request, unsigned long *index,
+				unsigned long last)
 {
 	struct keel_cm_listing id;
 	pid_t pid;
@@ -51,12 +52,13 @@ static int put_next(struct nldev_request *request, unsigned long *index, unsigne
 	for (; (pid = next_visible(request->dev, index, &id)) >= 0 && *index <= last; ++*index) {
 		if (id.info.has_device || !request->attr[RDMA_NLDEV_ATTR_PORT_INDEX])
 			return put_id(request->reply, &id) ?:
-			       nldev_put_identity(request, *index, pid, id.kernel_name);
+			       nldev_put_identity(request, *index, pid,
+						  *id.kernel_name ? id.kernel_name : NULL);
 	}
 	return NLDEV_NOTHING;
 }
 
-static u64 count(struct keel_device *dev, const struct nldev_resource *resource)
+static u64 nldev_count_cm_ids(struct keel_device *dev, const struct nldev_resource *resource)
 {
 	struct keel_cm_listing id;
 	u64 total = 0;
@@ -69,5 +71,6 @@ static u64 count(struct keel_device *dev, const struct nldev_resource *resource)
 }
 
 const struct nldev_resource nldev_cm_ids = {
-	"cm_id", NLDEV_ATTRS(CM_ID, CM_IDN), .put_next = put_next, .count = count,
+	"cm_id", NLDEV_ATTRS(CM_ID, CM_IDN),
+	.put_next = nldev_put_next_cm_id, .count = nldev_count_cm_ids,
 };

@@ -8,6 +8,12 @@
 #include "nldev.h"
 #include "verbs/verbs.h"
 
+/* udev gives a card a name that says where it sits, unless a user has chosen the one it has. */
+static u8 name_assign_type(const struct keel_device *dev)
+{
+	return dev->link_type ? RDMA_NAME_ASSIGN_TYPE_USER : RDMA_NAME_ASSIGN_TYPE_UNKNOWN;
+}
+
 int nldev_get_device(struct nldev_request *request)
 {
 	const struct keel_device *dev = request->dev;
@@ -26,7 +32,7 @@ int nldev_get_device(struct nldev_request *request)
 	       nldev_put_u64(skb, RDMA_NLDEV_ATTR_SYS_IMAGE_GUID, guid) ?:
 	       nla_put_u8(skb, RDMA_NLDEV_ATTR_DEV_NODE_TYPE, protocol->node_type) ?:
 	       nla_put_u8(skb, RDMA_NLDEV_ATTR_DEV_DIM, false) ?:
-	       nla_put_u8(skb, RDMA_NLDEV_ATTR_NAME_ASSIGN_TYPE, RDMA_NAME_ASSIGN_TYPE_USER) ?:
+	       nla_put_u8(skb, RDMA_NLDEV_ATTR_NAME_ASSIGN_TYPE, name_assign_type(dev)) ?:
 	       nla_put_string(skb, RDMA_NLDEV_ATTR_DEV_PROTOCOL, protocol->name);
 }
 
@@ -93,8 +99,8 @@ int nldev_get_chardev(struct nldev_request *request)
 
 	if (!type)
 		return keel_refuse(-EINVAL, "the request names no type of character device");
-	err = keel_clients_chardev(dev, nla_data(type), &chardev);
-	if (!err && dev)
+	err = keel_subsystems_chardev(dev, nla_data(type), &chardev);
+	if (!err && dev && !nla_strcmp(type, "uverbs"))
 		err = nla_put_u32(skb, RDMA_NLDEV_ATTR_UVERBS_DRIVER_ID, dev->ops->driver_id);
 	return err ?:
 	       nldev_put_u64(skb, RDMA_NLDEV_ATTR_CHARDEV, huge_encode_dev(chardev.number)) ?:

@@ -5,35 +5,6 @@
 #include "nl.h"
 #include "nldev.h"
 
-/* Starts a record of a dump. Even if there is no room, keel_genl_end() follows. */
-void *keel_genl_begin(struct sk_buff *skb, struct netlink_callback *callback)
-{
-	const struct genl_info *request = genl_info_dump(callback);
-
-	return genlmsg_put(skb, NETLINK_CB(callback->skb).portid, callback->nlh->nlmsg_seq,
-			   request->family, NLM_F_MULTI, request->genlhdr->cmd);
-}
-
-/* A record that has overflowed is taken back, and comes first in the next buffer. */
-int keel_genl_end(struct sk_buff *skb, void *record, bool overflowed)
-{
-	if (overflowed) {
-		genlmsg_cancel(skb, record);
-		return -EMSGSIZE;
-	}
-	genlmsg_end(skb, record);
-	return 0;
-}
-
-/* The pid is left out if the reader cannot see it. */
-int keel_genl_put_owner(struct sk_buff *skb, const struct keel_owner *owner)
-{
-	pid_t pid = keel_nl_visible_pid(owner);
-
-	return (pid > 0 ? nla_put_u32(skb, KEEL_ATTR_PID, pid) : 0) ?:
-	       nla_put_u32(skb, KEEL_ATTR_UID, from_kuid_munged(current_user_ns(), owner->uid));
-}
-
 static const struct nla_policy resolve_policy[] = {
 	[KEEL_ATTR_SOURCE]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),
 	[KEEL_ATTR_DESTINATION]	= NLA_POLICY_EXACT_LEN(sizeof(struct in6_addr)),

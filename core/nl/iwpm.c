@@ -51,8 +51,8 @@ static int finish_message(const struct keel_portmap_daemon *daemon, struct sk_bu
 	return nlmsg_unicast(keel_nl_socket(daemon->net), skb, daemon->portid);
 }
 
-static int send_request(const struct keel_portmap_daemon *daemon,
-			const struct keel_portmap_request *request)
+static int iwpm_send_request(const struct keel_portmap_daemon *daemon,
+			     const struct keel_portmap_request *request)
 {
 	bool replay = request->op == RDMA_NL_IWPM_MAPINFO;
 	struct sk_buff *skb = start_op(request->op, request->sequence);
@@ -104,7 +104,7 @@ static int agree_on_version(struct message *message)
 	return 0;
 }
 
-static int take_hello(struct message *message)
+static int iwpm_receive_hello(struct message *message)
 {
 	int err = agree_on_version(message);
 	struct sk_buff *skb;
@@ -118,7 +118,7 @@ static int take_hello(struct message *message)
 }
 
 /* Every daemon asks for the mappings when it starts. It reads in order, so nothing waits. */
-static int take_daemon(struct message *message)
+static int iwpm_receive_mapinfo(struct message *message)
 {
 	u32 count;
 	int err;
@@ -132,12 +132,12 @@ static int take_daemon(struct message *message)
 	return count ? end_replay(&message->sender, count) : 0;
 }
 
-static int take_receipt(struct message *message)
+static int iwpm_receive_ack(struct message *message)
 {
 	return 0;
 }
 
-static int take_answer(struct message *message)
+static int iwpm_receive_mapping(struct message *message)
 {
 	bool alone = message->op == RDMA_NL_IWPM_HANDLE_ERR;
 
@@ -145,7 +145,7 @@ static int take_answer(struct message *message)
 				   alone ? NULL : &message->addresses, message->code);
 }
 
-static int take_remote_info(struct message *message)
+static int iwpm_receive_remote_info(struct message *message)
 {
 	if (message->code)
 		return keel_refuse(-EINVAL, "a peer's address comes with error %u", message->code);
@@ -155,17 +155,19 @@ static int take_remote_info(struct message *message)
 #define CONNECTION { NUMBER, LOCAL, PEER, MAPPED_LOCAL, MAPPED_PEER, SHORT }
 
 static const struct form {
-	int (*take)(struct message *message);
+	int (*receive)(struct message *message);
 	u8 fields[MAX_ATTRS];
 } forms[] = {
-	[RDMA_NL_IWPM_HELLO]		= { take_hello, { SHORT } },
-	[RDMA_NL_IWPM_MAPINFO]		= { take_daemon, { TEXT, SHORT } },
-	[RDMA_NL_IWPM_REG_PID]		= { take_receipt, { NUMBER, TEXT, TEXT, SHORT, SHORT } },
-	[RDMA_NL_IWPM_MAPINFO_NUM]	= { take_receipt, { NUMBER, NUMBER, NUMBER } },
-	[RDMA_NL_IWPM_ADD_MAPPING]	= { take_answer, { NUMBER, LOCAL, MAPPED_LOCAL, SHORT } },
-	[RDMA_NL_IWPM_QUERY_MAPPING]	= { take_answer, CONNECTION },
-	[RDMA_NL_IWPM_HANDLE_ERR]	= { take_answer, { NUMBER, SHORT } },
-	[RDMA_NL_IWPM_REMOTE_INFO]	= { take_remote_info, CONNECTION },
+	[RDMA_NL_IWPM_HELLO]		= { iwpm_receive_hello, { SHORT } },
+	[RDMA_NL_IWPM_MAPINFO]		= { iwpm_receive_mapinfo, { TEXT, SHORT } },
+	[RDMA_NL_IWPM_REG_PID]		= { iwpm_receive_ack,
+					    { NUMBER, TEXT, TEXT, SHORT, SHORT } },
+	[RDMA_NL_IWPM_MAPINFO_NUM]	= { iwpm_receive_ack, { NUMBER, NUMBER, NUMBER } },
+	[RDMA_NL_IWPM_ADD_MAPPING]	= { iwpm_receive_mapping,
+					    { NUMBER, LOCAL, MAPPED_LOCAL, SHORT } },
+	[RDMA_NL_IWPM_QUERY_MAPPING]	= { iwpm_receive_mapping, CONNECTION },
+	[RDMA_NL_IWPM_HANDLE_ERR]	= { iwpm_receive_mapping, { NUMBER, SHORT } },
+	[RDMA_NL_IWPM_REMOTE_INFO]	= { iwpm_receive_remote_info, CONNECTION },
 };
 
 static bool read_endpoint(const struct nlattr *attr, struct keel_endpoint *endpoint)
@@ -235,20 +237,20 @@ int iwpm_receive(struct sk_buff *skb, struct nlmsghdr *header)
 {
 	unsigned int op = RDMA_NL_GET_OP(header->nlmsg_type);
 	struct message message = {
-		{ sock_net(skb->sk), NETLINK_CB(skb).portid, .send = send_request }, op
+		{ sock_net(skb->sk), NETLINK_CB(skb).portid, .send = iwpm_send_request }, op
 	};
 	const struct form *form;
 
 	if (!netlink_net_capable(skb, CAP_NET_ADMIN))
 		return keel_refuse(-EPERM, "speaking for the port mapper needs CAP_NET_ADMIN");
 	form = op < ARRAY_SIZE(forms) ? &forms[array_index_nospec(op, ARRAY_SIZE(forms))] : NULL;
-	if (!form || !form->take)
+	if (!form || !form->receive)
 		return keel_refuse(-EOPNOTSUPP, "the port mapper has no message %u", op);
-	return decode(form, header, &message) ?: form->take(&message);
+	return decode(form, header, &message) ?: form->receive(&message);
 }
 
 /* So that nobody waits for a daemon that has died, or writes to the next holder of its portid. */
-static int on_netlink_event(struct notifier_block *block, unsigned long event, void *data)
+static int iwpm_netlink_event(struct notifier_block *block, unsigned long event, void *data)
 {
 	const struct netlink_notify *socket = data;
 
@@ -257,7 +259,7 @@ static int on_netlink_event(struct notifier_block *block, unsigned long event, v
 	return NOTIFY_DONE;
 }
 
-static struct notifier_block netlink_notifier = { .notifier_call = on_netlink_event };
+static struct notifier_block netlink_notifier = { .notifier_call = iwpm_netlink_event };
 
 int __init keel_iwpm_init(void)
 {

@@ -21,7 +21,7 @@ static bool sees(const struct net *net, const struct keel_job *job)
 	return net_eq(net, &init_net) || net->net_cookie == job->net_cookie;
 }
 
-static u64 count_jobs(struct keel_device *dev, const struct nldev_resource *resource)
+static u64 nldev_count_jobs(struct keel_device *dev, const struct nldev_resource *resource)
 {
 	unsigned long serial = 0;
 	struct keel_job *job;
@@ -35,7 +35,7 @@ static u64 count_jobs(struct keel_device *dev, const struct nldev_resource *reso
 	return total;
 }
 
-const struct nldev_resource nldev_jobs = { "job", .count = count_jobs };
+const struct nldev_resource nldev_jobs = { "job", .count = nldev_count_jobs };
 
 static int put_job(struct sk_buff *skb, const struct keel_job *job)
 {
@@ -136,8 +136,8 @@ static int put_address(struct sk_buff *skb, const struct keel_job *job, u32 inde
 	       nla_put(skb, KEEL_ATTR_MAC, ETH_ALEN, path.dmac);
 }
 
-static int dump_addresses(struct sk_buff *skb, struct netlink_callback *callback,
-			  struct keel_job *job, unsigned long *index)
+static int keel_genl_put_addresses(struct sk_buff *skb, struct netlink_callback *callback,
+				   struct keel_job *job, unsigned long *index)
 {
 	const struct keel_job_address *address;
 
@@ -158,8 +158,8 @@ static int put_key(struct sk_buff *skb, const struct keel_object *obj)
 	       keel_genl_put_owner(skb, &obj->owner);
 }
 
-static int dump_keys(struct sk_buff *skb, struct netlink_callback *callback, struct keel_job *job,
-		     unsigned long *id)
+static int keel_genl_put_keys(struct sk_buff *skb, struct netlink_callback *callback,
+			      struct keel_job *job, unsigned long *id)
 {
 	struct keel_object *obj;
 
@@ -201,12 +201,12 @@ static int dump_part(struct sk_buff *skb, struct netlink_callback *callback,
 
 int keel_genl_dump_job_addresses(struct sk_buff *skb, struct netlink_callback *callback)
 {
-	return dump_part(skb, callback, dump_addresses);
+	return dump_part(skb, callback, keel_genl_put_addresses);
 }
 
 int keel_genl_dump_job_keys(struct sk_buff *skb, struct netlink_callback *callback)
 {
-	return dump_part(skb, callback, dump_keys);
+	return dump_part(skb, callback, keel_genl_put_keys);
 }
 
 int keel_genl_revoke_job(struct sk_buff *skb, struct genl_info *request)

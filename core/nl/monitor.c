@@ -27,26 +27,26 @@ static void announce(struct keel_device *dev, struct net *net, u8 event)
 	nlmsg_multicast(sk, skb, 0, RDMA_NL_GROUP_NOTIFY, GFP_KERNEL);
 }
 
-static int announce_arrival(struct keel_device *dev, struct net *net)
+static int nldev_monitor_register(struct keel_device *dev, struct net *net)
 {
 	announce(dev, net, RDMA_REGISTER_EVENT);
 	announce(dev, net, RDMA_NETDEV_ATTACH_EVENT);
 	return 0;
 }
 
-static void announce_departure(struct keel_device *dev, struct net *net)
+static void nldev_monitor_unregister(struct keel_device *dev, struct net *net)
 {
 	announce(dev, net, RDMA_NETDEV_DETACH_EVENT);
 	announce(dev, net, RDMA_UNREGISTER_EVENT);
 }
 
-static void announce_name(struct keel_device *dev, struct net *net)
+static void nldev_monitor_rename(struct keel_device *dev, struct net *net)
 {
 	announce(dev, net, KEEL_NLDEV_RENAME_EVENT);
 }
 
-struct keel_client nldev_monitor = {
-	.show		= announce_arrival,
-	.hide		= announce_departure,
-	.renamed	= announce_name,
+struct keel_subsystem nldev_monitor = {
+	.show		= nldev_monitor_register,
+	.hide		= nldev_monitor_unregister,
+	.renamed	= nldev_monitor_rename,
 };

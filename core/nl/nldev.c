@@ -156,7 +156,7 @@ static int dump_devices(struct nldev_request *request, struct dump_position *pos
 
 	request->cursor = &position->object;
 	while ((request->dev = xa_find(&keel_devices, &position->device, last, XA_PRESENT))) {
-		/* Another than the one that the last instalment stopped in. */
+		/* This is not the device that the previous buffer ended in. */
 		if (position->device != resumed)
 			position->object = 0;
 		if (keel_netns_sees(request->net, request->dev)) {
@@ -175,7 +175,7 @@ static int dump_devices(struct nldev_request *request, struct dump_position *pos
 	return 0;
 }
 
-static int dump(struct sk_buff *reply, struct netlink_callback *callback)
+static int nldev_dump(struct sk_buff *reply, struct netlink_callback *callback)
 {
 	u64 since = keel_refusal_sequence();
 	struct nldev_request request;
@@ -236,7 +236,7 @@ int nldev_receive(struct sk_buff *skb, struct nlmsghdr *header)
 {
 	const struct nldev_command *command = find_command(header);
 	unsigned int op = RDMA_NL_GET_OP(header->nlmsg_type);
-	struct netlink_dump_control control = { .dump = dump };
+	struct netlink_dump_control control = { .dump = nldev_dump };
 
 	if (!command)
 		return keel_refuse(-EOPNOTSUPP, "the nldev command %u is not supported", op);

@@ -6,14 +6,14 @@
 #include <net/netlink.h>
 #include <rdma/rdma_netlink.h>
 
-#include "base/client.h"
+#include "base/subsystem.h"
 #include "base/device.h"
-#include "cm/cm.h"
+#include "cm/user.h"
 
 /* The highest that we read. Newer tools send higher ones, which are passed over. */
 #define NLDEV_LAST_ATTR RDMA_NLDEV_SYS_ATTR_PRIVILEGED_QKEY_MODE
 
-/* One request, or one instalment of a dump. Handlers run under keel_devices_lock. */
+/* One request, or one buffer of a dump. Handlers run under keel_devices_lock. */
 struct nldev_request {
 	const struct sk_buff *skb;
 	const struct nlmsghdr *header;
@@ -46,6 +46,8 @@ struct nldev_command {
 };
 
 enum { NLDEV_MORE = 1, NLDEV_NOTHING };
+
+extern unsigned int keel_nl_socket_id;
 
 struct sock *keel_nl_socket(const struct net *net);
 int keel_nl_explain(struct netlink_ext_ack *extack, u64 since, int err);
@@ -103,6 +105,6 @@ nldev_handler nldev_get_counters, nldev_dump_counters, nldev_get_counter_status,
 
 extern const struct nldev_resource nldev_qps, nldev_cm_ids, nldev_cqs, nldev_mrs, nldev_pds,
 				   nldev_contexts, nldev_srqs;
-extern struct keel_client nldev_monitor;
+extern struct keel_subsystem nldev_monitor;
 
 #endif

@@ -23,7 +23,7 @@ static int put_context(struct sk_buff *skb, const struct keel_object *obj)
 	return nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_CTXN, obj->ctx->obj.id);
 }
 
-static int fill_qp(struct nldev_request *request, struct keel_object *obj)
+static int nldev_fill_qp(struct nldev_request *request, struct keel_object *obj)
 {
 	struct keel_qp *qp = container_of(obj, struct keel_qp, obj);
 	struct sk_buff *skb = request->reply;
@@ -41,7 +41,7 @@ static int fill_qp(struct nldev_request *request, struct keel_object *obj)
 	if (attr.port && nldev_put_u32(skb, RDMA_NLDEV_ATTR_PORT_INDEX, attr.port))
 		return -EMSGSIZE;
 	if (!keel_qp_is_datagram(qp) && qp->config.type != KEEL_QP_RU &&
-	    (nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQPN, attr.peer_qpn) ||
+	    (nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQPN, attr.dest_qpn) ||
 	     nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_RQ_PSN, attr.rq_psn) ||
 	     nldev_put_u8(skb, RDMA_NLDEV_ATTR_RES_PATH_MIG_STATE, attr.migration_state)))
 		return -EMSGSIZE;
@@ -50,7 +50,7 @@ static int fill_qp(struct nldev_request *request, struct keel_object *obj)
 	       nldev_put_u8(skb, RDMA_NLDEV_ATTR_RES_STATE, attr.state);
 }
 
-static int fill_cq(struct nldev_request *request, struct keel_object *obj)
+static int nldev_fill_cq(struct nldev_request *request, struct keel_object *obj)
 {
 	struct sk_buff *skb = request->reply;
 
@@ -60,7 +60,7 @@ static int fill_cq(struct nldev_request *request, struct keel_object *obj)
 	       put_users(skb, obj) ?: put_context(skb, obj);
 }
 
-static int fill_mr(struct nldev_request *request, struct keel_object *obj)
+static int nldev_fill_mr(struct nldev_request *request, struct keel_object *obj)
 {
 	struct keel_mr *mr = container_of(obj, struct keel_mr, obj);
 	struct sk_buff *skb = request->reply;
@@ -68,10 +68,10 @@ static int fill_mr(struct nldev_request *request, struct keel_object *obj)
 	if (may_see_keys(request) && (nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_RKEY, mr->rkey) ||
 				      nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_LKEY, mr->lkey)))
 		return -EMSGSIZE;
-	return nldev_put_u64(skb, RDMA_NLDEV_ATTR_RES_MRLEN, mr->attr.umem->length);
+	return nldev_put_u64(skb, RDMA_NLDEV_ATTR_RES_MRLEN, mr->length);
 }
 
-static int fill_pd(struct nldev_request *request, struct keel_object *obj)
+static int nldev_fill_pd(struct nldev_request *request, struct keel_object *obj)
 {
 	struct sk_buff *skb = request->reply;
 
@@ -93,7 +93,7 @@ static int put_qp_range(struct sk_buff *skb, u32 first, u32 last)
 	return 0;
 }
 
-static int fill_srq(struct nldev_request *request, struct keel_object *obj)
+static int nldev_fill_srq(struct nldev_request *request, struct keel_object *obj)
 {
 	struct xarray *qps = &container_of(obj, struct keel_srq, obj)->qps;
 	struct sk_buff *skb = request->reply;
@@ -115,12 +115,17 @@ static int fill_srq(struct nldev_request *request, struct keel_object *obj)
 
 static int put_provider_values(struct sk_buff *skb, struct keel_object *obj)
 {
+	void (*describe)(struct keel_object *obj, struct keel_description *out);
 	struct keel_description description;
 	struct nlattr *table;
 
+	if (obj->type == KEEL_OBJECT_QP)
+		describe = container_of(obj, struct keel_qp, obj)->ops->describe;
+	else
+		describe = obj->dev->ops->describe[obj->type];
 	description.count = 0;
-	if (obj->dev->ops->describe[obj->type])
-		obj->dev->ops->describe[obj->type](obj, &description);
+	if (describe)
+		describe(obj, &description);
 	if (!description.count)
 		return 0;
 
@@ -167,7 +172,8 @@ static int put_object(struct nldev_request *request, struct keel_object *obj)
 	return put_fields(request, obj, pid);
 }
 
-static int put_next(struct nldev_request *request, unsigned long *id, unsigned long last)
+static int nldev_put_next_object(struct nldev_request *request, unsigned long *id,
+				 unsigned long last)
 {
 	enum keel_object_type type = request->command->resource->type;
 	struct keel_object *obj;
@@ -184,7 +190,7 @@ static int put_next(struct nldev_request *request, unsigned long *id, unsigned l
 }
 
 /* The host sees everything, so only a reader in a pid namespace has to count. */
-static u64 count(struct keel_device *dev, const struct nldev_resource *resource)
+static u64 nldev_count_objects(struct keel_device *dev, const struct nldev_resource *resource)
 {
 	struct keel_object *obj;
 	unsigned long id = 0;
@@ -200,13 +206,14 @@ static u64 count(struct keel_device *dev, const struct nldev_resource *resource)
 	return total;
 }
 
-#define OBJECTS(of) .put_next = put_next, .count = count, .type = KEEL_OBJECT_##of
+#define OBJECTS(of) \
+	.put_next = nldev_put_next_object, .count = nldev_count_objects, .type = KEEL_OBJECT_##of
 
 const struct nldev_resource
-	nldev_pds	= { "pd",  NLDEV_ATTRS(PD, PDN),   OBJECTS(PD),  .fill = fill_pd },
-	nldev_cqs	= { "cq",  NLDEV_ATTRS(CQ, CQN),   OBJECTS(CQ),  .fill = fill_cq },
-	nldev_qps	= { "qp",  NLDEV_ATTRS(QP, LQPN),  OBJECTS(QP),  .fill = fill_qp },
-	nldev_mrs	= { "mr",  NLDEV_ATTRS(MR, MRN),   OBJECTS(MR),  .fill = fill_mr },
-	nldev_srqs	= { "srq", NLDEV_ATTRS(SRQ, SRQN), OBJECTS(SRQ), .fill = fill_srq },
+	nldev_pds	= { "pd",  NLDEV_ATTRS(PD, PDN),   OBJECTS(PD),  .fill = nldev_fill_pd },
+	nldev_cqs	= { "cq",  NLDEV_ATTRS(CQ, CQN),   OBJECTS(CQ),  .fill = nldev_fill_cq },
+	nldev_qps	= { "qp",  NLDEV_ATTRS(QP, LQPN),  OBJECTS(QP),  .fill = nldev_fill_qp },
+	nldev_mrs	= { "mr",  NLDEV_ATTRS(MR, MRN),   OBJECTS(MR),  .fill = nldev_fill_mr },
+	nldev_srqs	= { "srq", NLDEV_ATTRS(SRQ, SRQN), OBJECTS(SRQ), .fill = nldev_fill_srq },
 	nldev_jkeys	= { "jkey", OBJECTS(JKEY) },
 	nldev_contexts	= { "ctx", NLDEV_ATTRS(CTX, CTXN), OBJECTS(CONTEXT) };

@@ -44,7 +44,7 @@ static int put_entry(struct sk_buff *skb, const struct keel_portmap_entry *entry
 	       put_endpoint(skb, KEEL_ATTR_MAPPED_PEER, &addresses->mapped_peer);
 }
 
-static int dump_entry(const struct keel_portmap_entry *entry, void *data)
+static int keel_genl_put_mapping(const struct keel_portmap_entry *entry, void *data)
 {
 	const struct dump *dump = data;
 	void *record = keel_genl_begin(dump->skb, dump->callback);
@@ -64,5 +64,5 @@ int keel_genl_dump_portmap(struct sk_buff *skb, struct netlink_callback *callbac
 			return -EMSGSIZE;
 		position->has_status = true;
 	}
-	return keel_portmap_list(sock_net(skb->sk), &position->entry, dump_entry, &dump);
+	return keel_portmap_list(sock_net(skb->sk), &position->entry, keel_genl_put_mapping, &dump);
 }

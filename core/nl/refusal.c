@@ -19,7 +19,8 @@ static int put_refusal(struct sk_buff *skb, const struct keel_refusal *refusal)
 	return nla_put_u64_64bit(skb, KEEL_ATTR_AGE_MS, age, KEEL_ATTR_PAD) ?:
 	       keel_genl_put_owner(skb, &refusal->owner) ?:
 	       nla_put_u32(skb, KEEL_ATTR_ERRNO, -refusal->err) ?:
-	       nla_put_string(skb, KEEL_ATTR_REASON, refusal->reason);
+	       nla_put_string(skb, KEEL_ATTR_REASON, refusal->reason) ?:
+	       nla_put_u64_64bit(skb, KEEL_ATTR_COUNT, refusal->count, KEEL_ATTR_PAD);
 }
 
 int keel_genl_dump_refusals(struct sk_buff *skb, struct netlink_callback *callback)

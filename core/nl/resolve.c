@@ -8,14 +8,17 @@
 #include "base/netdev.h"
 #include "base/netns.h"
 #include "base/refusal.h"
-#include "cm/cm.h"
+#include "cm/user.h"
 #include "genl.h"
 
 static int put_gid(struct sk_buff *skb, const struct keel_device *dev, u32 index,
 		   const struct keel_gid_info *gid)
 {
+	u32 version = gid->type == KEEL_GID_ROCE_V1 ? 1 : 2;
+
 	return nla_put_string(skb, KEEL_ATTR_DEVICE, dev->name) ?:
 	       nla_put_u32(skb, KEEL_ATTR_GID_INDEX, index) ?:
+	       (dev->attr.roce_v1 ? nla_put_u32(skb, KEEL_ATTR_ROCE_VERSION, version) : 0) ?:
 	       nla_put_string(skb, KEEL_ATTR_IFNAME, gid->ifname) ?:
 	       (gid->vrf[0] ? nla_put_string(skb, KEEL_ATTR_VRF, gid->vrf) : 0);
 }
@@ -61,24 +64,30 @@ struct question {
 	struct keel_cm_findings findings;
 };
 
-static int on_event(void *context, const struct keel_cm_event *event, void **new_context)
+static void keel_genl_resolve_event(struct keel_cm_id *id, const struct keel_cm_event *event,
+				    void *context)
 {
 	struct question *question = context;
 
 	if (event->type == KEEL_CM_ADDR_CHANGE || completion_done(&question->answered))
-		return 0;
+		return;
 	question->err = event->type == KEEL_CM_DEVICE_REMOVAL ? -ENODEV : event->status;
 	complete_all(&question->answered);
-	return 0;
 }
 
 static int ask(const struct genl_info *request, int vrf, struct question *question)
 {
 	const struct nlattr *source = request->attrs[KEEL_ATTR_SOURCE];
 	const struct nlattr *scope = request->attrs[KEEL_ATTR_SCOPE_INDEX];
-	const struct keel_cm_site site = { genl_info_net(request), vrf };
 	struct keel_endpoint local = { .scope = scope ? nla_get_u32(scope) : 0 }, peer = local;
-	struct keel_cm_id *id = keel_cm_create(&site, RDMA_PS_TCP, KEEL_QP_RC, on_event, question);
+	struct keel_cm_id *id = keel_cm_create_user(&(struct keel_cm_config){
+		.net		= genl_info_net(request),
+		.vrf		= vrf,
+		.space		= RDMA_PS_TCP,
+		.qp_type	= KEEL_QP_RC,
+		.handler	= keel_genl_resolve_event,
+		.context	= question,
+	});
 	int refused, err = 0;
 
 	if (IS_ERR(id))

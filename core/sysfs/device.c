@@ -3,14 +3,19 @@
 
 #include <keel/xarray.h>
 
-#include "base/client.h"
+#include "base/subsystem.h"
 #include "base/device.h"
 #include "base/protocol.h"
 #include "compat.h"
 #include "sysfs.h"
 #include "view.h"
 
-static struct keel_client client;
+struct sysfs_device {
+	struct xarray views;		/* by namespace cookie */
+	struct counter_files *counters;
+};
+
+static struct keel_subsystem subsystem;
 static DEFINE_MUTEX(description_lock);	/* of every device */
 
 static struct view *to_view(const struct device *node)
@@ -61,6 +66,24 @@ static ssize_t parent_show(struct device *node, struct device_attribute *attr, c
 	return sysfs_emit(buf, "%s\n", to_view(node)->dev->port.netdev->name);
 }
 
+static ssize_t board_id_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", to_view(node)->dev->attr.board_id);
+}
+
+static ssize_t hca_type_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", to_view(node)->dev->attr.hca_type);
+}
+
+static ssize_t hw_rev_show(struct device *node, struct device_attribute *attr, char *buf)
+{
+	return sysfs_emit(buf, "%s\n", to_view(node)->dev->attr.hw_rev);
+}
+
+static DEVICE_ATTR_RO(board_id);
+static DEVICE_ATTR_RO(hca_type);
+static DEVICE_ATTR_RO(hw_rev);
 static DEVICE_ATTR_RO(node_type);
 static DEVICE_ATTR_RO(fw_ver);
 static DEVICE_ATTR_RW(node_desc);
@@ -70,22 +93,23 @@ static struct device_attribute image_guid = __ATTR(sys_image_guid, 0444, guid_sh
 
 static struct attribute *view_attrs[] = {
 	&dev_attr_node_type.attr, &dev_attr_fw_ver.attr, &dev_attr_node_desc.attr,
-	&dev_attr_parent.attr, &node_guid.attr, &image_guid.attr, NULL
+	&dev_attr_parent.attr, &node_guid.attr, &image_guid.attr, &dev_attr_board_id.attr,
+	&dev_attr_hca_type.attr, &dev_attr_hw_rev.attr, NULL
 };
 ATTRIBUTE_GROUPS(view);
 
-static const keel_sysfs_tag_t *view_namespace(const struct device *node)
+static const keel_sysfs_tag_t *keel_sysfs_namespace(const struct device *node)
 {
 	return keel_sysfs_tag(to_view(node)->net);
 }
 
 /* rdma-core's udev rules match on NAME. */
-static int view_uevent(const struct device *node, struct kobj_uevent_env *env)
+static int keel_sysfs_uevent(const struct device *node, struct kobj_uevent_env *env)
 {
 	return add_uevent_var(env, "NAME=%s", dev_name(node));
 }
 
-static void free_view(struct device *node)
+static void keel_sysfs_free_view(struct device *node)
 {
 	kfree(to_view(node));
 }
@@ -93,19 +117,23 @@ static void free_view(struct device *node)
 static const struct class view_class = {
 	.name		= "infiniband",
 	.dev_groups	= view_groups,
-	.dev_uevent	= view_uevent,
-	.dev_release	= free_view,
+	.dev_uevent	= keel_sysfs_uevent,
+	.dev_release	= keel_sysfs_free_view,
 	.ns_type	= &net_ns_type_operations,
-	.namespace	= view_namespace,
+	.namespace	= keel_sysfs_namespace,
 };
 
-/* By namespace cookie. */
-static struct xarray *views_of(const struct keel_device *dev)
+static struct sysfs_device *to_sysfs_device(const struct keel_device *dev)
 {
-	return dev->client_data[client.id];
+	return dev->subsystem_data[subsystem.id];
 }
 
-static void hide(struct keel_device *dev, struct net *net)
+static struct xarray *views_of(const struct keel_device *dev)
+{
+	return &to_sysfs_device(dev)->views;
+}
+
+static void keel_sysfs_remove_view(struct keel_device *dev, struct net *net)
 {
 	struct view *view = xa_erase(views_of(dev), net->net_cookie);
 
@@ -115,7 +143,7 @@ static void hide(struct keel_device *dev, struct net *net)
 	}
 }
 
-static int show(struct keel_device *dev, struct net *net)
+static int keel_sysfs_add_view(struct keel_device *dev, struct net *net)
 {
 	struct view *view = kzalloc(sizeof(*view), GFP_KERNEL);
 	int err;
@@ -124,6 +152,7 @@ static int show(struct keel_device *dev, struct net *net)
 		return -ENOMEM;
 	view->dev = dev;
 	view->net = net;
+	view->counters = to_sysfs_device(dev)->counters;
 	device_initialize(&view->node);
 	view->node.class = &view_class;
 	view->node.parent = dev->parent;
@@ -148,7 +177,7 @@ put:
 	return err;
 }
 
-static void rename(struct keel_device *dev, struct net *net)
+static void keel_sysfs_rename_view(struct keel_device *dev, struct net *net)
 {
 	struct view *view = xa_load(views_of(dev), net->net_cookie);
 
@@ -156,32 +185,40 @@ static void rename(struct keel_device *dev, struct net *net)
 		pr_warn("%s keeps its old name in sysfs\n", dev->name);
 }
 
-static int add_device(struct keel_device *dev)
+static int keel_sysfs_add_device(struct keel_device *dev)
 {
-	struct xarray *views = kmalloc(sizeof(*views), GFP_KERNEL);
+	struct sysfs_device *sdev = kmalloc(sizeof(*sdev), GFP_KERNEL);
 
-	if (!views)
+	if (!sdev)
 		return -ENOMEM;
-	xa_init(views);
-	dev->client_data[client.id] = views;
+	sdev->counters = counter_files_create(dev);
+	if (!sdev->counters) {
+		kfree(sdev);
+		return -ENOMEM;
+	}
+	xa_init(&sdev->views);
+	dev->subsystem_data[subsystem.id] = sdev;
 	return 0;
 }
 
-static void remove_device(struct keel_device *dev)
+static void keel_sysfs_remove_device(struct keel_device *dev)
 {
-	keel_xa_finish(views_of(dev));
-	kfree(views_of(dev));
+	struct sysfs_device *sdev = to_sysfs_device(dev);
+
+	keel_xa_finish(&sdev->views);
+	counter_files_destroy(sdev->counters);
+	kfree(sdev);
 }
 
-static struct keel_client client = {
-	.add		= add_device,
-	.remove		= remove_device,
-	.show		= show,
-	.hide		= hide,
-	.renamed	= rename,
+static struct keel_subsystem subsystem = {
+	.add		= keel_sysfs_add_device,
+	.remove		= keel_sysfs_remove_device,
+	.show		= keel_sysfs_add_view,
+	.hide		= keel_sysfs_remove_view,
+	.renamed	= keel_sysfs_rename_view,
 };
 
-/* Registering a class twice prints a stack trace, so look before leaping. */
+/* Registering a class whose name is taken prints a stack trace, so test for that first. */
 static bool class_is_taken(void)
 {
 	struct kernfs_node *top = keel_kernfs_parent(kernel_kobj->sd);
@@ -205,12 +242,12 @@ int __init keel_sysfs_init(void)
 	if (err)
 		return err;
 	view_port_files_init();
-	keel_client_register(&client);
+	keel_subsystem_register(&subsystem);
 	return 0;
 }
 
 void keel_sysfs_exit(void)
 {
-	keel_client_unregister(&client);
+	keel_subsystem_unregister(&subsystem);
 	class_unregister(&view_class);
 }

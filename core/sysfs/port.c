@@ -3,7 +3,6 @@
 
 #include <linux/slab.h>
 
-#include "base/counter.h"
 #include "base/gid.h"
 #include "base/netdev.h"
 #include "base/port.h"
@@ -13,27 +12,16 @@
 struct directory {
 	struct kobject kobj;
 	struct view *view;
-	struct port_file *counters;	/* ports/1 only: they differ by provider */
-	struct attribute **counter_list;
 };
 
-typedef ssize_t show_file_fn(const struct view *view, const struct port_file *file, char *buf);
-
-struct port_file {
-	struct attribute attr;
-	show_file_fn *show;
-	unsigned int index;
-	const char *text;
-};
-
-static ssize_t show_text(const struct view *view, const struct port_file *file, char *buf)
+static ssize_t port_text_show(const struct view *view, const struct port_file *file, char *buf)
 {
 	return sysfs_emit(buf, "%s\n", file->text);
 }
 
 enum { STATE, PHYSICAL_STATE, RATE, CAPABILITIES };
 
-static ssize_t show_status(const struct view *view, const struct port_file *file, char *buf)
+static ssize_t port_status_show(const struct view *view, const struct port_file *file, char *buf)
 {
 	struct keel_port_status status;
 
@@ -56,53 +44,46 @@ static bool read_gid(const struct view *view, const struct port_file *file,
 }
 
 /* Scripts expect an empty slot to read as zeros here, and to fail in the other two. */
-static ssize_t show_gid(const struct view *view, const struct port_file *file, char *buf)
+static ssize_t port_gid_show(const struct view *view, const struct port_file *file, char *buf)
 {
 	struct keel_gid_info info;
 
 	return sysfs_emit(buf, "%pI6\n", read_gid(view, file, &info) ? &info.addr : &in6addr_any);
 }
 
-static ssize_t show_gid_type(const struct view *view, const struct port_file *file, char *buf)
+static ssize_t port_gid_type_show(const struct view *view, const struct port_file *file, char *buf)
 {
 	struct keel_gid_info info;
 
 	if (!read_gid(view, file, &info))
 		return -EINVAL;
-	return sysfs_emit(buf, "%s\n", keel_protocol_of(view->dev)->gid_type_name);
+	return sysfs_emit(buf, "%s\n", keel_gid_types[info.type].name);
 }
 
-static ssize_t show_gid_netdev(const struct view *view, const struct port_file *file, char *buf)
+static ssize_t port_gid_ndev_show(const struct view *view, const struct port_file *file, char *buf)
 {
 	struct keel_gid_info info;
 
 	return read_gid(view, file, &info) ? sysfs_emit(buf, "%s\n", info.ifname) : -EINVAL;
 }
 
-static ssize_t show_counter(const struct view *view, const struct port_file *file, char *buf)
-{
-	u64 values[KEEL_ALL_COUNTERS];
-
-	keel_counters_read(view->dev, values);
-	return sysfs_emit(buf, "%llu\n", values[file->index]);
-}
-
 #define FILE(file_name, ...) { { .name = file_name, .mode = 0444 }, __VA_ARGS__ }
 
 static struct port_file status_files[] = {
-	FILE("state",		show_status, STATE),
-	FILE("phys_state",	show_status, PHYSICAL_STATE),
-	FILE("rate",		show_status, RATE),
-	FILE("cap_mask",	show_status, CAPABILITIES),
-	FILE("link_layer",	show_text, .text = "Ethernet"),
+	FILE("state",		port_status_show, STATE),
+	FILE("phys_state",	port_status_show, PHYSICAL_STATE),
+	FILE("rate",		port_status_show, RATE),
+	FILE("cap_mask",	port_status_show, CAPABILITIES),
+	FILE("link_layer",	port_text_show, .text = "Ethernet"),
 	/* Ethernet has no subnet manager, but tools that read these do not know it. */
-	FILE("lid",		show_text, .text = "0x0"),
-	FILE("lid_mask_count",	show_text, .text = "0"),
-	FILE("sm_lid",		show_text, .text = "0x0"),
-	FILE("sm_sl",		show_text, .text = "0"),
+	FILE("lid",		port_text_show, .text = "0x0"),
+	FILE("lid_mask_count",	port_text_show, .text = "0"),
+	FILE("sm_lid",		port_text_show, .text = "0x0"),
+	FILE("sm_sl",		port_text_show, .text = "0"),
 };
 
-static struct port_file pkey_file = FILE("0", show_text, .text = __stringify(KEEL_DEFAULT_PKEY));
+static struct port_file pkey_file =
+	FILE("0", port_text_show, .text = __stringify(KEEL_DEFAULT_PKEY));
 static struct attribute *status_list[ARRAY_SIZE(status_files) + 1];
 static struct attribute *pkey_list[] = { &pkey_file.attr, NULL };
 
@@ -117,14 +98,14 @@ static struct directory *to_directory(struct kobject *kobj)
 	return container_of(kobj, struct directory, kobj);
 }
 
-static umode_t within_gid_table(struct kobject *kobj, struct attribute *attr, int index)
+static umode_t port_gid_is_visible(struct kobject *kobj, struct attribute *attr, int index)
 {
 	return index < to_directory(kobj)->view->dev->attr.gid_count ? attr->mode : 0;
 }
 
 #define GID_GROUP(group_name, files)							\
 	(&(const struct attribute_group){						\
-		.name = group_name, .is_visible = within_gid_table, .attrs = (files).list \
+		.name = group_name, .is_visible = port_gid_is_visible, .attrs = (files).list \
 	})
 
 static const struct attribute_group *port_groups[] = {
@@ -140,14 +121,6 @@ static const struct attribute_group *gid_attr_groups[] = {
 	NULL
 };
 
-static struct attribute *init_file(struct port_file *file, const char *name, unsigned int index,
-				   show_file_fn *show)
-{
-	*file = (struct port_file){ { .name = name, .mode = 0444 }, show, index };
-	sysfs_attr_init(&file->attr);
-	return &file->attr;
-}
-
 void __init view_port_files_init(void)
 {
 	static char names[KEEL_MAX_GIDS][sizeof("255")];
@@ -156,30 +129,40 @@ void __init view_port_files_init(void)
 		status_list[i] = &status_files[i].attr;
 	for (unsigned int i = 0; i < KEEL_MAX_GIDS; i++) {
 		snprintf(names[i], sizeof(names[i]), "%u", i);
-		gids.list[i] = init_file(&gids.files[i], names[i], i, show_gid);
-		gid_types.list[i] = init_file(&gid_types.files[i], names[i], i, show_gid_type);
-		gid_netdevs.list[i] = init_file(&gid_netdevs.files[i], names[i], i,
-						show_gid_netdev);
+		gids.list[i] = port_file_init(&gids.files[i], names[i], i, port_gid_show);
+		gid_types.list[i] = port_file_init(&gid_types.files[i], names[i], i,
+						   port_gid_type_show);
+		gid_netdevs.list[i] = port_file_init(&gid_netdevs.files[i], names[i], i,
+						     port_gid_ndev_show);
 	}
 }
 
-static ssize_t show_file(struct kobject *kobj, struct attribute *attr, char *buf)
+static ssize_t keel_sysfs_port_show(struct kobject *kobj, struct attribute *attr, char *buf)
 {
 	const struct port_file *file = container_of(attr, struct port_file, attr);
 
 	return file->show(to_directory(kobj)->view, file, buf);
 }
 
-static void free_directory(struct kobject *kobj)
+static ssize_t keel_sysfs_port_store(struct kobject *kobj, struct attribute *attr, const char *buf,
+				     size_t count)
 {
-	kfree(to_directory(kobj)->counters);
-	kfree(to_directory(kobj)->counter_list);
+	const struct port_file *file = container_of(attr, struct port_file, attr);
+
+	return file->store ? file->store(to_directory(kobj)->view, buf) ?: count : -EIO;
+}
+
+static void keel_sysfs_free_directory(struct kobject *kobj)
+{
 	kfree(to_directory(kobj));
 }
 
 static const struct kobj_type directory_type = {
-	.sysfs_ops	= &(const struct sysfs_ops){ .show = show_file },
-	.release	= free_directory,
+	.sysfs_ops	= &(const struct sysfs_ops){
+		.show	= keel_sysfs_port_show,
+		.store	= keel_sysfs_port_store,
+	},
+	.release	= keel_sysfs_free_directory,
 };
 
 static int add_directory(struct view *view, struct kobject **kobj, struct kobject *parent,
@@ -195,23 +178,6 @@ static int add_directory(struct view *view, struct kobject **kobj, struct kobjec
 	       sysfs_create_groups(*kobj, groups);
 }
 
-static int add_counters(struct directory *port)
-{
-	const struct keel_device *dev = port->view->dev;
-	unsigned int count = keel_counter_count(dev);
-
-	port->counters = kcalloc(count, sizeof(*port->counters), GFP_KERNEL);
-	port->counter_list = kcalloc(count + 1, sizeof(*port->counter_list), GFP_KERNEL);
-	if (!port->counters || !port->counter_list)
-		return -ENOMEM;
-	for (unsigned int i = 0; i < count; i++)
-		port->counter_list[i] = init_file(&port->counters[i], keel_counter_name(dev, i), i,
-						  show_counter);
-	return sysfs_create_group(&port->kobj, &(const struct attribute_group){
-		"hw_counters", .attrs = port->counter_list
-	});
-}
-
 /* After a failure, view_remove_port() removes what was added. */
 int view_add_port(struct view *view)
 {
@@ -219,7 +185,7 @@ int view_add_port(struct view *view)
 	       add_directory(view, &view->port, view->ports, __stringify(KEEL_PORT_NUMBER),
 			     port_groups) ?:
 	       add_directory(view, &view->gid_attrs, view->port, "gid_attrs", gid_attr_groups) ?:
-	       add_counters(to_directory(view->port));
+	       view_add_counters(view);
 }
 
 static void remove_directory(struct kobject *kobj)

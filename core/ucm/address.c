@@ -40,28 +40,9 @@ struct path_record {
 #define REVERSIBLE	BIT(7)
 #define EXACTLY		BIT(7)
 
-int ucm_read_address(const void *sockaddr, size_t size, struct keel_endpoint *endpoint)
+static int check_reserved(u32 reserved)
 {
-	const union keel_sockaddr *sa = sockaddr;
-
-	if (size == (sa->any.sa_family == AF_INET ? sizeof(sa->in) : sizeof(sa->in6)) &&
-	    keel_endpoint_read(sa, endpoint))
-		return 0;
-	return keel_refuse(sa->any.sa_family == AF_IB ? -EAFNOSUPPORT : -EINVAL,
-			   "an address of family %u and %zu bytes is neither IPv4 nor IPv6",
-			   sa->any.sa_family, size);
-}
-
-void ucm_write_destination(const struct keel_destination *dest, struct ib_uverbs_ah_attr *out)
-{
-	memcpy(out->grh.dgid, &dest->dgid, sizeof(out->grh.dgid));
-	out->grh.flow_label = dest->flow_label;
-	out->grh.sgid_index = dest->sgid_index;
-	out->grh.hop_limit = dest->hop_limit;
-	out->grh.traffic_class = dest->traffic_class;
-	out->sl = dest->service_level;
-	out->is_global = true;
-	out->port_num = KEEL_PORT_NUMBER;
+	return reserved ? keel_refuse(-EINVAL, "the command sets a reserved field") : 0;
 }
 
 static int check_usable(struct ucm_id *id)
@@ -86,17 +67,32 @@ int ucm_bind(struct ucm_call *call)
 		WRITE_ONCE(call->id->is_probe, true);
 		return 0;
 	}
-	return check_usable(call->id) ?: ucm_read_address(&in->addr, in->addr_size, &local) ?:
+	return check_reserved(in->reserved) ?: check_usable(call->id) ?:
+	       ucm_read_address(&in->addr, in->addr_size, &local) ?:
 	       keel_cm_bind(call->id->cm, &local);
 }
 
-/* The backlog is of requests that have not been read. */
+/*
+ * The backlog is of requests that have not been read. Listening may wait for iwpmd, which
+ * must not happen inside the id's gate, so it works on a reference instead.
+ */
 int ucm_listen(struct ucm_call *call)
 {
+	struct ucm_id *id = ucm_id_enter(call->file, call->in.listen.id);
 	s32 backlog = call->in.listen.backlog;
+	struct keel_cm_id *cm;
+	int err;
 
-	WRITE_ONCE(call->id->backlog, backlog > 0 ? min(backlog, MAX_BACKLOG) : DEFAULT_BACKLOG);
-	return check_usable(call->id) ?: keel_cm_listen(call->id->cm);
+	if (IS_ERR(id))
+		return PTR_ERR(id);
+	cm = keel_cm_get(id->cm);
+	err = check_usable(id);
+	keel_gate_leave(&id->gate);
+
+	if (!err)
+		err = keel_cm_listen(cm, backlog > 0 ? min(backlog, MAX_BACKLOG) : DEFAULT_BACKLOG);
+	keel_cm_put(cm);
+	return err;
 }
 
 static int check_unread(struct ucm_id *id)
@@ -112,7 +108,7 @@ int ucm_resolve_addr(struct ucm_call *call)
 	const struct rdma_ucm_resolve_addr *in = &call->in.resolve;
 	struct keel_endpoint local, peer;
 
-	return check_usable(call->id) ?: check_unread(call->id) ?:
+	return check_reserved(in->reserved) ?: check_usable(call->id) ?: check_unread(call->id) ?:
 	       (in->src_size ? ucm_read_address(&in->src_addr, in->src_size, &local) : 0) ?:
 	       ucm_read_address(&in->dst_addr, in->dst_size, &peer) ?:
 	       keel_cm_resolve_addr(call->id->cm, in->src_size ? &local : NULL, &peer,
@@ -121,6 +117,8 @@ int ucm_resolve_addr(struct ucm_call *call)
 
 int ucm_resolve_route(struct ucm_call *call)
 {
+	if (!call->in.route.timeout_ms)
+		return keel_refuse(-EINVAL, "resolving a route needs a time-out");
 	return keel_cm_resolve_route(call->id->cm);
 }
 
@@ -164,17 +162,19 @@ int ucm_query(struct ucm_call *call)
 		write_path(&info, &call->out.paths.first);
 		return 0;
 	}
+	if (what > RDMA_USER_CM_QUERY_GID)
+		return keel_refuse(-ENOSYS, "the query %u is not known", what);
+	if (call->room < offsetof(typeof(*out), ibdev_index))
+		return keel_refuse(-ENOSPC, "%zu bytes are too few for two addresses", call->room);
 
 	if (what == RDMA_USER_CM_QUERY_GID) {
 		out->src_size = write_gid(&info.sgid, &out->src_addr);
 		out->dst_size = write_gid(&info.dest.dgid, &out->dst_addr);
-	} else if (what == RDMA_USER_CM_QUERY_ADDR) {
+	} else {
 		if (info.has_local)
 			out->src_size = keel_endpoint_write(&info.local, &out->src_addr);
 		if (info.has_peer)
 			out->dst_size = keel_endpoint_write(&info.peer, &out->dst_addr);
-	} else {
-		return keel_refuse(-EOPNOTSUPP, "the query %u is not supported", what);
 	}
 	if (info.has_device) {
 		out->node_guid = (__force u64)info.device_guid;
@@ -204,7 +204,7 @@ int ucm_set_option(struct ucm_call *call)
 	int err;
 
 	if (in->level != RDMA_OPTION_ID || in->optname >= ARRAY_SIZE(options))
-		return keel_refuse(-EOPNOTSUPP, "option %u of level %u is not supported",
+		return keel_refuse(-ENOSYS, "option %u of level %u is not supported",
 				   in->optname, in->level);
 	if (in->optlen != options[in->optname].size)
 		return keel_refuse(-EINVAL, "option %u has %u bytes, not %u", in->optname,

@@ -3,49 +3,55 @@
 
 #include "file.h"
 
-static struct keel_cm_offer offer_in(const struct rdma_ucm_conn_param *param,
-				     const struct rdma_ucm_ece *ece)
+static struct keel_conn_param conn_param_in(const struct rdma_ucm_conn_param *param,
+					    const struct rdma_ucm_ece *ece)
 {
-	return (struct keel_cm_offer){
-		.data		= param->private_data,
-		.data_length	= param->private_data_len,
-		.qpn		= param->qp_num,
-		.qkey		= param->qkey,
-		.max_reads	= param->initiator_depth,
-		.max_peer_reads	= param->responder_resources,
-		.retries	= param->retry_count,
-		.rnr_retries	= param->rnr_retry_count,
-		.srq		= param->srq,
-		.flow_control	= param->flow_control,
-		.vendor_id	= ece->vendor_id,
-		.options	= ece->attr_mod,
+	return (struct keel_conn_param){
+		.private_data		= param->private_data,
+		.private_data_len	= param->private_data_len,
+		.qpn			= param->qp_num,
+		.qkey			= param->qkey,
+		.initiator_depth	= param->initiator_depth,
+		.responder_resources	= param->responder_resources,
+		.retry_cnt		= param->retry_count,
+		.rnr_retry		= param->rnr_retry_count,
+		.srq			= param->srq,
+		.flow_control		= param->flow_control,
+		.vendor_id		= ece->vendor_id,
+		.options		= ece->attr_mod,
 	};
 }
 
 int ucm_connect(struct ucm_call *call)
 {
 	const struct rdma_ucm_connect *in = &call->in.connect;
-	const struct keel_cm_offer offer = offer_in(&in->conn_param, &in->ece);
+	const struct keel_conn_param param = conn_param_in(&in->conn_param, &in->ece);
 
 	if (!in->conn_param.valid)
 		return keel_refuse(-EINVAL, "connecting needs its parameters");
-	return keel_cm_connect(call->id->cm, &offer);
+	return keel_cm_connect(call->id->cm, &param);
+}
+
+static void set_uid(struct ucm_id *id, u64 uid)
+{
+	CLASS(ucm_file_of, file)(id);
+
+	id->uid = uid;
 }
 
 /* With no parameters it is the active side, saying that its QP is ready. */
 int ucm_accept(struct ucm_call *call)
 {
 	const struct rdma_ucm_accept *in = &call->in.accept;
-	const struct keel_cm_offer offer = offer_in(&in->conn_param, &in->ece);
+	const struct keel_conn_param param = conn_param_in(&in->conn_param, &in->ece);
 
 	if (!in->conn_param.valid)
 		return keel_cm_accept(call->id->cm, NULL);
 
 	/* First, for the peer may answer before the call returns. */
-	scoped_guard(mutex, &ucm_lock)
-		call->id->uid = in->uid;
+	set_uid(call->id, in->uid);
 	keel_cm_set_owner(call->id->cm);
-	return keel_cm_accept(call->id->cm, &offer);
+	return keel_cm_accept(call->id->cm, &param);
 }
 
 int ucm_reject(struct ucm_call *call)
@@ -86,15 +92,15 @@ int ucm_init_qp_attr(struct ucm_call *call)
 		.port_num		= attr.port,
 		.qkey			= attr.qkey,
 		.path_mtu		= attr.mtu,
-		.dest_qp_num		= attr.peer_qpn,
+		.dest_qp_num		= attr.dest_qpn,
 		.rq_psn			= attr.rq_psn,
 		.sq_psn			= attr.sq_psn,
-		.max_rd_atomic		= attr.max_reads,
-		.max_dest_rd_atomic	= attr.max_peer_reads,
-		.min_rnr_timer		= attr.rnr_timer,
+		.max_rd_atomic		= attr.max_rd_atomic,
+		.max_dest_rd_atomic	= attr.max_dest_rd_atomic,
+		.min_rnr_timer		= attr.min_rnr_timer,
 		.timeout		= attr.timeout,
-		.retry_cnt		= attr.retries,
-		.rnr_retry		= attr.rnr_retries,
+		.retry_cnt		= attr.retry_cnt,
+		.rnr_retry		= attr.rnr_retry,
 	};
 	if (mask & KEEL_QP_PATH)
 		ucm_write_destination(&attr.path.dest, &call->out.qp_attr.ah_attr);

@@ -6,7 +6,7 @@
 #define MULTICAST_JOIN_EVENT 12
 
 /* On two lists, so that neither reading nor destroying an id has to search. */
-struct event {
+struct ucm_event {
 	struct list_head file_node;
 	struct list_head id_node;
 	struct ucm_id *id;		/* the listener, for a request */
@@ -15,8 +15,9 @@ struct event {
 	struct rdma_ucm_event_resp body;
 };
 
-static void queue(struct ucm_id *id, struct event *event)
+void ucm_queue_event(struct ucm_id *id, struct ucm_event *event)
 {
+	lockdep_assert_held(&id->file->lock);
 	event->id = id;
 	list_add_tail(&event->id_node, &id->events);
 	list_add_tail(&event->file_node, &id->file->events);
@@ -24,7 +25,7 @@ static void queue(struct ucm_id *id, struct event *event)
 	wake_up_interruptible(&id->file->readers);
 }
 
-static void unqueue(struct event *event)
+static void unqueue(struct ucm_event *event)
 {
 	list_del(&event->file_node);
 	list_del(&event->id_node);
@@ -33,46 +34,45 @@ static void unqueue(struct event *event)
 
 static void describe_connection(const struct keel_cm_event *from, struct rdma_ucm_conn_param *to)
 {
-	const struct keel_cm_offer *offer = &from->offer;
+	const struct keel_conn_param *param = &from->param;
 
-	to->qp_num = offer->qpn;
-	to->srq = offer->srq;
-	to->responder_resources = offer->max_peer_reads;
-	to->initiator_depth = offer->max_reads;
-	to->flow_control = offer->flow_control;
-	to->retry_count = offer->retries;
-	to->rnr_retry_count = offer->rnr_retries;
-	to->private_data_len = offer->data_length;
-	if (offer->data_length)
-		memcpy(to->private_data, offer->data, offer->data_length);
+	to->qp_num = param->qpn;
+	to->srq = param->srq;
+	to->responder_resources = param->responder_resources;
+	to->initiator_depth = param->initiator_depth;
+	to->flow_control = param->flow_control;
+	to->retry_count = param->retry_cnt;
+	to->rnr_retry_count = param->rnr_retry;
+	to->private_data_len = param->private_data_len;
+	if (param->private_data_len)
+		memcpy(to->private_data, param->private_data, param->private_data_len);
 }
 
 static void describe_datagrams(const struct keel_cm_event *from, struct rdma_ucm_ud_param *to)
 {
-	const struct keel_cm_offer *offer = &from->offer;
+	const struct keel_conn_param *param = &from->param;
 
-	to->qp_num = offer->qpn;
-	to->qkey = offer->qkey;
+	to->qp_num = param->qpn;
+	to->qkey = param->qkey;
 	if (!ipv6_addr_any(&from->dest.dgid))
 		ucm_write_destination(&from->dest, &to->ah_attr);
-	to->private_data_len = offer->data_length;
-	if (offer->data_length)
-		memcpy(to->private_data, offer->data, offer->data_length);
+	to->private_data_len = param->private_data_len;
+	if (param->private_data_len)
+		memcpy(to->private_data, param->private_data, param->private_data_len);
 }
 
-/* A program that missed any but a request would wait for ever, and an id has only a few. */
-static struct event *make_event(const struct ucm_id *id, const struct keel_cm_event *from)
+/*
+ * The allocation may not fail, because a program that missed an event would wait for it for
+ * ever. That is affordable because each id has a bounded number of unread events.
+ */
+static struct ucm_event *make_event(const struct ucm_id *id, const struct keel_cm_event *from)
 {
-	struct event *event = kzalloc(sizeof(*event),
-				      GFP_KERNEL_ACCOUNT | (from->new_id ? 0 : __GFP_NOFAIL));
+	struct ucm_event *event = kzalloc(sizeof(*event), GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 
-	if (!event)
-		return NULL;
-	event->body.uid = id->uid;
 	event->body.id = id->handle;
 	event->body.event = from->type;
 	event->body.status = from->status;
-	event->body.ece = (struct rdma_ucm_ece){ from->offer.vendor_id, from->offer.options };
+	event->body.ece = (struct rdma_ucm_ece){ from->param.vendor_id, from->param.options };
 	if (id->qp_type == KEEL_QP_UD)
 		describe_datagrams(from, &event->body.param.ud);
 	else
@@ -80,31 +80,21 @@ static struct event *make_event(const struct ucm_id *id, const struct keel_cm_ev
 	return event;
 }
 
-static int queue_request(struct ucm_id *listener, const struct keel_cm_event *from,
-			 void **new_context)
+/* The connection manager has already charged the listener's owner for the new id. */
+static void adopt_request(struct ucm_event *event, const struct ucm_id *listener,
+			  struct keel_cm_id *cm)
 {
-	struct event *event;
+	struct ucm_id *id = ucm_id_alloc(listener->qp_type, GFP_KERNEL_ACCOUNT | __GFP_NOFAIL);
 
-	if (listener->unread >= listener->backlog)
-		return -ENOBUFS;
-	event = make_event(listener, from);
-	if (!event)
-		return -ENOMEM;
-	event->new_id = ucm_id_alloc(listener->qp_type);
-	if (!event->new_id) {
-		kfree(event);
-		return -ENOMEM;
-	}
-	event->new_id->cm = from->new_id;
-	event->body.id = event->new_id->handle;
-	*new_context = event->new_id;
-	queue(listener, event);
-	return 0;
+	id->cm = keel_cm_get(cm);
+	keel_cm_set_handler(cm, ucm_on_event, id);
+	event->new_id = id;
+	event->body.id = id->handle;
 }
 
 static bool has_unread(const struct ucm_id *id, enum keel_cm_event_type type)
 {
-	const struct event *event;
+	const struct ucm_event *event;
 
 	list_for_each_entry(event, &id->events, id_node) {
 		if (event->body.event == type)
@@ -113,40 +103,57 @@ static bool has_unread(const struct ucm_id *id, enum keel_cm_event_type type)
 	return false;
 }
 
-int ucm_on_event(void *context, const struct keel_cm_event *from, void **new_context)
+/*
+ * The library cannot name a request's id before it has accepted, so it gets no event for
+ * one. If the peer has given up by then, accepting fails instead.
+ */
+static bool wants(const struct ucm_id *id, const struct keel_cm_event *from)
 {
-	struct ucm_id *id = context;
-
-	guard(mutex)(&ucm_lock);
 	if (from->new_id)
-		return queue_request(id, from, new_context);
-
-	/* The library cannot name a request's id before it accepts, which then fails instead. */
-	if (id->file && id->uid &&
-	    !(from->type == KEEL_CM_ADDR_CHANGE && has_unread(id, from->type)))
-		queue(id, make_event(id, from));
-	return 0;
+		return true;
+	return id->uid && !(from->type == KEEL_CM_ADDR_CHANGE && has_unread(id, from->type));
 }
 
-void ucm_queue_join(struct ucm_group *group, u64 uid, const struct keel_destination *dest)
+void ucm_on_event(struct keel_cm_id *cm, const struct keel_cm_event *from, void *context)
 {
-	struct event *event = make_event(group->id, &(struct keel_cm_event){
+	struct ucm_id *id = context;
+	struct ucm_event *event;
+
+	/* A request that has not been read. An id that has a file never loses it. */
+	if (!READ_ONCE(id->file))
+		return;
+	event = make_event(id, from);
+	if (from->new_id)
+		adopt_request(event, id, from->new_id);
+
+	CLASS(ucm_file_of, file)(id);
+	event->body.uid = id->uid;
+	if (wants(id, from))
+		ucm_queue_event(id, event);
+	else
+		kfree(event);
+}
+
+/* The caller queues it, or frees it with kfree(). */
+struct ucm_event *ucm_join_event(struct ucm_group *group, u64 uid,
+				 const struct keel_destination *dest)
+{
+	struct ucm_event *event = make_event(group->id, &(struct keel_cm_event){
 		.type = MULTICAST_JOIN_EVENT, .dest = *dest,
-		.offer = { .qpn = KEEL_MULTICAST_QPN, .qkey = KEEL_CM_QKEY },
+		.param = { .qpn = KEEL_MULTICAST_QPN, .qkey = KEEL_CM_QKEY },
 	});
 
-	lockdep_assert_held(&ucm_lock);
 	event->group = group;
 	event->body.uid = uid;
 	event->body.id = group->handle;
-	queue(group->id, event);
+	return event;
 }
 
 void ucm_drop_join(struct ucm_group *group)
 {
-	struct event *event;
+	struct ucm_event *event;
 
-	lockdep_assert_held(&ucm_lock);
+	lockdep_assert_held(&group->id->file->lock);
 	list_for_each_entry(event, &group->id->events, id_node) {
 		if (event->group == group) {
 			unqueue(event);
@@ -159,9 +166,9 @@ void ucm_drop_join(struct ucm_group *group)
 /* To the file that the id has just been put in. */
 void ucm_move_events(struct ucm_id *id)
 {
-	struct event *event;
+	struct ucm_event *event;
 
-	lockdep_assert_held(&ucm_lock);
+	lockdep_assert_held(&id->file->lock);
 	list_for_each_entry(event, &id->events, id_node)
 		list_move_tail(&event->file_node, &id->file->events);
 	if (id->unread)
@@ -171,14 +178,17 @@ void ucm_move_events(struct ucm_id *id)
 /* When no more can come. A request that was never read is rejected. */
 void ucm_drop_events(struct ucm_id *id)
 {
-	struct event *event, *next;
+	struct ucm_event *event, *next;
+	struct ucm_file *file = ucm_lock_file_of(id);
 	LIST_HEAD(unread);
 
-	scoped_guard(mutex, &ucm_lock) {
-		list_for_each_entry(event, &id->events, id_node)
-			list_del(&event->file_node);
-		list_splice_init(&id->events, &unread);
-	}
+	if (!file)
+		return;
+	list_for_each_entry(event, &id->events, id_node)
+		list_del(&event->file_node);
+	list_splice_init(&id->events, &unread);
+	spin_unlock(&file->lock);
+
 	list_for_each_entry_safe(event, next, &unread, id_node) {
 		if (event->new_id)
 			ucm_id_destroy(event->new_id);
@@ -188,18 +198,20 @@ void ucm_drop_events(struct ucm_id *id)
 
 static bool take(struct ucm_file *file, struct rdma_ucm_event_resp *body)
 {
-	struct event *event;
+	struct ucm_event *event;
 
-	guard(mutex)(&ucm_lock);
-	event = list_first_entry_or_null(&file->events, struct event, file_node);
+	guard(spinlock)(&file->lock);
+	event = list_first_entry_or_null(&file->events, struct ucm_event, file_node);
 	if (!event)
 		return false;
 	unqueue(event);
 	event->id->reported++;
 	if (event->group)
 		event->group->reported++;
-	if (event->new_id)
+	if (event->new_id) {
 		ucm_id_adopt(file, event->new_id);
+		keel_cm_request_read(event->id->cm);
+	}
 	*body = event->body;
 	kfree(event);
 	return true;

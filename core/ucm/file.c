@@ -6,11 +6,9 @@
 #include <linux/nospec.h>
 #include <linux/poll.h>
 
-#include "base/client.h"
+#include "base/subsystem.h"
 #include "file.h"
 #include "ucm.h"
-
-DEFINE_MUTEX(ucm_lock);	/* see file.h */
 
 /* Requests and replies have grown over the years, so each has a least size. */
 struct command {
@@ -49,8 +47,7 @@ static const struct command commands[] = {
 	},
 	[RDMA_USER_CM_CMD_QUERY] = {
 		ucm_query, IN(query, option), ID(query),
-		OUT(query,
-		    sizeof(struct rdma_ucm_query_path_resp) + sizeof(struct ib_path_rec_data))
+		OUT(query, sizeof(struct rdma_ucm_query_path_resp))
 	},
 	[RDMA_USER_CM_CMD_INIT_QP_ATTR] = {
 		ucm_init_qp_attr, IN(init_qp_attr, qp_state), ID(init_qp_attr),
@@ -65,7 +62,7 @@ static const struct command commands[] = {
 	},
 	[RDMA_USER_CM_CMD_SET_OPTION]	= { ucm_set_option, IN(set_option, optlen) },
 	[RDMA_USER_CM_CMD_BIND]		= { ucm_bind, IN(bind, addr), ID(bind) },
-	[RDMA_USER_CM_CMD_LISTEN]	= { ucm_listen, IN(listen, backlog), ID(listen) },
+	[RDMA_USER_CM_CMD_LISTEN]	= { ucm_listen, IN(listen, backlog) },
 	[RDMA_USER_CM_CMD_RESOLVE_ADDR] = {
 		ucm_resolve_addr, IN(resolve_addr, dst_addr), ID(resolve_addr)
 	},
@@ -86,7 +83,7 @@ static const struct command *find_command(const struct rdma_ucm_cmd_hdr *header,
 	if (header->cmd < ARRAY_SIZE(commands))
 		command = &commands[array_index_nospec(header->cmd, ARRAY_SIZE(commands))];
 	if (!command || !command->run)
-		return ERR_PTR(keel_refuse(command ? -EOPNOTSUPP : -EINVAL,
+		return ERR_PTR(keel_refuse(command ? -ENOSYS : -EINVAL,
 					   "the rdma_cm command %u is not supported", header->cmd));
 	if (header->in > length - sizeof(*header) || header->in < command->in_min)
 		return ERR_PTR(keel_refuse(-EINVAL,
@@ -124,9 +121,14 @@ static int dispatch(struct ucm_call *call, const struct command *command,
 	if (room)
 		response = u64_to_user_ptr(*(u64 *)((void *)&call->in + command->response_offset));
 
-	/* First, so that only unmapping it meanwhile can lose an event. */
+	/*
+	 * Test the reply's buffer before the command runs. An event that has been taken cannot
+	 * be put back, so a bad buffer would lose it. Now only a process that unmaps the buffer
+	 * during the command can lose one.
+	 */
 	if (clear_user(response, room))
 		return keel_refuse(-EFAULT, "the reply's %zu bytes cannot be reached", room);
+	call->room = room;
 	err = run(call, command);
 	if (err || !copy_to_user(response, &call->out, room))
 		return err;
@@ -144,7 +146,11 @@ static ssize_t ucm_write(struct file *filp, const char __user *buffer, size_t le
 	struct ucm_call *call;
 	int err;
 
-	/* A command holds addresses: a set-uid program must not be tricked into writing one. */
+	/*
+	 * A command contains pointers, through which the kernel writes to the caller's memory.
+	 * A user could give this descriptor to a set-uid program as its stderr, and make it
+	 * print a command. So only the credentials that opened the file may write.
+	 */
 	if (filp->f_cred != current_cred())
 		return keel_refuse(-EACCES,
 				   "the credentials have changed since rdma_cm was opened");
@@ -156,7 +162,10 @@ static ssize_t ucm_write(struct file *filp, const char __user *buffer, size_t le
 	if (IS_ERR(command))
 		return PTR_ERR(command);
 
-	/* Giving memory back must not need any, and librdmacm does not ask twice. */
+	/*
+	 * A command that frees something must not fail for lack of memory: librdmacm does not
+	 * retry it, so the id or group would stay until the file is closed.
+	 */
 	call = kzalloc(sizeof(*call), GFP_KERNEL | (command->releases ? __GFP_NOFAIL : 0));
 	if (!call)
 		return -ENOMEM;
@@ -181,6 +190,7 @@ static int ucm_open(struct inode *inode, struct file *filp)
 
 	if (!file)
 		return -ENOMEM;
+	spin_lock_init(&file->lock);
 	INIT_LIST_HEAD(&file->ids);
 	INIT_LIST_HEAD(&file->events);
 	init_waitqueue_head(&file->readers);
@@ -197,7 +207,7 @@ static int ucm_release(struct inode *inode, struct file *filp)
 		ucm_id_destroy(list_first_entry(&file->ids, struct ucm_id, node));
 		cond_resched();
 	}
-	kfree(file);
+	kfree_rcu(file, rcu);
 	return 0;
 }
 
@@ -227,7 +237,7 @@ static struct miscdevice node = {
 	.groups		= node_groups,
 };
 
-static int describe_chardev(struct keel_device *dev, struct keel_chardev *chardev)
+static int ucm_describe_chardev(struct keel_device *dev, struct keel_chardev *chardev)
 {
 	*chardev = (struct keel_chardev){
 		node.name, MKDEV(MISC_MAJOR, node.minor), RDMA_USER_CM_ABI_VERSION
@@ -235,20 +245,23 @@ static int describe_chardev(struct keel_device *dev, struct keel_chardev *charde
 	return 0;
 }
 
-static struct keel_client client = { .chardev_type = "rdma_cm", .chardev = describe_chardev };
+static struct keel_subsystem subsystem = {
+	.chardev_type	= "rdma_cm",
+	.chardev	= ucm_describe_chardev,
+};
 
 int __init keel_ucm_init(void)
 {
 	int err = misc_register(&node);
 
 	if (!err)
-		keel_client_register(&client);
+		keel_subsystem_register(&subsystem);
 	return err;
 }
 
 void keel_ucm_exit(void)
 {
-	keel_client_unregister(&client);
+	keel_subsystem_unregister(&subsystem);
 	misc_deregister(&node);
 	ucm_groups_exit();
 	ucm_ids_exit();

@@ -2,30 +2,32 @@
 /*
  * /dev/infiniband/rdma_cm, a client of the connection manager.
  *
- * ucm_lock guards the handles, which file each id is in, and the events. The
- * connection manager's events take it, so no call goes there while it is held.
+ * Each file has a spinlock, for its ids and their events and groups. An id moves to another
+ * file under the locks of both, so an event finds the right one with ucm_lock_file_of().
+ * Files, ids and groups are freed after a grace period, since handles are looked up under RCU.
  */
 #ifndef _KEEL_UCM_FILE_H
 #define _KEEL_UCM_FILE_H
 
 #include <linux/fs.h>
 
-#include "cm/cm.h"
+#include "cm/user.h"
 
-extern struct mutex ucm_lock;
 extern const struct file_operations ucm_fops;
 
 /* An event channel. */
 struct ucm_file {
+	spinlock_t lock;		/* both lists, and what the ids keep for the file */
 	struct list_head ids;
 	struct list_head events;
 	wait_queue_head_t readers;
+	struct rcu_head rcu;
 };
 
 struct ucm_id {
 	u32 handle;			/* unique on the host, since ids migrate */
 	u64 uid;			/* the library's name for it; 0 until it has one */
-	struct keel_cm_id *cm;
+	struct keel_cm_id *cm;		/* counted */
 	struct keel_gate gate;		/* commands that are working on it */
 	enum keel_qp_type qp_type;
 	bool is_probe;
@@ -36,8 +38,8 @@ struct ucm_id {
 	struct list_head events;	/* unread */
 	u32 unread;
 	u32 reported;
-	u32 backlog;
 	struct list_head groups;
+	struct rcu_head rcu;
 };
 
 struct ucm_group {
@@ -47,6 +49,7 @@ struct ucm_group {
 	struct socket *membership;
 	struct keel_payer payer;
 	u32 reported;
+	struct rcu_head rcu;
 };
 
 /* One command in progress. The request is a kernel copy, padded with zeros. */
@@ -59,6 +62,7 @@ struct ucm_call {
 		struct rdma_ucm_destroy_id destroy;
 		struct rdma_ucm_bind bind;
 		struct rdma_ucm_resolve_addr resolve;
+		struct rdma_ucm_resolve_route route;
 		struct rdma_ucm_query query;
 		struct rdma_ucm_listen listen;
 		struct rdma_ucm_connect connect;
@@ -82,21 +86,29 @@ struct ucm_call {
 			struct ib_path_rec_data first;
 		} paths;
 	} out;
+	size_t room;			/* how much of out the process gets */
 };
 
 typedef int ucm_handler(struct ucm_call *call);
 
 /* id.c */
-struct ucm_id *ucm_id_alloc(enum keel_qp_type qp_type);
+struct ucm_id *ucm_id_alloc(enum keel_qp_type qp_type, gfp_t gfp);
+struct ucm_file *ucm_lock_file_of(struct ucm_id *id);
 struct ucm_id *ucm_id_enter(struct ucm_file *file, u32 handle);
 void ucm_id_adopt(struct ucm_file *file, struct ucm_id *id);
 u32 ucm_id_destroy(struct ucm_id *id);
 void ucm_ids_exit(void);
 ucm_handler ucm_create_id, ucm_destroy_id, ucm_migrate_id;
 
+/* For an id that is in a file. */
+DEFINE_CLASS(ucm_file_of, struct ucm_file *, spin_unlock(&_T->lock), ucm_lock_file_of(id),
+	     struct ucm_id *id)
+
 /* event.c */
 keel_cm_handler ucm_on_event;
-void ucm_queue_join(struct ucm_group *group, u64 uid, const struct keel_destination *dest);
+struct ucm_event *ucm_join_event(struct ucm_group *group, u64 uid,
+				 const struct keel_destination *dest);
+void ucm_queue_event(struct ucm_id *id, struct ucm_event *event);
 void ucm_move_events(struct ucm_id *id);
 void ucm_drop_events(struct ucm_id *id);
 void ucm_drop_join(struct ucm_group *group);
@@ -107,9 +119,11 @@ void ucm_leave_groups(struct ucm_id *id);
 void ucm_groups_exit(void);
 ucm_handler ucm_join, ucm_leave;
 
-/* address.c */
+/* abi.c */
 int ucm_read_address(const void *sockaddr, size_t size, struct keel_endpoint *endpoint);
 void ucm_write_destination(const struct keel_destination *dest, struct ib_uverbs_ah_attr *out);
+
+/* address.c */
 ucm_handler ucm_bind, ucm_listen, ucm_resolve_addr, ucm_resolve_route, ucm_query, ucm_set_option;
 
 /* connection.c */

@@ -11,25 +11,42 @@
 
 static DEFINE_XARRAY_FLAGS(handles, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 
+static int list_group(struct ucm_group *group, struct ucm_event *joined)
+{
+	CLASS(ucm_file_of, file)(group->id);
+
+	if (list_count_nodes(&group->id->groups) == MAX_GROUPS)
+		return keel_refuse(-ENOMEM, "an id can join at most %d groups", MAX_GROUPS);
+	/* The handle is reserved, so this allocates nothing. */
+	xa_store(&handles, group->handle, group, GFP_NOWAIT);
+	list_add(&group->node, &group->id->groups);
+	ucm_queue_event(group->id, joined);
+	return 0;
+}
+
 static int add_group(struct ucm_call *call, struct ucm_group *group,
 		     const struct keel_destination *dest)
 {
-	guard(mutex)(&ucm_lock);
-	if (list_count_nodes(&group->id->groups) == MAX_GROUPS)
-		return keel_refuse(-ENOMEM, "an id can join at most %d groups", MAX_GROUPS);
-	if (xa_alloc(&handles, &group->handle, group, xa_limit_31b, GFP_KERNEL_ACCOUNT))
+	struct ucm_event *joined;
+	int err;
+
+	if (xa_alloc(&handles, &group->handle, NULL, xa_limit_31b, GFP_KERNEL_ACCOUNT))
 		return -ENOMEM;
-	list_add(&group->node, &group->id->groups);
-	ucm_queue_join(group, call->in.join.uid, dest);
 	call->out.handle = group->handle;
-	return 0;
+	joined = ucm_join_event(group, call->in.join.uid, dest);
+	err = list_group(group, joined);
+	if (err) {
+		kfree(joined);
+		xa_erase(&handles, group->handle);
+	}
+	return err;
 }
 
 static void free_group(struct ucm_group *group)
 {
 	keel_cm_leave(group->membership);
 	keel_memory_return(&group->payer, KEEL_MEMBERSHIP_COST);
-	kfree(group);
+	kfree_rcu(group, rcu);
 }
 
 static struct ucm_group *alloc_group(struct ucm_id *id)
@@ -80,10 +97,13 @@ int ucm_leave(struct ucm_call *call)
 	u32 handle = call->in.destroy.id;
 	struct ucm_group *group;
 
-	scoped_guard(mutex, &ucm_lock) {
+	scoped_guard(spinlock, &call->file->lock) {
+		guard(rcu)();
 		group = xa_load(&handles, handle);
-		if (!group || group->id->file != call->file || group->id->dying)
-			return keel_refuse(-ENOENT, "this channel has no group %u", handle);
+		if (!group || READ_ONCE(group->id->dying))
+			return keel_refuse(-ENOENT, "there is no group %u", handle);
+		if (READ_ONCE(group->id->file) != call->file)
+			return keel_refuse(-EINVAL, "group %u is in another channel", handle);
 		xa_erase(&handles, handle);
 		list_del(&group->node);
 		ucm_drop_join(group);
@@ -99,8 +119,7 @@ void ucm_leave_groups(struct ucm_id *id)
 	struct ucm_group *group, *next;
 
 	list_for_each_entry_safe(group, next, &id->groups, node) {
-		scoped_guard(mutex, &ucm_lock)
-			xa_erase(&handles, group->handle);
+		xa_erase(&handles, group->handle);
 		free_group(group);
 	}
 }

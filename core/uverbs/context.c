@@ -6,6 +6,7 @@
 #include "command.h"
 
 #define ATOMIC_AMONG_QPS	1
+#define ATOMIC_GLOBALLY		2
 #define LINK_LAYER_ETHERNET	2
 
 int uverbs_check_port(u64 port)
@@ -43,7 +44,10 @@ int uverbs_query_device(struct uverbs_call *call)
 {
 	struct ib_uverbs_ex_query_device_resp *out = &call->out.query_device.known;
 	const struct keel_device_attr *attr = &call->dev->attr;
-	/* QP 1 takes a PD and a CQ too, and a program must be able to have all that it is told. */
+	/*
+	 * The kernel uses a PD and a CQ for QP 1. They are left out of the limits that are
+	 * reported, so that a program can create as many as it is told.
+	 */
 	u32 kept = attr->protocol == KEEL_PROTOCOL_ROCE;
 	const u32 *max = attr->max_objects;
 
@@ -57,7 +61,8 @@ int uverbs_query_device(struct uverbs_call *call)
 		.vendor_id		= attr->vendor_id,
 		.vendor_part_id		= attr->part_id,
 		.device_cap_flags	= lower_32_bits(attr->capabilities),
-		.atomic_cap		= attr->atomics ? ATOMIC_AMONG_QPS : 0,
+		.atomic_cap		= attr->global_atomics ? ATOMIC_GLOBALLY :
+					  attr->atomics ? ATOMIC_AMONG_QPS : 0,
 		.local_ca_ack_delay	= attr->ack_delay,
 		.page_size_cap		= PAGE_MASK,
 		.phys_port_cnt		= 1,
@@ -76,9 +81,9 @@ int uverbs_query_device(struct uverbs_call *call)
 		.max_qp_wr		= attr->max_wr,
 		.max_sge		= attr->max_sge,
 		.max_sge_rd		= attr->max_sge,
-		.max_qp_rd_atom		= attr->max_reads,
-		.max_qp_init_rd_atom	= attr->max_reads,
-		.max_res_rd_atom	= attr->max_reads * max[KEEL_OBJECT_QP],
+		.max_qp_rd_atom		= attr->max_rd_atomic,
+		.max_qp_init_rd_atom	= attr->max_rd_atomic,
+		.max_res_rd_atom	= attr->max_rd_atomic * max[KEEL_OBJECT_QP],
 		.max_mcast_grp		= attr->max_groups,
 		.max_mcast_qp_attach	= attr->max_group_qps,
 		.max_total_mcast_qp_attach = attr->max_groups * attr->max_group_qps,
@@ -117,5 +122,5 @@ int uverbs_query_port(struct uverbs_call *call)
 
 void *uverbs_alloc_pd(struct uverbs_call *call)
 {
-	return keel_pd_create(call->ctx, &call->udata);
+	return keel_pd_create_user(call->ctx, &call->udata);
 }

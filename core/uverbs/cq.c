@@ -20,14 +20,12 @@ void *uverbs_create_cq(struct uverbs_call *call)
 
 	if (in->comp_mask || in->reserved)
 		return ERR_PTR(keel_refuse(-EINVAL, "the CQ's request sets reserved fields"));
-	if (in->flags)
-		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "the CQ flags %#x are not supported",
-					   in->flags));
 	err = uverbs_subscribe(call->file, in->user_handle, in->comp_channel, &call->callbacks);
 	if (err)
 		return ERR_PTR(err);
 
-	cq = keel_cq_create(call->ctx, in->cqe, in->comp_vector, &call->callbacks, &call->udata);
+	cq = keel_cq_create_user(call->ctx, in->cqe, in->comp_vector, in->flags, &call->callbacks,
+				 &call->udata);
 	if (IS_ERR(cq))
 		return cq;
 	out->base.cqe = cq->entries;

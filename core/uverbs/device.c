@@ -3,7 +3,7 @@
 
 #include <linux/idr.h>
 
-#include "base/client.h"
+#include "base/subsystem.h"
 #include "file.h"
 #include "uverbs.h"
 
@@ -11,7 +11,7 @@
 
 static dev_t first_number;
 static DEFINE_IDA(minors);
-static struct keel_client client;
+static struct keel_subsystem subsystem;
 
 static struct uverbs_device *to_udev(const struct device *node)
 {
@@ -36,14 +36,14 @@ ATTRIBUTE_GROUPS(node);
 static CLASS_ATTR_STRING(abi_version, 0444, __stringify(IB_USER_VERBS_ABI_VERSION));
 
 /* Without an answer, devtmpfs would make the node in the wrong place, or leave it behind. */
-static char *node_path(const struct device *node, umode_t *mode)
+static char *uverbs_node_path(const struct device *node, umode_t *mode)
 {
 	if (mode)
 		*mode = 0666;
 	return kasprintf(GFP_KERNEL | __GFP_NOFAIL, "infiniband/%s", dev_name(node));
 }
 
-static void free_udev(struct device *node)
+static void uverbs_free_udev(struct device *node)
 {
 	struct uverbs_device *udev = to_udev(node);
 
@@ -55,12 +55,12 @@ static void free_udev(struct device *node)
 
 static const struct class verbs_class = {
 	.name		= "infiniband_verbs",
-	.devnode	= node_path,
+	.devnode	= uverbs_node_path,
 	.dev_groups	= node_groups,
-	.dev_release	= free_udev,
+	.dev_release	= uverbs_free_udev,
 };
 
-static int add_device(struct keel_device *dev)
+static int uverbs_add_device(struct keel_device *dev)
 {
 	struct uverbs_device *udev = kzalloc(sizeof(*udev), GFP_KERNEL);
 	int minor, err;
@@ -101,24 +101,24 @@ static int add_device(struct keel_device *dev)
 		put_device(&udev->node);
 		return err;
 	}
-	dev->client_data[client.id] = udev;
+	dev->subsystem_data[subsystem.id] = udev;
 	return 0;
 }
 
-static void remove_device(struct keel_device *dev)
+static void uverbs_remove_device(struct keel_device *dev)
 {
-	struct uverbs_device *udev = dev->client_data[client.id];
+	struct uverbs_device *udev = dev->subsystem_data[subsystem.id];
 
-	dev->client_data[client.id] = NULL;
+	dev->subsystem_data[subsystem.id] = NULL;
 	uverbs_evict_files(udev);
 	cdev_device_del(&udev->cdev, &udev->node);
 	ida_free(&minors, udev->node.devt - first_number);
 	put_device(&udev->node);
 }
 
-static int describe_chardev(struct keel_device *dev, struct keel_chardev *chardev)
+static int uverbs_describe_chardev(struct keel_device *dev, struct keel_chardev *chardev)
 {
-	struct uverbs_device *udev = dev ? dev->client_data[client.id] : NULL;
+	struct uverbs_device *udev = dev ? dev->subsystem_data[subsystem.id] : NULL;
 
 	if (!udev)
 		return keel_refuse(-EINVAL, "a uverbs node belongs to a device, and none is named");
@@ -128,11 +128,11 @@ static int describe_chardev(struct keel_device *dev, struct keel_chardev *charde
 	return 0;
 }
 
-static struct keel_client client = {
-	.add		= add_device,
-	.remove		= remove_device,
+static struct keel_subsystem subsystem = {
+	.add		= uverbs_add_device,
+	.remove		= uverbs_remove_device,
 	.chardev_type	= "uverbs",
-	.chardev	= describe_chardev,
+	.chardev	= uverbs_describe_chardev,
 };
 
 int __init keel_uverbs_init(void)
@@ -147,7 +147,7 @@ int __init keel_uverbs_init(void)
 	err = class_create_file(&verbs_class, &class_attr_abi_version.attr);
 	if (err)
 		goto remove_class;
-	keel_client_register(&client);
+	keel_subsystem_register(&subsystem);
 	return 0;
 
 remove_class:
@@ -159,7 +159,7 @@ free_numbers:
 
 void keel_uverbs_exit(void)
 {
-	keel_client_unregister(&client);
+	keel_subsystem_unregister(&subsystem);
 	class_unregister(&verbs_class);
 	unregister_chrdev_region(first_number, MAX_DEVICES);
 	ida_destroy(&minors);

@@ -98,9 +98,17 @@ static bool destroys(const struct uverbs_command *command)
 static int run_destroy(struct uverbs_call *call, const struct uverbs_command *command)
 {
 	enum keel_object_type type = command->handles[0].type;
+	u32 handle = handle_at(call, command, 0);
+	struct uverbs_file *file = call->file;
 	struct uverbs_events_read read;
-	int err = uverbs_handle_destroy(call->file, type, handle_at(call, command, 0), &read);
+	int err;
 
+	if (keel_gate_enter(&file->udev->gate)) {
+		err = uverbs_handle_destroy(file, type, handle, &read);
+		uverbs_leave(file);
+	} else {
+		err = uverbs_handle_forget(file, type, handle, &read);
+	}
 	if (err)
 		return err;
 	if (type == KEEL_OBJECT_CQ) {
@@ -121,9 +129,6 @@ static int run(struct uverbs_call *call, const struct uverbs_command *command)
 		if (IS_ERR(call->ctx))
 			return PTR_ERR(call->ctx);
 	}
-	if (destroys(command))
-		return run_destroy(call, command);
-
 	for (int i = 0; i < command->handle_count && !err; i++)
 		err = PTR_ERR_OR_ZERO(uverbs_call_enter(call, command->handles[i].type,
 							handle_at(call, command, i)));
@@ -147,7 +152,7 @@ static int fetch(struct uverbs_call *call, const struct uverbs_command *command,
 }
 
 /* The process never learnt the handle. If the device has gone, so has the object. */
-static void take_back(struct uverbs_call *call)
+static void undo_create(struct uverbs_call *call)
 {
 	struct uverbs_events_read read;
 
@@ -184,7 +189,7 @@ static int dispatch(struct uverbs_call *call, const struct uverbs_command *comma
 	if (!err && command->prepare)
 		err = command->prepare(call);
 	if (!err)
-		err = run_in_gate(call, command);
+		err = destroys(command) ? run_destroy(call, command) : run_in_gate(call, command);
 	if (err == -ERESTART)
 		err = pin_and_run_again(call, command);
 	if (err)
@@ -193,7 +198,7 @@ static int dispatch(struct uverbs_call *call, const struct uverbs_command *comma
 	err = uverbs_copy_out(&buffers->out, &call->out, command->out_size) ?:
 	      uverbs_udata_deliver(&call->udata);
 	if (err)
-		take_back(call);
+		undo_create(call);
 	return err;
 }
 
@@ -212,7 +217,10 @@ int uverbs_dispatch(struct uverbs_file *file, const struct uverbs_command *comma
 				   command->in_min, command->out_min, buffers->in.length,
 				   buffers->out.length);
 
-	/* A library that has run short of memory undoes its work, and cannot try that again. */
+	/*
+	 * A destroy command must not fail for lack of memory. A library that has run short
+	 * destroys what it has made so far, and does not retry a destroy that fails.
+	 */
 	call = kzalloc(sizeof(*call), GFP_KERNEL | (destroys(command) ? __GFP_NOFAIL : 0));
 	if (!call)
 		return -ENOMEM;

@@ -30,6 +30,7 @@ struct source {
 struct uverbs_queue {
 	struct kref ref;		/* its descriptor, its file's list, and subscriptions */
 	enum uverbs_queue_kind kind;
+	const struct uverbs_file *file;	/* until it is disconnected; only ever compared */
 	struct list_head node;		/* in its file's list */
 	bool closed;
 
@@ -39,7 +40,7 @@ struct uverbs_queue {
 	wait_queue_head_t readers;
 	struct fasync_struct *fasync;
 
-	struct keel_listener listener;	/* asynchronous queues only */
+	struct keel_event_handler handler;	/* asynchronous queues only */
 	struct source device;
 	struct source port;
 };
@@ -50,7 +51,7 @@ struct subscription {
 	struct source completion;
 };
 
-static void free_queue(struct kref *ref)
+static void uverbs_free_queue(struct kref *ref)
 {
 	kfree(container_of(ref, struct uverbs_queue, ref));
 }
@@ -73,7 +74,11 @@ static void forget_event(struct source *source, unsigned int index)
 	memmove(&source->events[index], &source->events[index + 1], --source->unread - index);
 }
 
-/* An unread event of the same kind makes way, so that the last word is the latest. */
+/*
+ * An unread event of the same kind is dropped, and the new one goes to the end. After PORT_ERR,
+ * PORT_ACTIVE and PORT_ERR, for example, the process reads PORT_ACTIVE and PORT_ERR, so the
+ * last event that it reads gives the present state.
+ */
 static void add_to_backlog(struct source *source, enum keel_event event)
 {
 	const u8 *same = memchr(source->events, event, source->unread);
@@ -102,7 +107,10 @@ static void post(struct source *source, enum keel_event event)
 	wake_readers(queue);
 }
 
-/* A completion event is the first half of an asynchronous one. */
+/*
+ * Takes the next event of either kind of queue. A completion event has the layout of the first
+ * field of an asynchronous one, so its reader copies out only that field.
+ */
 static int take(struct uverbs_queue *queue, struct ib_uverbs_async_event_desc *event)
 {
 	struct source *source;
@@ -134,7 +142,7 @@ static __poll_t poll_queue(struct uverbs_queue *queue)
 	return queue->disconnected ? EPOLLERR : 0;
 }
 
-static ssize_t queue_read(struct file *filp, char __user *buffer, size_t length, loff_t *pos)
+static ssize_t uverbs_queue_read(struct file *filp, char __user *buffer, size_t length, loff_t *pos)
 {
 	struct uverbs_queue *queue = filp->private_data;
 	struct ib_uverbs_async_event_desc event = {};
@@ -145,7 +153,11 @@ static ssize_t queue_read(struct file *filp, char __user *buffer, size_t length,
 	if (length < size)
 		return keel_refuse(-EINVAL, "an event has %zu bytes, and the buffer %zu", size,
 				   length);
-	/* An event that is taken counts as read, so find out first whether it can be. */
+	/*
+	 * An event counts as read once it is taken, and destroying its object waits for the
+	 * program to acknowledge it. So test the buffer first: an event that was lost to a bad
+	 * buffer would never be acknowledged.
+	 */
 	if (clear_user(buffer, size))
 		return -EFAULT;
 
@@ -158,7 +170,7 @@ static ssize_t queue_read(struct file *filp, char __user *buffer, size_t length,
 	return copy_to_user(buffer, &event, size) ? -EFAULT : size;
 }
 
-static __poll_t queue_poll(struct file *filp, poll_table *table)
+static __poll_t uverbs_queue_poll(struct file *filp, poll_table *table)
 {
 	struct uverbs_queue *queue = filp->private_data;
 
@@ -166,28 +178,28 @@ static __poll_t queue_poll(struct file *filp, poll_table *table)
 	return poll_queue(queue);
 }
 
-static int queue_fasync(int fd, struct file *filp, int on)
+static int uverbs_queue_fasync(int fd, struct file *filp, int on)
 {
 	struct uverbs_queue *queue = filp->private_data;
 
 	return fasync_helper(fd, filp, on, &queue->fasync);
 }
 
-static int queue_release(struct inode *inode, struct file *filp)
+static int uverbs_queue_release(struct inode *inode, struct file *filp)
 {
 	struct uverbs_queue *queue = filp->private_data;
 
 	WRITE_ONCE(queue->closed, true);
-	kref_put(&queue->ref, free_queue);
+	kref_put(&queue->ref, uverbs_free_queue);
 	return 0;
 }
 
 static const struct file_operations queue_fops = {
 	.owner		= THIS_MODULE,
-	.read		= queue_read,
-	.poll		= queue_poll,
-	.fasync		= queue_fasync,
-	.release	= queue_release,
+	.read		= uverbs_queue_read,
+	.poll		= uverbs_queue_poll,
+	.fasync		= uverbs_queue_fasync,
+	.release	= uverbs_queue_release,
 };
 
 static const struct uverbs_fd_type queue_type = {
@@ -197,11 +209,11 @@ static const struct uverbs_fd_type queue_type = {
 	.size		= sizeof(struct uverbs_queue),
 };
 
-static void on_device_event(struct keel_listener *listener, enum keel_event event)
+static void uverbs_device_event(struct keel_event_handler *handler, enum keel_event event)
 {
-	struct uverbs_queue *queue = container_of(listener, struct uverbs_queue, listener);
+	struct uverbs_queue *queue = container_of(handler, struct uverbs_queue, handler);
 
-	/* The fatal event waits for disconnect(): whoever reads it finds the device gone. */
+	/* disconnect() posts the fatal event, so that its reader finds the device gone. */
 	if (event != KEEL_EVENT_DEVICE_FATAL)
 		post(&queue->port, event);
 }
@@ -209,15 +221,16 @@ static void on_device_event(struct keel_listener *listener, enum keel_event even
 static void disconnect(struct uverbs_file *file, struct uverbs_queue *queue)
 {
 	if (queue->kind == UVERBS_ASYNC_EVENTS) {
-		keel_listener_remove(file->udev->dev, &queue->listener);
+		keel_event_handler_unregister(file->udev->dev, &queue->handler);
 		if (!keel_gate_is_open(&file->udev->gate))
 			post(&queue->device, KEEL_EVENT_DEVICE_FATAL);
 	}
 	scoped_guard(spinlock_irq, &queue->lock)
 		queue->disconnected = true;
 	wake_readers(queue);
+	WRITE_ONCE(queue->file, NULL);
 	list_del(&queue->node);
-	kref_put(&queue->ref, free_queue);
+	kref_put(&queue->ref, uverbs_free_queue);
 }
 
 /* When @file is emptied. Readers get what is queued, and then EIO. */
@@ -229,7 +242,10 @@ void uverbs_queues_disconnect(struct uverbs_file *file)
 		disconnect(file, queue);
 }
 
-/* Closed queues are dropped here, as a closing descriptor cannot tell if its file is alive. */
+/*
+ * Adds a queue to the file's list, and drops those whose descriptors have been closed. Closing
+ * a descriptor only marks its queue, because the uverbs file may have been freed by then.
+ */
 static int connect(struct uverbs_file *file, struct uverbs_queue *new)
 {
 	struct uverbs_queue *queue, *next;
@@ -251,9 +267,10 @@ static int connect(struct uverbs_file *file, struct uverbs_queue *new)
 				   MAX_ASYNC_QUEUES);
 
 	kref_get(&new->ref);
+	new->file = file;
 	list_add_tail(&new->node, &file->queues);
 	if (new->kind == UVERBS_ASYNC_EVENTS) {
-		keel_listener_add(file->udev->dev, &new->listener);
+		keel_event_handler_register(file->udev->dev, &new->handler);
 		file->async = file->async ?: new;
 	}
 	return 0;
@@ -270,27 +287,27 @@ int uverbs_queue_create(struct uverbs_file *file, enum uverbs_queue_kind kind, s
 	spin_lock_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->ready);
 	init_waitqueue_head(&queue->readers);
-	queue->listener.event = on_device_event;
+	queue->handler.event = uverbs_device_event;
 	init_source(&queue->device, queue, 0);
 	init_source(&queue->port, queue, KEEL_PORT_NUMBER);
 	return connect(file, queue);
 }
 
-static void on_object_event(struct keel_object *obj, enum keel_event event)
+static void uverbs_object_event(struct keel_object *obj, enum keel_event event)
 {
 	struct subscription *subscription = obj->callbacks.data;
 
 	post(&subscription->async, event);
 }
 
-static void on_completion(struct keel_object *cq)
+static void uverbs_completion_event(struct keel_cq *cq)
 {
-	struct subscription *subscription = cq->callbacks.data;
+	struct subscription *subscription = cq->obj.callbacks.data;
 
 	post(&subscription->completion, 0);
 }
 
-static struct uverbs_queue *get_channel(int fd)
+static struct uverbs_queue *get_channel(const struct uverbs_file *file, int fd)
 {
 	struct uverbs_queue *queue = NULL;
 	struct file *filp = fget(fd);
@@ -299,7 +316,7 @@ static struct uverbs_queue *get_channel(int fd)
 		return NULL;
 	if (filp->f_op == &queue_fops)
 		queue = filp->private_data;
-	if (queue && queue->kind == UVERBS_COMPLETION_EVENTS)
+	if (queue && queue->kind == UVERBS_COMPLETION_EVENTS && READ_ONCE(queue->file) == file)
 		kref_get(&queue->ref);
 	else
 		queue = NULL;
@@ -317,10 +334,11 @@ int uverbs_subscribe(struct uverbs_file *file, u64 user_handle, int channel_fd,
 	if (!subscription)
 		return -ENOMEM;
 	if (channel_fd >= 0) {
-		channel = get_channel(channel_fd);
+		channel = get_channel(file, channel_fd);
 		if (!channel) {
 			kfree(subscription);
-			return keel_refuse(-EBADF, "descriptor %d is not a completion channel",
+			return keel_refuse(-EBADF,
+					   "descriptor %d is no completion channel of this context",
 					   channel_fd);
 		}
 	}
@@ -330,7 +348,11 @@ int uverbs_subscribe(struct uverbs_file *file, u64 user_handle, int channel_fd,
 	if (file->async)
 		kref_get(&file->async->ref);
 	init_source(&subscription->async, file->async, user_handle);
-	*callbacks = (struct keel_callbacks){ on_object_event, on_completion, subscription };
+	*callbacks = (struct keel_callbacks){
+		.event		= uverbs_object_event,
+		.completion	= uverbs_completion_event,
+		.data		= subscription,
+	};
 	return 0;
 }
 
@@ -342,7 +364,7 @@ static u32 drop_source(struct source *source)
 		return 0;
 	scoped_guard(spinlock_irq, &queue->lock)
 		list_del(&source->node);
-	kref_put(&queue->ref, free_queue);
+	kref_put(&queue->ref, uverbs_free_queue);
 	return source->read;
 }
 

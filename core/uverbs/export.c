@@ -35,7 +35,7 @@ void uverbs_exports_end(struct uverbs_device *udev, struct list_head *exports)
 		end(export);
 }
 
-static int export_release(struct inode *inode, struct file *filp)
+static int uverbs_export_release(struct inode *inode, struct file *filp)
 {
 	struct export *export = filp->private_data;
 
@@ -50,7 +50,7 @@ static int export_release(struct inode *inode, struct file *filp)
 
 static const struct file_operations export_fops = {
 	.owner		= THIS_MODULE,
-	.release	= export_release,
+	.release	= uverbs_export_release,
 };
 
 static const struct uverbs_fd_type export_type = {

@@ -3,11 +3,10 @@
  * An open /dev/infiniband/uverbsN.
  *
  * Closing it and removing its device empty it in the same way. After a removal
- * the file stays open and answers EIO.
+ * the file stays open, and answers EIO to all but the commands that destroy.
  */
 
 #include <linux/nsproxy.h>
-#include <keel/xarray.h>
 
 #include "base/netns.h"
 #include "base/shared.h"
@@ -15,27 +14,6 @@
 #include "export.h"
 #include "file.h"
 #include "handle.h"
-
-int uverbs_enter(struct uverbs_file *file)
-{
-	if (keel_gate_enter(&file->udev->gate))
-		return 0;
-	return keel_refuse(-EIO, "%s has been removed", file->udev->dev->name);
-}
-
-void uverbs_leave(struct uverbs_file *file)
-{
-	keel_gate_leave(&file->udev->gate);
-}
-
-/* Inside the gate. */
-struct keel_context *uverbs_context(struct uverbs_file *file)
-{
-	/* Pairs with the store in uverbs_open_context(). */
-	struct keel_context *ctx = smp_load_acquire(&file->ctx);
-
-	return ctx ?: ERR_PTR(keel_refuse(-EINVAL, "this file has no context yet"));
-}
 
 /* No command can run on @file, although its doorbell can. */
 static void empty_file(struct uverbs_file *file)
@@ -112,12 +90,11 @@ static int uverbs_release(struct inode *inode, struct file *filp)
 		empty_file(file);
 		keel_gate_leave(&udev->gate);
 	} else {
-		/* Pairs with uverbs_evict_files(). */
-		wait_var_event(file, smp_load_acquire(&file->emptied));
+		uverbs_await_eviction(file);
 	}
 
 	uverbs_registers_destroy(&file->registers);
-	keel_xa_finish(&file->handles);
+	xa_destroy(&file->handles);
 	mutex_destroy(&file->lock);
 	kfree(file);
 	put_device(&udev->node);

@@ -41,10 +41,13 @@ struct uverbs_file {
 
 extern const struct file_operations uverbs_fops;
 
+void uverbs_evict_files(struct uverbs_device *udev);
+
+/* gate.c */
 int uverbs_enter(struct uverbs_file *file);
 void uverbs_leave(struct uverbs_file *file);
 struct keel_context *uverbs_context(struct uverbs_file *file);
-void uverbs_evict_files(struct uverbs_device *udev);
+void uverbs_await_eviction(struct uverbs_file *file);
 
 ssize_t uverbs_write(struct file *filp, const char __user *buffer, size_t length, loff_t *pos);
 long uverbs_ioctl(struct file *filp, unsigned int command, unsigned long argument);

@@ -10,6 +10,8 @@ struct keel_object *uverbs_handle_enter(struct uverbs_file *file, enum keel_obje
 					u32 handle);
 int uverbs_handle_destroy(struct uverbs_file *file, enum keel_object_type type, u32 handle,
 			  struct uverbs_events_read *read);
+int uverbs_handle_forget(struct uverbs_file *file, enum keel_object_type type, u32 handle,
+			 struct uverbs_events_read *read);
 void uverbs_handles_destroy(struct uverbs_file *file);
 
 #endif

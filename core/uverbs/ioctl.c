@@ -16,6 +16,8 @@ static int slot_of(const struct uverbs_method *method, u16 id)
 {
 	int slot = -1;
 
+	if (method->driver)
+		id = UVERBS_DRIVER_ATTR(id);
 	if (id < UVERBS_OWN_ATTRS)
 		slot = array_index_nospec(id, UVERBS_OWN_ATTRS);
 	else if (id == KEEL_UVERBS_OWN)
@@ -101,7 +103,7 @@ long uverbs_ioctl(struct file *filp, unsigned int command, unsigned long argumen
 		return keel_refuse(-EINVAL, "the ioctl is for driver %u, and the device's is %u",
 				   header.driver_id, request.file->udev->driver_id);
 
-	method = uverbs_method_find(header.object_id, header.method_id);
+	method = uverbs_method_find(header.driver_id, header.object_id, header.method_id);
 	if (!method)
 		return -EPROTONOSUPPORT;
 	request.method = method;

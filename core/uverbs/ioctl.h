@@ -13,6 +13,9 @@
 #define UVERBS_PROVIDER_IN	(UVERBS_OWN_ATTRS + 1)
 #define UVERBS_PROVIDER_OUT	(UVERBS_OWN_ATTRS + 2)
 
+/* Those of a method that only one driver has are numbered from the start of the drivers' range. */
+#define UVERBS_DRIVER_ATTR(id)	((id) - UVERBS_ID_DRIVER_NS)
+
 enum uverbs_attr_kind {
 	UVERBS_NONE,
 	UVERBS_NUMBER,		/* 4 or 8 bytes */
@@ -23,6 +26,7 @@ enum uverbs_attr_kind {
 	/* These have no length. */
 	UVERBS_NEW_FD,
 	UVERBS_FD,
+	UVERBS_PROVIDER_HANDLE,	/* of something that is no object of the core */
 	UVERBS_NEW_HANDLE,	/* always attribute 0 */
 	UVERBS_HANDLE,		/* plus its enum keel_object_type */
 };
@@ -54,14 +58,16 @@ struct uverbs_method {
 	u16 id;
 	/* Runs outside the gate, and fills every output or fails. */
 	int (*run)(struct uverbs_request *request);
+	enum rdma_driver_id driver;	/* if only that one has it; see UVERBS_DRIVER_ATTR() */
 	u32 required;			/* a bit for each attribute */
 	u8 kinds[UVERBS_PROVIDER_OUT + 1];
 };
 
-const struct uverbs_method *uverbs_method_find(u16 object, u16 id);
+const struct uverbs_method *uverbs_method_find(enum rdma_driver_id driver, u16 object, u16 id);
 
 /* More rows, up to one with no function. */
-extern const struct uverbs_method uverbs_job_methods[], uverbs_ru_methods[];
+extern const struct uverbs_method uverbs_doorbell_methods[], uverbs_job_methods[];
+extern const struct uverbs_method uverbs_mr_methods[], uverbs_ru_methods[];
 
 /* For methods that name objects. See request.c. */
 typedef void *(*uverbs_creator)(struct uverbs_request *request, struct keel_udata *udata,

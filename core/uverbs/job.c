@@ -19,12 +19,12 @@ static struct keel_job_handle *handle_of(const struct uverbs_request *request)
 	return request->attr[KEEL_JOB_ATTR_HANDLE].object;
 }
 
-static void *create_job(struct uverbs_request *request, struct keel_udata *udata, void *attr)
+static void *uverbs_create_job(struct uverbs_request *request, struct keel_udata *udata, void *attr)
 {
 	return keel_job_create(request->file->ctx, attr, udata);
 }
 
-static int job_alloc(struct uverbs_request *request)
+static int uverbs_job_alloc(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = request->attr;
 	struct keel_job_attr wanted = {
@@ -38,12 +38,12 @@ static int job_alloc(struct uverbs_request *request)
 	err = check_privilege("allocating a job") ?:
 	      uverbs_check_port(attr[KEEL_JOB_ATTR_PORT_NUM].number ?: KEEL_PORT_NUMBER) ?:
 	      uverbs_attr_fetch(&attr[UVERBS_ADDITION], wanted.secret, sizeof(wanted.secret)) ?:
-	      uverbs_request_create(request, create_job, &wanted);
+	      uverbs_request_create(request, uverbs_create_job, &wanted);
 	memzero_explicit(wanted.secret, sizeof(wanted.secret));
 	return err;
 }
 
-static int job_query(struct uverbs_request *request)
+static int uverbs_job_query(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = request->attr;
 	int err = uverbs_request_enter(request);
@@ -95,7 +95,7 @@ static int insert(struct uverbs_request *request, const struct keel_uverbs_ah_at
 	return err;
 }
 
-static int addr_insert(struct uverbs_request *request)
+static int uverbs_addr_insert(struct uverbs_request *request)
 {
 	struct keel_uverbs_ah_attr_ex peer;
 	u32 done = 0;
@@ -104,7 +104,7 @@ static int addr_insert(struct uverbs_request *request)
 	       insert(request, &peer, 1, &done);
 }
 
-static int addr_insert_many(struct uverbs_request *request)
+static int uverbs_addr_insert_many(struct uverbs_request *request)
 {
 	const struct uverbs_attr *list = &request->attr[KEEL_JOB_ATTR_AH_ATTR_EX];
 	struct keel_uverbs_ah_attr_ex *peers;
@@ -125,7 +125,7 @@ static int addr_insert_many(struct uverbs_request *request)
 	       err;
 }
 
-static int addr_remove(struct uverbs_request *request)
+static int uverbs_addr_remove(struct uverbs_request *request)
 {
 	int err = check_privilege("changing a job's table") ?: uverbs_request_enter(request);
 
@@ -156,7 +156,7 @@ static int deliver_address(const struct uverbs_attr *attr, const struct keel_job
 	return uverbs_attr_deliver(attr, &out, sizeof(out));
 }
 
-static int addr_query(struct uverbs_request *request)
+static int uverbs_addr_query(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = request->attr;
 	int err = uverbs_request_enter(request);
@@ -169,7 +169,7 @@ static int addr_query(struct uverbs_request *request)
 	return err ?: deliver_address(&attr[KEEL_JOB_ATTR_AH_ATTR_EX], &address);
 }
 
-static int job_export(struct uverbs_request *request)
+static int uverbs_job_export(struct uverbs_request *request)
 {
 	u32 flags = request->attr[UVERBS_ADDITION].number;
 	struct uverbs_fd fd = {};
@@ -190,7 +190,8 @@ static int job_export(struct uverbs_request *request)
 	return err;
 }
 
-static void *create_import(struct uverbs_request *request, struct keel_udata *udata, void *unused)
+static void *uverbs_create_import(struct uverbs_request *request, struct keel_udata *udata,
+				  void *unused)
 {
 	int err = keel_check_has_jobs(request->file->udev->dev);
 
@@ -198,12 +199,12 @@ static void *create_import(struct uverbs_request *request, struct keel_udata *ud
 		     uverbs_import(request->file, request->attr[KEEL_JOB_ATTR_FD].number);
 }
 
-static int job_import(struct uverbs_request *request)
+static int uverbs_job_import(struct uverbs_request *request)
 {
-	return uverbs_request_create(request, create_import, NULL);
+	return uverbs_request_create(request, uverbs_create_import, NULL);
 }
 
-static int job_revoke(struct uverbs_request *request)
+static int uverbs_job_revoke(struct uverbs_request *request)
 {
 	int err = check_privilege("revoking a job") ?: uverbs_request_enter(request);
 
@@ -214,7 +215,8 @@ static int job_revoke(struct uverbs_request *request)
 	return 0;
 }
 
-static void *create_jkey(struct uverbs_request *request, struct keel_udata *udata, void *value)
+static void *uverbs_create_jkey(struct uverbs_request *request, struct keel_udata *udata,
+				void *value)
 {
 	const struct uverbs_attr *attr = request->attr;
 	struct keel_jkey *jkey = keel_jkey_create(attr[KEEL_JKEY_ATTR_PD_HANDLE].object,
@@ -225,17 +227,17 @@ static void *create_jkey(struct uverbs_request *request, struct keel_udata *udat
 	return jkey;
 }
 
-static int jkey_create(struct uverbs_request *request)
+static int uverbs_jkey_create(struct uverbs_request *request)
 {
 	u32 value;
 
-	return uverbs_request_create(request, create_jkey, &value) ?:
+	return uverbs_request_create(request, uverbs_create_jkey, &value) ?:
 	       uverbs_attr_deliver(&request->attr[KEEL_JKEY_ATTR_JKEY], &value, sizeof(value));
 }
 
 const struct uverbs_method uverbs_job_methods[] = {
 	{
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ALLOC, job_alloc,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ALLOC, uverbs_job_alloc,
 		.required = GENMASK(KEEL_JOB_ATTR_MAX_ADDR_ENTRIES, 0),
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]			= UVERBS_NEW_HANDLE,
@@ -252,14 +254,14 @@ const struct uverbs_method uverbs_job_methods[] = {
 		.required = BIT(KEEL_JOB_ATTR_HANDLE),
 		.kinds = { [KEEL_JOB_ATTR_HANDLE] = UVERBS_HANDLE_OF(JOB) },
 	}, {
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_QUERY, job_query,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_QUERY, uverbs_job_query,
 		.required = BIT(KEEL_JOB_ATTR_HANDLE),
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]				= UVERBS_HANDLE_OF(JOB),
 			[KEEL_JOB_ATTR_ID ... KEEL_JOB_ATTR_SGID_INDEX]	= UVERBS_OUTPUT,
 		},
 	}, {
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ADDR_INSERT, addr_insert,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ADDR_INSERT, uverbs_addr_insert,
 		.required = GENMASK(KEEL_JOB_ATTR_AH_ATTR_EX, 0),
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]		= UVERBS_HANDLE_OF(JOB),
@@ -267,7 +269,7 @@ const struct uverbs_method uverbs_job_methods[] = {
 			[KEEL_JOB_ATTR_AH_ATTR_EX]	= UVERBS_INPUT,
 		},
 	}, {
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ADDR_INSERT_MANY, addr_insert_many,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ADDR_INSERT_MANY, uverbs_addr_insert_many,
 		.required = GENMASK(KEEL_JOB_ATTR_AH_ATTR_EX, 0),
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]		= UVERBS_HANDLE_OF(JOB),
@@ -276,14 +278,14 @@ const struct uverbs_method uverbs_job_methods[] = {
 			[KEEL_JOB_ATTR_INSERTED]	= UVERBS_OUTPUT,
 		},
 	}, {
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ADDR_REMOVE, addr_remove,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ADDR_REMOVE, uverbs_addr_remove,
 		.required = GENMASK(KEEL_JOB_ATTR_INDEX, 0),
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]		= UVERBS_HANDLE_OF(JOB),
 			[KEEL_JOB_ATTR_INDEX]		= UVERBS_U32,
 		},
 	}, {
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ADDR_QUERY, addr_query,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_ADDR_QUERY, uverbs_addr_query,
 		.required = GENMASK(KEEL_JOB_ATTR_AH_ATTR_EX, 0),
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]		= UVERBS_HANDLE_OF(JOB),
@@ -291,7 +293,7 @@ const struct uverbs_method uverbs_job_methods[] = {
 			[KEEL_JOB_ATTR_AH_ATTR_EX]	= UVERBS_OUTPUT,
 		},
 	}, {
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_EXPORT, job_export,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_EXPORT, uverbs_job_export,
 		.required = GENMASK(KEEL_JOB_ATTR_FD, 0),
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]		= UVERBS_HANDLE_OF(JOB),
@@ -299,18 +301,18 @@ const struct uverbs_method uverbs_job_methods[] = {
 			[UVERBS_ADDITION]		= UVERBS_U32,	/* the flags */
 		},
 	}, {
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_IMPORT, job_import,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_IMPORT, uverbs_job_import,
 		.required = GENMASK(KEEL_JOB_ATTR_FD, 0),
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]		= UVERBS_NEW_HANDLE,
 			[KEEL_JOB_ATTR_FD]		= UVERBS_FD,
 		},
 	}, {
-		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_REVOKE, job_revoke,
+		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_REVOKE, uverbs_job_revoke,
 		.required = BIT(KEEL_JOB_ATTR_HANDLE),
 		.kinds = { [KEEL_JOB_ATTR_HANDLE] = UVERBS_HANDLE_OF(JOB) },
 	}, {
-		KEEL_UVERBS_OBJECT_JKEY, KEEL_METHOD_JKEY_CREATE, jkey_create,
+		KEEL_UVERBS_OBJECT_JKEY, KEEL_METHOD_JKEY_CREATE, uverbs_jkey_create,
 		.required = GENMASK(KEEL_JKEY_ATTR_JKEY, 0),
 		.kinds = {
 			[KEEL_JKEY_ATTR_HANDLE]		= UVERBS_NEW_HANDLE,

@@ -8,7 +8,7 @@
 #include "base/protocol.h"
 #include "ioctl.h"
 
-static int invoke_write(struct uverbs_request *request)
+static int uverbs_method_invoke_write(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = request->attr;
 	const struct uverbs_command *command =
@@ -23,7 +23,7 @@ static int invoke_write(struct uverbs_request *request)
 	return PTR_ERR_OR_ZERO(command) ?: uverbs_dispatch(request->file, command, &buffers);
 }
 
-static int get_context(struct uverbs_request *request)
+static int uverbs_method_get_context(struct uverbs_request *request)
 {
 	const u64 support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
 	const struct uverbs_attr *attr = request->attr;
@@ -45,7 +45,7 @@ static int get_context(struct uverbs_request *request)
 	return err ?: uverbs_udata_deliver(&udata);
 }
 
-static int alloc_async_events(struct uverbs_request *request)
+static int uverbs_method_alloc_async_events(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = &request->attr[UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE];
 	struct uverbs_file *file = request->file;
@@ -74,11 +74,14 @@ static int read_gid(struct uverbs_file *file, u64 index, struct ib_uverbs_gid_en
 	uverbs_leave(file);
 	if (err)
 		return err;
+	/* The host could not send from a container's GID, and UCX would take the device for it. */
+	if (info.foreign)
+		return -ENODATA;
 
 	memcpy(entry->gid, &info.addr, sizeof(entry->gid));
 	entry->gid_index = index;
 	entry->port_num = KEEL_PORT_NUMBER;
-	entry->gid_type = keel_protocol_of(file->udev->dev)->gid_type;
+	entry->gid_type = keel_gid_types[info.type].number;
 	entry->netdev_ifindex = info.ifindex;
 	return 0;
 }
@@ -92,7 +95,7 @@ static int begin_gid_query(u64 flags)
 	return 0;
 }
 
-static int query_gid_entry(struct uverbs_request *request)
+static int uverbs_method_query_gid_entry(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = request->attr;
 	struct ib_uverbs_gid_entry entry;
@@ -105,7 +108,7 @@ static int query_gid_entry(struct uverbs_request *request)
 				   sizeof(entry));
 }
 
-static int query_gid_table(struct uverbs_request *request)
+static int uverbs_method_query_gid_table(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = request->attr;
 	const struct uverbs_buffer *table = &attr[UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES].buffer;
@@ -139,7 +142,7 @@ static int query_gid_table(struct uverbs_request *request)
 
 static const struct uverbs_method methods[] = {
 	{
-		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, invoke_write,
+		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, uverbs_method_invoke_write,
 		.required = BIT(UVERBS_ATTR_WRITE_CMD),
 		.kinds = {
 			[UVERBS_ATTR_CORE_IN]	= UVERBS_INPUT,
@@ -149,7 +152,7 @@ static const struct uverbs_method methods[] = {
 			[UVERBS_PROVIDER_OUT]	= UVERBS_OUTPUT,
 		},
 	}, {
-		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT, get_context,
+		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_GET_CONTEXT, uverbs_method_get_context,
 		.kinds = {
 			[UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS]	= UVERBS_OUTPUT,
 			[UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT]		= UVERBS_OUTPUT,
@@ -157,11 +160,12 @@ static const struct uverbs_method methods[] = {
 			[UVERBS_PROVIDER_OUT]				= UVERBS_OUTPUT,
 		},
 	}, {
-		UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC, alloc_async_events,
+		UVERBS_OBJECT_ASYNC_EVENT, UVERBS_METHOD_ASYNC_EVENT_ALLOC,
+		uverbs_method_alloc_async_events,
 		.required = BIT(UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE),
 		.kinds = { [UVERBS_ATTR_ASYNC_EVENT_ALLOC_FD_HANDLE] = UVERBS_NEW_FD },
 	}, {
-		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY, query_gid_entry,
+		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_ENTRY, uverbs_method_query_gid_entry,
 		.required = GENMASK(UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY, 0),
 		.kinds = {
 			[UVERBS_ATTR_QUERY_GID_ENTRY_PORT]		= UVERBS_NUMBER,
@@ -170,7 +174,7 @@ static const struct uverbs_method methods[] = {
 			[UVERBS_ATTR_QUERY_GID_ENTRY_RESP_ENTRY]	= UVERBS_OUTPUT,
 		},
 	}, {
-		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE, query_gid_table,
+		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_QUERY_GID_TABLE, uverbs_method_query_gid_table,
 		.required = BIT(UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES),
 		.kinds = {
 			[UVERBS_ATTR_QUERY_GID_TABLE_ENTRY_SIZE]	= UVERBS_NUMBER,
@@ -182,15 +186,17 @@ static const struct uverbs_method methods[] = {
 	{}
 };
 
-const struct uverbs_method *uverbs_method_find(u16 object, u16 id)
+const struct uverbs_method *uverbs_method_find(enum rdma_driver_id driver, u16 object, u16 id)
 {
 	static const struct uverbs_method *const tables[] = {
-		methods, uverbs_ru_methods, uverbs_job_methods,
+		methods, uverbs_mr_methods, uverbs_ru_methods, uverbs_job_methods,
+		uverbs_doorbell_methods,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {
 		for (const struct uverbs_method *row = tables[i]; row->run; row++) {
-			if (row->object == object && row->id == id)
+			if (row->object == object && row->id == id &&
+			    (!row->driver || row->driver == driver))
 				return row;
 		}
 	}

@@ -34,7 +34,7 @@ void *uverbs_reg_mr(struct uverbs_call *call)
 {
 	const struct ib_uverbs_reg_mr *in = &call->in.reg_mr;
 	const struct keel_mr_attr attr = { call->umem, in->hca_va, in->access_flags };
-	struct keel_mr *mr = keel_mr_create(call->arg[0].pd, &attr, &call->udata);
+	struct keel_mr *mr = keel_mr_create_user(call->arg[0].pd, &attr, &call->udata);
 
 	if (IS_ERR(mr))
 		return mr;
@@ -59,7 +59,7 @@ static bool complete_rereg(struct ib_uverbs_rereg_mr *in, struct keel_mr *mr)
 	/* Pages pinned for reading may be shared copy-on-write: writing needs its own pin. */
 	in->start = umem->address;
 	in->length = umem->length;
-	in->hca_va = mr->attr.iova;
+	in->hca_va = keel_mr_given_iova(&mr->attr);
 	return keel_access_writes(in->access_flags) && !umem->writable && umem->mm == current->mm;
 }
 

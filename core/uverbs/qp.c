@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Commands on queue pairs, and on the addresses that they send to. */
 
+#include <linux/capability.h>
+
 #include "command.h"
 
 static int decode_destination(const struct ib_uverbs_qp_dest *in, struct keel_destination *dest)
@@ -52,7 +54,31 @@ void *uverbs_create_ah(struct uverbs_call *call)
 	struct keel_destination dest;
 	int err = uverbs_decode_ah_attr(&call->in.create_ah.attr, &dest);
 
-	return err ? ERR_PTR(err) : keel_ah_create(call->arg[0].pd, &dest, &call->udata);
+	return err ? ERR_PTR(err) : keel_ah_create_user(call->arg[0].pd, &dest, &call->udata);
+}
+
+#define QP_CREATE_SOURCE_QPN	BIT(10)
+#define QP_CREATE_FLAGS		(IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK | \
+				 IB_UVERBS_QP_CREATE_PCI_WRITE_END_PADDING | QP_CREATE_SOURCE_QPN)
+
+/* Programs probe for features, and tell one that is missing from a mistake by the errno. */
+static int check_qp_extensions(const struct ib_uverbs_ex_create_qp *in)
+{
+	u32 valid = in->qp_type == KEEL_QP_UD ? QP_CREATE_FLAGS : 0;
+
+	if ((in->comp_mask & ~IB_UVERBS_CREATE_QP_SUP_COMP_MASK) || in->reserved)
+		return keel_refuse(-EINVAL, "the QP's request sets reserved fields");
+	if (in->qp_type == IB_UVERBS_QPT_RAW_PACKET)
+		return keel_refuse(capable(CAP_NET_RAW) ? -EOPNOTSUPP : -EPERM,
+				   "raw packet QPs are not supported, even with CAP_NET_RAW");
+	if (in->create_flags & ~valid)
+		return keel_refuse(-EINVAL, "a QP of type %u has no flags %#x", in->qp_type,
+				   in->create_flags & ~valid);
+	if (in->comp_mask || in->create_flags)
+		return keel_refuse(-EOPNOTSUPP,
+				   "the QP's comp_mask %#x and flags %#x are not supported",
+				   in->comp_mask, in->create_flags);
+	return 0;
 }
 
 void *uverbs_create_qp(struct uverbs_call *call)
@@ -68,12 +94,10 @@ void *uverbs_create_qp(struct uverbs_call *call)
 		.signal_all	= in->sq_sig_all,
 	};
 	struct keel_qp *qp;
-	int err;
+	int err = check_qp_extensions(in);
 
-	if (in->comp_mask || in->create_flags)
-		return ERR_PTR(keel_refuse(-EOPNOTSUPP,
-					   "the QP's comp_mask %#x and flags %#x are not supported",
-					   in->comp_mask, in->create_flags));
+	if (err)
+		return ERR_PTR(err);
 	if (in->is_srq)
 		config.srq = uverbs_call_enter(call, KEEL_OBJECT_SRQ, in->srq_handle);
 	err = PTR_ERR_OR_ZERO(config.srq) ?:
@@ -81,7 +105,7 @@ void *uverbs_create_qp(struct uverbs_call *call)
 	if (err)
 		return ERR_PTR(err);
 
-	qp = keel_qp_create(call->arg[0].pd, &config, &call->callbacks, &call->udata);
+	qp = keel_qp_create_user(call->arg[0].pd, &config, &call->callbacks, &call->udata);
 	if (IS_ERR(qp))
 		return qp;
 	out->qpn = qp->obj.id;
@@ -107,25 +131,25 @@ int uverbs_modify_qp(struct uverbs_call *call)
 		.qkey			= in->qkey,
 		.mtu			= in->path_mtu,
 		.timeout		= in->timeout,
-		.retries		= in->retry_cnt,
-		.rnr_retries		= in->rnr_retry,
-		.rnr_timer		= in->min_rnr_timer,
+		.retry_cnt		= in->retry_cnt,
+		.rnr_retry		= in->rnr_retry,
+		.min_rnr_timer		= in->min_rnr_timer,
 		.rq_psn			= in->rq_psn,
 		.sq_psn			= in->sq_psn,
-		.max_reads		= in->max_rd_atomic,
-		.max_peer_reads		= in->max_dest_rd_atomic,
+		.max_rd_atomic		= in->max_rd_atomic,
+		.max_dest_rd_atomic	= in->max_dest_rd_atomic,
 		.migration_state	= in->path_mig_state,
-		.peer_qpn		= in->dest_qp_num,
+		.dest_qpn		= in->dest_qp_num,
 	};
 	int err = 0;
 
-	if (in->attr_mask > 2 * KEEL_QP_PEER_QPN - 1)
+	if (in->attr_mask > 2 * KEEL_QP_DEST_QPN - 1)
 		return keel_refuse(-EOPNOTSUPP, "the QP attribute mask %#x is not supported",
 				   in->attr_mask);
 	if (in->attr_mask & KEEL_QP_PATH)
 		err = decode_destination(&in->dest, &attr.path.dest);
 	call->out.modify_qp.response_length = call->out_length;
-	return err ?: keel_qp_modify(call->arg[0].qp, &attr, in->attr_mask, &call->udata);
+	return err ?: keel_qp_modify_user(call->arg[0].qp, &attr, in->attr_mask, &call->udata);
 }
 
 int uverbs_query_qp(struct uverbs_call *call)
@@ -144,14 +168,14 @@ int uverbs_query_qp(struct uverbs_call *call)
 		.qkey			= attr.qkey,
 		.path_mtu		= attr.mtu,
 		.timeout		= attr.timeout,
-		.retry_cnt		= attr.retries,
-		.rnr_retry		= attr.rnr_retries,
-		.min_rnr_timer		= attr.rnr_timer,
+		.retry_cnt		= attr.retry_cnt,
+		.rnr_retry		= attr.rnr_retry,
+		.min_rnr_timer		= attr.min_rnr_timer,
 		.rq_psn			= attr.rq_psn,
 		.sq_psn			= attr.sq_psn,
-		.max_rd_atomic		= attr.max_reads,
-		.max_dest_rd_atomic	= attr.max_peer_reads,
-		.dest_qp_num		= attr.peer_qpn,
+		.max_rd_atomic		= attr.max_rd_atomic,
+		.max_dest_rd_atomic	= attr.max_dest_rd_atomic,
+		.dest_qp_num		= attr.dest_qpn,
 		.max_send_wr		= cap->max_send_wr,
 		.max_recv_wr		= cap->max_recv_wr,
 		.max_send_sge		= cap->max_send_sge,

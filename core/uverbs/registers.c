@@ -17,7 +17,7 @@ static struct uverbs_file *file_of(const struct vm_area_struct *vma)
 	return vma->vm_file->private_data;
 }
 
-static vm_fault_t fault(struct vm_fault *vmf)
+static vm_fault_t uverbs_registers_fault(struct vm_fault *vmf)
 {
 	struct vm_area_struct *vma = vmf->vma;
 	struct uverbs_file *file = file_of(vma);
@@ -33,7 +33,7 @@ static vm_fault_t fault(struct vm_fault *vmf)
 	return result;
 }
 
-static const struct vm_operations_struct operations = { .fault = fault };
+static const struct vm_operations_struct operations = { .fault = uverbs_registers_fault };
 
 static void free_registers(struct keel_registers *page)
 {
@@ -42,8 +42,8 @@ static void free_registers(struct keel_registers *page)
 	kfree(page);
 }
 
-static struct keel_registers *remember(struct uverbs_registers *registers, unsigned long offset,
-				       const struct keel_registers *found)
+static struct keel_registers *track_page(struct uverbs_registers *registers, unsigned long offset,
+					 const struct keel_registers *found)
 {
 	struct keel_registers *page;
 
@@ -57,7 +57,7 @@ static struct keel_registers *remember(struct uverbs_registers *registers, unsig
 	page = registers->sink ? kmemdup(found, sizeof(*found), GFP_KERNEL_ACCOUNT) : NULL;
 	if (!page)
 		return NULL;
-	/* On x86 a fault ignores the mapping's wish, and goes by this reservation. */
+	/* On x86 a fault ignores the mapping's cache mode, and goes by this reservation. */
 	if (page->write_combining && arch_io_reserve_memtype_wc(page->address, PAGE_SIZE))
 		page->write_combining = false;
 	if (!xa_insert(&registers->pages, offset, page, GFP_KERNEL_ACCOUNT))
@@ -79,7 +79,7 @@ int uverbs_registers_mmap(struct keel_context *ctx, struct vm_area_struct *vma)
 	if (!(vma->vm_flags & VM_SHARED) || (vma->vm_flags & VM_EXEC) || vma_pages(vma) != 1)
 		return keel_refuse(-EINVAL,
 				   "doorbells are mapped a page at a time, shared and not executable");
-	page = remember(registers, vma->vm_pgoff, &found);
+	page = track_page(registers, vma->vm_pgoff, &found);
 	if (!page)
 		return keel_refuse(-ENOMEM, "no memory to map a doorbell");
 

@@ -45,6 +45,12 @@ static u32 handle_in(const struct uverbs_attr *attr)
 	return min_t(u64, attr->number, U32_MAX);
 }
 
+/* The methods of jobs keep ENOENT for an empty entry of a table, so every bad handle is EINVAL. */
+static int handle_error(int err)
+{
+	return err == -ENOENT ? -EINVAL : err;
+}
+
 void uverbs_request_leave(struct uverbs_request *request)
 {
 	for (int slot = 0; slot < UVERBS_OWN_ATTRS; slot++) {
@@ -75,7 +81,7 @@ int uverbs_request_enter(struct uverbs_request *request)
 			continue;
 		obj = uverbs_handle_enter(file, request->method->kinds[slot] - UVERBS_HANDLE,
 					  handle_in(attr));
-		err = PTR_ERR_OR_ZERO(obj);
+		err = handle_error(PTR_ERR_OR_ZERO(obj));
 		if (!err)
 			attr->object = obj;
 	}
@@ -127,7 +133,7 @@ static int destroy(struct uverbs_file *file, enum keel_object_type type, u32 han
 		return err;
 	err = uverbs_handle_destroy(file, type, handle, &read);
 	uverbs_leave(file);
-	return err;
+	return handle_error(err);
 }
 
 /* A whole method, whose only attribute is the handle. */

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The methods that make RU QPs and the regions of a job, which no write command can. */
+/* The methods that make RU QPs, which no write command can. */
 
 #include "ioctl.h"
 #include "verbs/job.h"
@@ -12,7 +12,7 @@ struct new_qp {
 	struct ib_uverbs_ex_modify_qp first;
 };
 
-static int query_semantics(struct uverbs_request *request)
+static int uverbs_query_semantics(struct uverbs_request *request)
 {
 	u64 type = request->attr[KEEL_SEMANTICS_ATTR_QP_TYPE].number;
 	struct keel_device *dev = request->file->udev->dev;
@@ -50,7 +50,8 @@ static int configure(struct keel_device *dev, struct new_qp *new)
 	       keel_ru_configure(dev, &new->config.ru, &attr, in->attr_mask);
 }
 
-static void *create_qp(struct uverbs_request *request, struct keel_udata *udata, void *arg)
+static void *uverbs_create_ru_qp(struct uverbs_request *request, struct keel_udata *udata,
+				 void *arg)
 {
 	const struct uverbs_attr *attr = request->attr;
 	struct keel_callbacks callbacks;
@@ -67,7 +68,7 @@ static void *create_qp(struct uverbs_request *request, struct keel_udata *udata,
 	if (err)
 		return ERR_PTR(err);
 
-	qp = keel_qp_create(attr[QP_ATTR(PD_HANDLE)].object, &new->config, &callbacks, udata);
+	qp = keel_qp_create_user(attr[QP_ATTR(PD_HANDLE)].object, &new->config, &callbacks, udata);
 	if (IS_ERR(qp))
 		uverbs_unsubscribe(&callbacks);
 	else
@@ -85,7 +86,7 @@ static int decline_qp(const struct uverbs_attr *attr)
 	return -EPROTONOSUPPORT;
 }
 
-static int qp_create(struct uverbs_request *request)
+static int uverbs_qp_create(struct uverbs_request *request)
 {
 	static const u8 required[] = {
 		QP_ATTR(HANDLE), QP_ATTR(PD_HANDLE), QP_ATTR(SEND_CQ_HANDLE),
@@ -115,78 +116,24 @@ static int qp_create(struct uverbs_request *request)
 	       uverbs_attr_fetch(&attr[KEEL_QP_ATTR_SEMANTICS], &new.semantics,
 				 sizeof(new.semantics)) ?:
 	       uverbs_attr_fetch(&attr[KEEL_QP_ATTR_ATTR], &new.first, sizeof(new.first)) ?:
-	       uverbs_request_create(request, create_qp, &new) ?:
+	       uverbs_request_create(request, uverbs_create_ru_qp, &new) ?:
 	       uverbs_attr_deliver(&attr[QP_ATTR(RESP_CAP)], cap, sizeof(*cap)) ?:
 	       uverbs_attr_deliver(&attr[QP_ATTR(RESP_QP_NUM)], &new.config.ru.qpn, sizeof(u32));
 }
 
-struct new_mr {
-	struct keel_mr_attr attr;	/* its umem is cleared once the region has it */
-	u32 lkey;
-	u32 rkey;
-};
-
-static void *create_mr(struct uverbs_request *request, struct keel_udata *udata, void *arg)
-{
-	struct new_mr *new = arg;
-	struct keel_mr *mr;
-
-	new->attr.jkey = request->attr[KEEL_MR_ATTR_JKEY_HANDLE].object;
-	mr = keel_mr_create(request->attr[KEEL_MR_ATTR_PD_HANDLE].object, &new->attr, udata);
-	if (!IS_ERR(mr))
-		*new = (struct new_mr){ .lkey = mr->lkey, .rkey = mr->rkey };
-	return mr;
-}
-
-static int deliver_key(const struct uverbs_attr *narrow, const struct uverbs_attr *wide, u32 key)
-{
-	u64 key64 = key;
-
-	return uverbs_attr_deliver(narrow, &key, sizeof(key)) ?:
-	       uverbs_attr_deliver(wide, &key64, sizeof(key64));
-}
-
-static int mr_register(struct uverbs_request *request)
-{
-	const struct uverbs_attr *attr = request->attr;
-	u64 address = attr[KEEL_MR_ATTR_ADDR].number, length = attr[KEEL_MR_ATTR_LENGTH].number;
-	u32 access = min_t(u64, attr[KEEL_MR_ATTR_ACCESS_FLAGS].number, U32_MAX);
-	struct new_mr new = { .attr = { .iova = attr[KEEL_MR_ATTR_IOVA].number, access } };
-	int err;
-
-	if (attr[KEEL_MR_ATTR_FLAGS].number || attr[KEEL_MR_ATTR_REQ_RKEY64].number)
-		return keel_refuse(-EOPNOTSUPP, "a region's key cannot be chosen");
-	if (attr[KEEL_MR_ATTR_PARENT_MR_HANDLE].origin || attr[KEEL_MR_ATTR_DERIVE_CNT].number)
-		return keel_refuse(-EOPNOTSUPP, "derived regions are not supported");
-	err = keel_mr_check(request->file->udev->dev, address, length, new.attr.iova, access);
-	if (err)
-		return err;
-	new.attr.umem = keel_umem_pin(address, length, keel_access_writes(access));
-	if (IS_ERR(new.attr.umem))
-		return PTR_ERR(new.attr.umem);
-
-	err = uverbs_request_create(request, create_mr, &new);
-	keel_umem_release(new.attr.umem);
-	return err ?:
-	       deliver_key(&attr[KEEL_MR_ATTR_RESP_LKEY], &attr[KEEL_MR_ATTR_RESP_LKEY64],
-			   new.lkey) ?:
-	       deliver_key(&attr[KEEL_MR_ATTR_RESP_RKEY], &attr[KEEL_MR_ATTR_RESP_RKEY64],
-			   new.rkey);
-}
-
-static int refuse_attachment(struct uverbs_request *request)
+static int uverbs_refuse_attachment(struct uverbs_request *request)
 {
 	return keel_refuse(-EOPNOTSUPP, "a region can be bound to a job, but not to a QP");
 }
 
-static int refuse_address_handle(struct uverbs_request *request)
+static int uverbs_refuse_address_handle(struct uverbs_request *request)
 {
 	return keel_refuse(-EOPNOTSUPP, "an RU QP sends by table index, not by address handle");
 }
 
 const struct uverbs_method uverbs_ru_methods[] = {
 	{
-		UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE, qp_create,
+		UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE, uverbs_qp_create,
 		.kinds = {
 			[QP_ATTR(HANDLE)]		= UVERBS_NEW_HANDLE,
 			[QP_ATTR(PD_HANDLE)]		= UVERBS_HANDLE_OF(PD),
@@ -209,43 +156,20 @@ const struct uverbs_method uverbs_ru_methods[] = {
 			[UVERBS_PROVIDER_OUT]		= UVERBS_OUTPUT,
 		},
 	}, {
-		UVERBS_OBJECT_MR, KEEL_METHOD_MR_REG, mr_register,
-		.required = GENMASK(KEEL_MR_ATTR_PD_HANDLE, 0) |
-			    GENMASK(KEEL_MR_ATTR_ACCESS_FLAGS, KEEL_MR_ATTR_IOVA),
-		.kinds = {
-			[KEEL_MR_ATTR_HANDLE]		= UVERBS_NEW_HANDLE,
-			[KEEL_MR_ATTR_PD_HANDLE]	= UVERBS_HANDLE_OF(PD),
-			[KEEL_MR_ATTR_IOVA]		= UVERBS_NUMBER,
-			[KEEL_MR_ATTR_ADDR]		= UVERBS_NUMBER,
-			[KEEL_MR_ATTR_LENGTH]		= UVERBS_NUMBER,
-			[KEEL_MR_ATTR_ACCESS_FLAGS]	= UVERBS_NUMBER,
-			[KEEL_MR_ATTR_RESP_LKEY]	= UVERBS_OUTPUT,
-			[KEEL_MR_ATTR_RESP_RKEY]	= UVERBS_OUTPUT,
-			[KEEL_MR_ATTR_FLAGS]		= UVERBS_NUMBER,
-			[KEEL_MR_ATTR_JKEY_HANDLE]	= UVERBS_HANDLE_OF(JKEY),
-			[KEEL_MR_ATTR_PARENT_MR_HANDLE]	= UVERBS_HANDLE_OF(MR),
-			[KEEL_MR_ATTR_DERIVE_CNT]	= UVERBS_U32,
-			[KEEL_MR_ATTR_REQ_RKEY64]	= UVERBS_NUMBER,
-			[KEEL_MR_ATTR_RESP_LKEY64]	= UVERBS_OUTPUT,
-			[KEEL_MR_ATTR_RESP_RKEY64]	= UVERBS_OUTPUT,
-			[UVERBS_PROVIDER_IN]		= UVERBS_INPUT,
-			[UVERBS_PROVIDER_OUT]		= UVERBS_OUTPUT,
-		},
-	}, {
-		UVERBS_OBJECT_DEVICE, KEEL_METHOD_DEVICE_QUERY_QP_SEMANTICS, query_semantics,
+		UVERBS_OBJECT_DEVICE, KEEL_METHOD_DEVICE_QUERY_QP_SEMANTICS, uverbs_query_semantics,
 		.required = GENMASK(KEEL_SEMANTICS_ATTR_RESP, 0),
 		.kinds = {
 			[KEEL_SEMANTICS_ATTR_QP_TYPE]	= UVERBS_NUMBER,
 			[KEEL_SEMANTICS_ATTR_RESP]	= UVERBS_OUTPUT,
 		},
 	}, {
-		UVERBS_OBJECT_QP, KEEL_METHOD_QP_ATTACH_MR, refuse_attachment,
+		UVERBS_OBJECT_QP, KEEL_METHOD_QP_ATTACH_MR, uverbs_refuse_attachment,
 		.kinds = { UVERBS_HANDLE_OF(QP), UVERBS_HANDLE_OF(MR) },
 	}, {
-		UVERBS_OBJECT_QP, KEEL_METHOD_QP_DETACH_MR, refuse_attachment,
+		UVERBS_OBJECT_QP, KEEL_METHOD_QP_DETACH_MR, uverbs_refuse_attachment,
 		.kinds = { UVERBS_HANDLE_OF(QP), UVERBS_HANDLE_OF(MR) },
 	}, {
-		UVERBS_OBJECT_AH, KEEL_METHOD_AH_EX_CREATE, refuse_address_handle,
+		UVERBS_OBJECT_AH, KEEL_METHOD_AH_EX_CREATE, uverbs_refuse_address_handle,
 		.kinds = {
 			UVERBS_NEW_HANDLE, UVERBS_HANDLE_OF(PD), UVERBS_INPUT,
 			[UVERBS_PROVIDER_IN] = UVERBS_INPUT, [UVERBS_PROVIDER_OUT] = UVERBS_OUTPUT,

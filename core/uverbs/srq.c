@@ -13,7 +13,7 @@ void *uverbs_create_srq(struct uverbs_call *call)
 
 	if (err)
 		return ERR_PTR(err);
-	srq = keel_srq_create(call->arg[0].pd, &attr, &call->callbacks, &call->udata);
+	srq = keel_srq_create_user(call->arg[0].pd, &attr, &call->callbacks, &call->udata);
 	if (IS_ERR(srq))
 		return srq;
 	out->max_wr = srq->attr.max_wr;
@@ -26,7 +26,7 @@ int uverbs_modify_srq(struct uverbs_call *call)
 	const struct ib_uverbs_modify_srq *in = &call->in.modify_srq;
 	const struct keel_srq_attr attr = { .max_wr = in->max_wr, .limit = in->srq_limit };
 
-	return keel_srq_modify(call->arg[0].srq, &attr, in->attr_mask, &call->udata);
+	return keel_srq_modify_user(call->arg[0].srq, &attr, in->attr_mask, &call->udata);
 }
 
 int uverbs_query_srq(struct uverbs_call *call)

@@ -16,10 +16,15 @@ struct start {
 	};
 };
 
-/* The one command on the data path: no table, no allocation, no lock, and no reply. */
+/*
+ * The only command on the data path. The core's part of it uses no table, allocates nothing,
+ * takes no lock and writes no reply. The provider's doorbell operation, which does the sending,
+ * may lock and allocate.
+ */
 static int ring_doorbell(struct uverbs_file *file, const struct start *start, size_t length)
 {
 	struct keel_object *obj;
+	struct keel_qp *qp;
 	int err;
 
 	if (length < sizeof(*start))
@@ -29,8 +34,9 @@ static int ring_doorbell(struct uverbs_file *file, const struct start *start, si
 	if (IS_ERR(obj))
 		return PTR_ERR(obj);
 
-	if (obj->dev->ops->doorbell && !start->doorbell.wr_count)
-		err = obj->dev->ops->doorbell(container_of(obj, struct keel_qp, obj));
+	qp = container_of(obj, struct keel_qp, obj);
+	if (qp->ops->doorbell && !start->doorbell.wr_count)
+		err = qp->ops->doorbell(qp);
 	else
 		err = keel_refuse(-EOPNOTSUPP,
 				  "work requests go in the QP's ring, not in a command");
@@ -104,7 +110,11 @@ ssize_t uverbs_write(struct file *filp, const char __user *buffer, size_t length
 {
 	struct start start = {};
 
-	/* A command holds addresses: a set-uid program must not be tricked into writing one. */
+	/*
+	 * A command contains pointers, through which the kernel writes to the caller's memory.
+	 * A user could give this descriptor to a set-uid program as its stderr, and make it
+	 * print a command. So only the credentials that opened the file may write.
+	 */
 	if (filp->f_cred != current_cred())
 		return keel_refuse(-EACCES,
 				   "the credentials have changed since the device was opened");

@@ -44,11 +44,35 @@ static struct keel_context *create_context(struct keel_device *dev, const char *
 	return keel_object_publish(&ctx->obj, err);
 }
 
-/* @kernel_name is a constant, which "rdma resource" shows in place of a process. */
-struct keel_context *keel_context_create(struct keel_device *dev, const char *kernel_name)
+/* For the core's own use of a device, which ends only after the kernel clients have left. */
+struct keel_context *keel_context_create_core(struct keel_device *dev, const char *kernel_name)
 {
 	return create_context(dev, kernel_name, NULL, NULL);
 }
+
+/**
+ * keel_context_create() - begin a kernel client's use of a device
+ * @dev: a device from a client's add(), or from keel_cm_device()
+ * @kernel_name: what "rdma resource" shows in place of a process; it must outlive the context
+ *
+ * The device's removal waits until the context is destroyed.
+ *
+ * Return: the context, or an ERR_PTR(). That is -ENODEV if the device is being removed.
+ */
+struct keel_context *keel_context_create(struct keel_device *dev, const char *kernel_name)
+{
+	struct keel_context *ctx;
+
+	if (!keel_gate_enter(&dev->kernel_users))
+		return ERR_PTR(keel_refuse(-ENODEV, "%s takes no kernel clients", dev->name));
+	ctx = create_context(dev, kernel_name, NULL, NULL);
+	if (IS_ERR(ctx))
+		keel_gate_leave(&dev->kernel_users);
+	else
+		ctx->holds_device = true;
+	return ctx;
+}
+EXPORT_SYMBOL_GPL(keel_context_create);
 
 struct keel_context *keel_context_create_user(struct keel_device *dev, struct net *net,
 					      struct keel_udata *udata)

@@ -3,7 +3,7 @@
 
 #include "job.h"
 
-static void destroy_jkey(struct keel_object *obj)
+static void keel_jkey_release(struct keel_object *obj)
 {
 	struct keel_jkey *jkey = container_of(obj, struct keel_jkey, obj);
 
@@ -15,7 +15,7 @@ struct keel_jkey *keel_jkey_create(struct keel_pd *pd, struct keel_job_handle *h
 				   struct keel_udata *udata)
 {
 	struct keel_jkey *jkey = keel_object_alloc(&(struct keel_object_request){
-		.type = KEEL_OBJECT_JKEY, .pd = pd, .destroy = destroy_jkey,
+		.type = KEEL_OBJECT_JKEY, .pd = pd, .destroy = keel_jkey_release,
 	});
 	int err;
 
@@ -30,7 +30,7 @@ struct keel_jkey *keel_jkey_create(struct keel_pd *pd, struct keel_job_handle *h
 	atomic_inc(&jkey->job->keys);
 	err = pd->obj.dev->ops->create_jkey(jkey, udata);
 	if (err)
-		destroy_jkey(&jkey->obj);
+		keel_jkey_release(&jkey->obj);
 	return keel_object_publish(&jkey->obj, err);
 }
 

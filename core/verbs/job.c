@@ -9,19 +9,6 @@
 #include "base/netdev.h"
 #include "job.h"
 
-int keel_check_has_jobs(const struct keel_device *dev)
-{
-	return dev->ops->create_job ? 0 : keel_refuse(-EOPNOTSUPP, "%s has no jobs", dev->name);
-}
-
-int keel_job_check_live(const struct keel_job *job)
-{
-	if (!READ_ONCE(job->revoked))
-		return 0;
-	return keel_refuse(-EKEYREVOKED, "job %u of %s has been revoked", job->attr.id,
-			   job->dev->name);
-}
-
 /* Undoes as much of alloc_job() as was done. */
 static void free_job(struct keel_job *job)
 {
@@ -38,7 +25,7 @@ static void free_job(struct keel_job *job)
 	kfree_rcu(job, rcu);
 }
 
-static void release_job(struct kref *ref)
+static void keel_job_release(struct kref *ref)
 {
 	struct keel_job *job = container_of(ref, struct keel_job, ref);
 
@@ -52,7 +39,7 @@ static void release_job(struct kref *ref)
 
 void keel_job_put(struct keel_job *job)
 {
-	kref_put(&job->ref, release_job);
+	kref_put(&job->ref, keel_job_release);
 }
 
 /* Gets the first job whose serial number is at least *@serial, and stores that number. */
@@ -153,7 +140,7 @@ free:
 	return ERR_PTR(err);
 }
 
-static void destroy_handle(struct keel_object *obj)
+static void keel_job_handle_release(struct keel_object *obj)
 {
 	struct keel_job *job = container_of(obj, struct keel_job_handle, obj)->job;
 
@@ -173,7 +160,7 @@ struct keel_job_handle *keel_job_import(struct keel_context *ctx, struct keel_jo
 		return ERR_PTR(err);
 
 	handle = keel_object_alloc(&(struct keel_object_request){
-		.type = KEEL_OBJECT_JOB, .ctx = ctx, .destroy = destroy_handle,
+		.type = KEEL_OBJECT_JOB, .ctx = ctx, .destroy = keel_job_handle_release,
 	});
 	if (IS_ERR(handle))
 		return handle;

@@ -5,8 +5,18 @@
 
 #include "verbs.h"
 
-int keel_check_has_jobs(const struct keel_device *dev);
-int keel_job_check_live(const struct keel_job *job);
+static inline int keel_check_has_jobs(const struct keel_device *dev)
+{
+	return dev->ops->create_job ? 0 : keel_refuse(-EOPNOTSUPP, "%s has no jobs", dev->name);
+}
+
+static inline int keel_job_check_live(const struct keel_job *job)
+{
+	if (!READ_ONCE(job->revoked))
+		return 0;
+	return keel_refuse(-EKEYREVOKED, "job %u of %s has been revoked", job->attr.id,
+			   job->dev->name);
+}
 
 struct keel_job_handle *keel_job_create(struct keel_context *ctx, const struct keel_job_attr *attr,
 					struct keel_udata *udata);

@@ -6,46 +6,59 @@
 #include "base/quota.h"
 #include "verbs.h"
 
-/* A QP has no interface of its own, so it joins on those that its namespace has GIDs on. */
-#define MAX_INTERFACES 8
+/* A QP has no interface of its own, so it joins on each that its namespace has GIDs on. */
+struct membership {
+	struct list_head node;
+	int ifindex;
+	struct socket *socket;
+};
 
 /* Counts as a user of its QP. */
 struct attachment {
 	struct list_head node;
 	struct in6_addr group;
-	unsigned int count;
-	int ifindexes[MAX_INTERFACES];
-	struct socket *memberships[MAX_INTERFACES];
+	struct list_head memberships;
 };
 
 static void leave_everywhere(struct keel_context *ctx, struct attachment *attachment)
 {
-	while (attachment->count) {
-		keel_group_leave(attachment->memberships[--attachment->count]);
+	struct membership *membership, *next;
+
+	list_for_each_entry_safe(membership, next, &attachment->memberships, node) {
+		keel_group_leave(membership->socket);
 		keel_memory_return(&ctx->payer, KEEL_MEMBERSHIP_COST);
+		kfree(membership);
 	}
 }
 
 static int join_on(struct keel_context *ctx, struct attachment *attachment, int ifindex)
 {
-	struct socket *membership;
+	struct membership *membership;
 	int err;
 
-	for (unsigned int i = 0; i < attachment->count; i++) {
-		if (attachment->ifindexes[i] == ifindex)
+	list_for_each_entry(membership, &attachment->memberships, node) {
+		if (membership->ifindex == ifindex)
 			return 0;
 	}
+	membership = kmalloc(sizeof(*membership), GFP_KERNEL_ACCOUNT);
+	if (!membership)
+		return -ENOMEM;
 	err = keel_memory_take(&ctx->payer, KEEL_MEMBERSHIP_COST, "membership");
 	if (err)
-		return err;
-	membership = keel_group_join(ctx->net, ifindex, &attachment->group);
-	if (IS_ERR(membership)) {
-		keel_memory_return(&ctx->payer, KEEL_MEMBERSHIP_COST);
-		return PTR_ERR(membership);
-	}
-	attachment->ifindexes[attachment->count] = ifindex;
-	attachment->memberships[attachment->count++] = membership;
+		goto free;
+	membership->ifindex = ifindex;
+	membership->socket = keel_group_join(ctx->net, ifindex, &attachment->group);
+	err = PTR_ERR_OR_ZERO(membership->socket);
+	if (err)
+		goto uncharge;
+	list_add(&membership->node, &attachment->memberships);
 	return 0;
+
+uncharge:
+	keel_memory_return(&ctx->payer, KEEL_MEMBERSHIP_COST);
+free:
+	kfree(membership);
+	return err;
 }
 
 static int join_everywhere(struct keel_context *ctx, struct attachment *attachment)
@@ -55,13 +68,11 @@ static int join_everywhere(struct keel_context *ctx, struct attachment *attachme
 	int err = 0;
 
 	for (u32 i = 0; i < READ_ONCE(port->gids_touched) && !err; i++) {
-		if (attachment->count == MAX_INTERFACES)
-			break;
 		if (!keel_gid_query(port, i, ctx->net, &gid) && !gid.foreign &&
 		    ipv6_addr_v4mapped(&gid.addr) == ipv6_addr_v4mapped(&attachment->group))
 			err = join_on(ctx, attachment, gid.ifindex);
 	}
-	if (!err && !attachment->count)
+	if (!err && list_empty(&attachment->memberships))
 		return keel_refuse(-EADDRNOTAVAIL, "%s has no address here of the family of %pISc",
 				   ctx->obj.dev->name, keel_printable(&attachment->group));
 	return err;
@@ -100,6 +111,7 @@ int keel_mcast_attach(struct keel_qp *qp, const struct in6_addr *group)
 	if (!attachment)
 		return -ENOMEM;
 	attachment->group = *group;
+	INIT_LIST_HEAD(&attachment->memberships);
 
 	err = keel_object_depend(&qp->obj);
 	if (err)
@@ -130,6 +142,9 @@ static void detach(struct keel_qp *qp, struct attachment *attachment)
 int keel_mcast_detach(struct keel_qp *qp, const struct in6_addr *group)
 {
 	struct attachment *attachment;
+
+	if (!qp->obj.dev->ops->attach_mcast)
+		return keel_refuse(-EOPNOTSUPP, "%s has no multicast", qp->obj.dev->name);
 
 	guard(mutex)(&qp->obj.lock);
 	attachment = find_attachment(qp, group);

@@ -6,7 +6,8 @@
 #define ACCESS_REMOTE_CHANGE	(IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
 #define ACCESS_HINTS		(IB_UVERBS_ACCESS_HUGETLB | IB_UVERBS_ACCESS_OPTIONAL_RANGE)
 #define ACCESS_SUPPORTED	(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_READ | \
-				 IB_UVERBS_ACCESS_MW_BIND | ACCESS_REMOTE_CHANGE | ACCESS_HINTS)
+				 IB_UVERBS_ACCESS_MW_BIND | IB_UVERBS_ACCESS_ZERO_BASED | \
+				 ACCESS_REMOTE_CHANGE | ACCESS_HINTS)
 #define ACCESS_DEFINED		((IB_UVERBS_ACCESS_FLUSH_PERSISTENT * 2 - 1) | ACCESS_HINTS)
 
 /* Whether the pages must be pinned for writing. */
@@ -18,13 +19,13 @@ bool keel_access_writes(u32 access)
 /* Everything that can be said about a region before its pages are pinned. */
 int keel_mr_check(const struct keel_device *dev, u64 address, u64 length, u64 iova, u32 access)
 {
+	if ((access & ACCESS_REMOTE_CHANGE) && !(access & IB_UVERBS_ACCESS_LOCAL_WRITE))
+		return keel_refuse(-EINVAL,
+				   "remote write or atomic access needs local write access");
 	if (access & ~ACCESS_SUPPORTED)
 		return keel_refuse(access & ~ACCESS_DEFINED ? -EINVAL : -EOPNOTSUPP,
 				   "the access flags %#x are not supported",
 				   access & ~ACCESS_SUPPORTED);
-	if ((access & ACCESS_REMOTE_CHANGE) && !(access & IB_UVERBS_ACCESS_LOCAL_WRITE))
-		return keel_refuse(-EINVAL,
-				   "remote write or atomic access needs local write access");
 	if (offset_in_page(address) != offset_in_page(iova))
 		return keel_refuse(-EINVAL,
 				   "the address %#llx and the iova %#llx differ within a page",
@@ -43,7 +44,20 @@ static int check_attr(const struct keel_device *dev, const struct keel_mr_attr *
 			     attr->access);
 }
 
-static void destroy_mr(struct keel_object *obj)
+/* Providers know nothing of zero-based regions: to them, such a one simply has the iova 0. */
+static void apply_zero_base(struct keel_mr_attr *attr)
+{
+	if (attr->access & IB_UVERBS_ACCESS_ZERO_BASED)
+		attr->iova = 0;
+}
+
+/* The iova that a region has if it is registered again without being zero-based. */
+u64 keel_mr_given_iova(const struct keel_mr_attr *attr)
+{
+	return attr->access & IB_UVERBS_ACCESS_ZERO_BASED ? attr->umem->address : attr->iova;
+}
+
+static void keel_mr_release(struct keel_object *obj)
 {
 	struct keel_mr *mr = container_of(obj, struct keel_mr, obj);
 
@@ -52,8 +66,8 @@ static void destroy_mr(struct keel_object *obj)
 	keel_jkey_unuse(mr->attr.jkey);
 }
 
-struct keel_mr *keel_mr_create(struct keel_pd *pd, const struct keel_mr_attr *attr,
-			       struct keel_udata *udata)
+static struct keel_mr *create_mr(struct keel_pd *pd, enum keel_mr_kind kind,
+				 const struct keel_mr_attr *attr, struct keel_udata *udata)
 {
 	struct keel_device *dev = pd->obj.dev;
 	int err = check_attr(dev, attr);
@@ -61,12 +75,18 @@ struct keel_mr *keel_mr_create(struct keel_pd *pd, const struct keel_mr_attr *at
 
 	if (err)
 		return ERR_PTR(err);
+	/* A kernel region that is not a fast one is only a DMA mapping, and is not listed. */
 	mr = keel_object_alloc(&(struct keel_object_request){
-		.type = KEEL_OBJECT_MR, .pd = pd, .destroy = destroy_mr,
+		.type = KEEL_OBJECT_MR, .pd = pd, .destroy = keel_mr_release,
+		.unnumbered = !!pd->obj.ctx->kernel_name,
 	});
 	if (IS_ERR(mr))
 		return mr;
+	mr->kind = kind;
 	mr->attr = *attr;
+	apply_zero_base(&mr->attr);
+	mr->iova = mr->attr.iova;
+	mr->length = attr->umem->length;
 	err = keel_jkey_use(attr->jkey, pd);
 	if (!err) {
 		err = dev->ops->create_mr(mr, udata);
@@ -75,6 +95,40 @@ struct keel_mr *keel_mr_create(struct keel_pd *pd, const struct keel_mr_attr *at
 	}
 	return keel_object_publish(&mr->obj, err);
 }
+
+struct keel_mr *keel_mr_create_user(struct keel_pd *pd, const struct keel_mr_attr *attr,
+				    struct keel_udata *udata)
+{
+	return create_mr(pd, attr->umem->dmabuf ? KEEL_MR_DMABUF : KEEL_MR_USER, attr, udata);
+}
+
+/**
+ * keel_mr_create_buffer() - register a kernel buffer for local access
+ * @pd: the protection domain
+ * @buffer: memory from vmalloc()
+ * @size: its size
+ *
+ * Requests name the memory by its kernel address and mr->lkey. Every device has such regions.
+ *
+ * Return: the region, or an error pointer.
+ */
+struct keel_mr *keel_mr_create_buffer(struct keel_pd *pd, void *buffer, size_t size)
+{
+	const struct keel_mr_attr attr = {
+		.umem	= keel_umem_wrap(buffer, size),
+		.iova	= (uintptr_t)buffer,
+		.access	= IB_UVERBS_ACCESS_LOCAL_WRITE,
+	};
+	struct keel_mr *mr;
+
+	if (IS_ERR(attr.umem))
+		return ERR_CAST(attr.umem);
+	mr = create_mr(pd, KEEL_MR_BUFFER, &attr, NULL);
+	if (IS_ERR(mr))
+		keel_umem_release(attr.umem);
+	return mr;
+}
+EXPORT_SYMBOL_GPL(keel_mr_create_buffer);
 
 /**
  * keel_mr_modify() - register a region again; a failure leaves it as it was
@@ -98,17 +152,23 @@ int keel_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_
 	guard(mutex)(&mr->obj.lock);
 	if (mr->attr.jkey || attr->jkey)
 		return keel_refuse(-EOPNOTSUPP, "a region of a job cannot be registered again");
+	if (mr->kind == KEEL_MR_DMABUF)
+		return keel_refuse(-EOPNOTSUPP, "a region of a dma-buf cannot be registered again");
 	pd = pd ?: mr->obj.pd;
 	new = attr->umem ? *attr : mr->attr;
+	new.iova = attr->umem ? attr->iova : keel_mr_given_iova(&mr->attr);
 	new.access = set_access ? attr->access : mr->attr.access;
 
 	err = check_attr(dev, &new) ?: keel_object_depend(&pd->obj);
 	if (err)
 		return err;
+	apply_zero_base(&new);
 	err = dev->ops->modify_mr(mr, pd, &new);
 	if (!err) {
 		swap(mr->obj.pd, pd);
 		swap(mr->attr, new);
+		mr->iova = mr->attr.iova;
+		mr->length = mr->attr.umem->length;
 		if (attr->umem)
 			keel_umem_release(new.umem);
 	}
@@ -116,7 +176,7 @@ int keel_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_
 	return err;
 }
 
-static void destroy_mw(struct keel_object *obj)
+static void keel_mw_release(struct keel_object *obj)
 {
 	obj->dev->ops->destroy_mw(container_of(obj, struct keel_mw, obj));
 }
@@ -128,7 +188,7 @@ struct keel_mw *keel_mw_create(struct keel_pd *pd, enum keel_mw_type type, struc
 	if (type != KEEL_MW_TYPE_1 && type != KEEL_MW_TYPE_2)
 		return ERR_PTR(keel_refuse(-EINVAL, "a window's type is 1 or 2, not %u", type));
 	mw = keel_object_alloc(&(struct keel_object_request){
-		.type = KEEL_OBJECT_MW, .pd = pd, .destroy = destroy_mw,
+		.type = KEEL_OBJECT_MW, .pd = pd, .destroy = keel_mw_release,
 	});
 	if (IS_ERR(mw))
 		return mw;

@@ -3,32 +3,63 @@
 #include <linux/capability.h>
 
 #include "addr/path.h"
+#include "base/refusal.h"
 #include "job.h"
+#include "poll.h"
 
 bool keel_privileged_qkey;
+
+/* The types that the user ABI defines, and that a process may ask for. */
+static bool is_user_type(u32 type)
+{
+	return (type >= KEEL_QP_RC && type <= KEEL_QP_UD) || type == KEEL_QP_RU ||
+	       (type >= IB_UVERBS_QPT_RAW_PACKET && type <= IB_UVERBS_QPT_XRC_TGT) ||
+	       type == IB_UVERBS_QPT_DRIVER;
+}
+
+static int check_type(const struct keel_context *ctx, const struct keel_qp_config *config)
+{
+	struct keel_device *dev = ctx->obj.dev;
+
+	if (!is_user_type(config->type) && !(config->type == KEEL_QP_GSI && ctx->kernel_name))
+		return keel_refuse(-EINVAL, "there is no QP type %u", config->type);
+	if (dev->attr.protocol == KEEL_PROTOCOL_IWARP && config->type != KEEL_QP_RC)
+		return keel_refuse(-EOPNOTSUPP, "iWARP has only RC QPs");
+	if (config->type == KEEL_QP_RU)
+		return keel_ru_check_config(dev, config);
+	if (config->type > KEEL_QP_UD) {
+		/* UCX asks each ConnectX for a DC QP, to learn whether it has them. */
+		keel_record_probe(-EOPNOTSUPP, "QP type %u is not RC, UC, UD or RU", config->type);
+		return -EOPNOTSUPP;
+	}
+	if (!dev->ops->qp[config->type])
+		return keel_refuse(-EOPNOTSUPP, "%s has no QPs of type %u", dev->name,
+				   config->type);
+	return 0;
+}
+
+/* No query gives this limit, so libfabric searches for it whenever a program starts. */
+static int check_inline(u32 asked, u32 limit)
+{
+	if (asked <= limit)
+		return 0;
+	keel_record_probe(-EINVAL, "max_inline_data is %u, and the limit is %u", asked, limit);
+	return -EINVAL;
+}
 
 static int check_config(const struct keel_context *ctx, const struct keel_qp_config *config)
 {
 	const struct keel_device_attr *limits = &ctx->obj.dev->attr;
 	const struct ib_uverbs_qp_cap *cap = &config->cap;
+	int err = check_type(ctx, config);
 
-	if (limits->protocol == KEEL_PROTOCOL_IWARP && config->type != KEEL_QP_RC)
-		return keel_refuse(-EOPNOTSUPP, "iWARP has only RC QPs");
-	if (config->type == KEEL_QP_RU) {
-		int err = keel_ru_check_config(ctx->obj.dev, config);
-
-		if (err)
-			return err;
-	} else if (config->type < KEEL_QP_GSI || config->type > KEEL_QP_UD ||
-		   (config->type == KEEL_QP_GSI && !ctx->kernel_name)) {
-		return keel_refuse(-EOPNOTSUPP, "QP type %u is not RC, UC, UD or RU", config->type);
-	}
-
+	if (err)
+		return err;
 	return keel_check_limit("max_send_wr", cap->max_send_wr, limits->max_wr) ?:
 	       keel_check_limit("max_recv_wr", cap->max_recv_wr, limits->max_wr) ?:
 	       keel_check_limit("max_send_sge", cap->max_send_sge, limits->max_sge) ?:
 	       keel_check_limit("max_recv_sge", cap->max_recv_sge, limits->max_sge) ?:
-	       keel_check_limit("max_inline_data", cap->max_inline_data, limits->max_inline);
+	       check_inline(cap->max_inline_data, limits->max_inline);
 }
 
 /* Undoes as much of use_queues() as was done. */
@@ -88,12 +119,12 @@ static void destroy_on_card(struct keel_qp *qp)
 		xa_erase(&qp->config.srq->qps, qp->obj.id);
 	if (qp->obj.id)
 		keel_object_unindex(&qp->obj);
-	qp->obj.dev->ops->destroy_qp(qp);
+	qp->ops->destroy(qp);
 }
 
 static int create_on_card(struct keel_qp *qp, struct keel_udata *udata)
 {
-	int err = qp->obj.dev->ops->create_qp(qp, udata);
+	int err = qp->ops->create(qp, udata);
 	u32 number = qp->obj.id;
 
 	qp->obj.id = 0;
@@ -105,20 +136,26 @@ static int create_on_card(struct keel_qp *qp, struct keel_udata *udata)
 	return err;
 }
 
-static void destroy_qp(struct keel_object *obj)
+static void keel_qp_release(struct keel_object *obj)
 {
 	struct keel_qp *qp = container_of(obj, struct keel_qp, obj);
 
+	/* With the gate closed no further handler starts, but one may be posting right now. */
+	if (keel_object_is_kernel(obj)) {
+		keel_poll_wait_for_handlers(qp->config.send_cq);
+		keel_poll_wait_for_handlers(qp->config.recv_cq);
+	}
 	if (obj->dev->ops->numbers_qps)
 		destroy_on_card(qp);
 	else
-		obj->dev->ops->destroy_qp(qp);
+		qp->ops->destroy(qp);
 	keel_path_release(&qp->attr.path);
 	release_queues(qp);
 }
 
-struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *config,
-			       const struct keel_callbacks *callbacks, struct keel_udata *udata)
+struct keel_qp *keel_qp_create_user(struct keel_pd *pd, const struct keel_qp_config *config,
+				    const struct keel_callbacks *callbacks,
+				    struct keel_udata *udata)
 {
 	const struct keel_device_ops *ops = pd->obj.dev->ops;
 	bool unnumbered = ops->numbers_qps && config->type != KEEL_QP_GSI;
@@ -140,10 +177,11 @@ struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *
 		.id		= wanted.type == KEEL_QP_GSI ? KEEL_GSI_QPN : 0,
 		.unnumbered	= unnumbered,
 		.callbacks	= callbacks,
-		.destroy	= destroy_qp,
+		.destroy	= keel_qp_release,
 	});
 	if (IS_ERR(qp))
 		return qp;
+	qp->ops = ops->qp[wanted.type];
 	INIT_LIST_HEAD(&qp->groups);
 
 	err = use_queues(qp, &wanted);
@@ -151,30 +189,62 @@ struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *
 		qp->config = wanted;
 		if (wanted.type == KEEL_QP_RU)
 			keel_ru_first_attr(&wanted.ru, &qp->attr);
-		err = unnumbered ? create_on_card(qp, udata) : ops->create_qp(qp, udata);
+		err = unnumbered ? create_on_card(qp, udata) : qp->ops->create(qp, udata);
 	}
 	if (err)
 		release_queues(qp);
 	return keel_object_publish(&qp->obj, err);
 }
 
-/* Packets too large for the link would be lost in silence until the retries ran out. */
+/**
+ * keel_qp_create() - make a queue pair, in RESET
+ * @pd: the protection domain
+ * @config: its type, CQs, SRQ and sizes; qp->config.cap has the sizes that it got
+ * @callbacks: where its events go, or NULL; the client finds its data in qp->obj.callbacks
+ *
+ * Its number is qp->obj.id. All its queues have their full size from the start.
+ *
+ * Return: the QP, or an error pointer.
+ */
+struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *config,
+			       const struct keel_callbacks *callbacks)
+{
+	int err = 0;
+
+	if (config->type != KEEL_QP_GSI)
+		err = keel_check_kernel_verbs(pd->obj.dev, "QPs");
+	return err ? ERR_PTR(err) : keel_qp_create_user(pd, config, callbacks, NULL);
+}
+EXPORT_SYMBOL_GPL(keel_qp_create);
+
+/*
+ * Packets too large for the port would be lost until the retries ran out. Programs take their
+ * MTU from the port, so that much is allowed even on a VLAN with a smaller one, and is sent as
+ * a card sends it. Whether it arrives depends on the switches, so the owner gets a record.
+ */
 static int check_path(const struct keel_qp_attr *attr)
 {
 	const struct keel_path *path = &attr->path;
-	const struct net_device *netdev;
+	const struct net_device *port = path->sgid->port->netdev, *netdev;
 
 	if (path->kind == KEEL_PATH_MULTICAST)
 		return keel_refuse(-EINVAL, "a QP cannot connect to the multicast group %pISc",
 				   keel_printable(&path->dest.dgid));
+	if (path->kind == KEEL_PATH_LOOPBACK)
+		return 0;
+	if (attr->mtu > keel_netdev_mtu(port))
+		return keel_refuse(-EINVAL,
+				   "a path MTU of %u does not fit %s, whose MTU of %u allows %u",
+				   keel_mtu_bytes(attr->mtu), port->name, READ_ONCE(port->mtu),
+				   keel_mtu_bytes(keel_netdev_mtu(port)));
 
 	guard(rcu)();
 	netdev = rcu_dereference(path->sgid->netdev);
-	if (netdev && path->kind != KEEL_PATH_LOOPBACK && attr->mtu > keel_netdev_mtu(netdev))
-		return keel_refuse(-EINVAL,
-				   "a path MTU of %u does not fit %s, whose MTU of %u allows %u",
-				   keel_mtu_bytes(attr->mtu), netdev->name, READ_ONCE(netdev->mtu),
-				   keel_mtu_bytes(keel_netdev_mtu(netdev)));
+	if (netdev && attr->mtu > keel_netdev_mtu(netdev))
+		keel_record_refusal(NULL, -EMSGSIZE,
+				    "a path MTU of %u fits %s but not %s: the network may drop packets over %u",
+				    keel_mtu_bytes(attr->mtu), port->name, netdev->name,
+				    keel_mtu_bytes(keel_netdev_mtu(netdev)));
 	return 0;
 }
 
@@ -221,14 +291,14 @@ static int apply(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 
 	if (new.state == KEEL_QP_RESET)
 		new = (struct keel_qp_attr){};
-	err = dev->ops->modify_qp(qp, &new, mask, udata);
+	err = qp->ops->modify(qp, &new, mask, udata);
 	if (!err && ((mask & KEEL_QP_PATH) || new.state == KEEL_QP_RESET))
 		*path = old;
 	return err;
 }
 
-int keel_qp_modify(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
-		   struct keel_udata *udata)
+int keel_qp_modify_user(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
+			struct keel_udata *udata)
 {
 	struct keel_context *ctx = qp->obj.ctx;
 	struct keel_path path = {};
@@ -248,28 +318,39 @@ int keel_qp_modify(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask
 	return err;
 }
 
+/**
+ * keel_qp_modify() - change a QP's state or attributes
+ * @qp: the QP
+ * @attr: the new values
+ * @mask: which of them count, in the combinations that ibv_modify_qp() allows
+ *
+ * Context: with KEEL_QP_PATH it resolves the peer, and so may wait for a neighbour to answer.
+ * Return: 0, or an error that leaves the QP as it was.
+ */
+int keel_qp_modify(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask)
+{
+	return keel_qp_modify_user(qp, attr, mask, NULL);
+}
+EXPORT_SYMBOL_GPL(keel_qp_modify);
+
 void keel_qp_query_locked(struct keel_qp *qp, struct keel_qp_attr *attr)
 {
 	lockdep_assert_held(&qp->obj.lock);
 	*attr = qp->attr;
-	if (qp->obj.dev->ops->query_qp)
-		qp->obj.dev->ops->query_qp(qp, attr);
+	if (qp->ops->query)
+		qp->ops->query(qp, attr);
 	attr->current_state = attr->state;
 	attr->path.sgid = NULL;		/* the copy holds no count */
 }
 
+/**
+ * keel_qp_query() - read a QP's state and attributes
+ * @qp: the QP
+ * @attr: receives all of them
+ */
 void keel_qp_query(struct keel_qp *qp, struct keel_qp_attr *attr)
 {
 	guard(mutex)(&qp->obj.lock);
 	keel_qp_query_locked(qp, attr);
 }
-
-int keel_qp_post_datagram(struct keel_qp *qp, const struct keel_datagram *datagram)
-{
-	return qp->obj.dev->ops->post_datagram(qp, datagram);
-}
-
-int keel_qp_post_recv(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer)
-{
-	return qp->obj.dev->ops->post_recv(qp, wr_id, buffer);
-}
+EXPORT_SYMBOL_GPL(keel_qp_query);

@@ -9,16 +9,17 @@ enum service { RC, UC, UD, SERVICES };
 
 #define INIT_CONNECTED	(KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_ACCESS)
 #define INIT_DATAGRAM	(KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_QKEY)
-#define PEER		(KEEL_QP_PATH | KEEL_QP_MTU | KEEL_QP_PEER_QPN | KEEL_QP_RQ_PSN)
-#define RC_RESPONDER	(KEEL_QP_MAX_PEER_READS | KEEL_QP_RNR_TIMER)
-#define RC_REQUESTER	(KEEL_QP_TIMEOUT | KEEL_QP_RETRIES | KEEL_QP_RNR_RETRIES | \
-			 KEEL_QP_MAX_READS)
+#define PEER		(KEEL_QP_PATH | KEEL_QP_MTU | KEEL_QP_DEST_QPN | KEEL_QP_RQ_PSN)
+#define RC_RESPONDER	(KEEL_QP_MAX_DEST_RD_ATOMIC | KEEL_QP_MIN_RNR_TIMER)
+#define RC_REQUESTER	(KEEL_QP_TIMEOUT | KEEL_QP_RETRY_CNT | KEEL_QP_RNR_RETRY | \
+			 KEEL_QP_MAX_RD_ATOMIC)
 #define RUNNING		(KEEL_QP_CURRENT_STATE | KEEL_QP_ACCESS | KEEL_QP_MIGRATION_STATE)
 #define RUNNING_UD	(KEEL_QP_CURRENT_STATE | KEEL_QP_QKEY)
 #define PAUSED		(KEEL_QP_PATH | KEEL_QP_ACCESS | KEEL_QP_PKEY_INDEX | \
 			 KEEL_QP_MIGRATION_STATE)
-#define TO_RTS		{ RUNNING | KEEL_QP_RNR_TIMER, RUNNING, RUNNING_UD }
+#define TO_RTS		{ RUNNING | KEEL_QP_MIN_RNR_TIMER, RUNNING, RUNNING_UD }
 
+#define MAX_RETRIES	7U
 #define ANY_STATE	(BIT(KEEL_QP_ERROR + 1) - 1)
 
 static const struct transition {
@@ -77,15 +78,15 @@ static const struct attribute_rule {
 	NUMBER(KEEL_QP_QKEY,		qkey,		"qkey",			0, U32_MAX),
 	NUMBER(KEEL_QP_MTU,		mtu,		"path_mtu",		1, KEEL_MTU_4096),
 	NUMBER(KEEL_QP_TIMEOUT,		timeout,	"timeout",		0, 31),
-	NUMBER(KEEL_QP_RETRIES,		retries,	"retry_cnt",		0, 7),
-	NUMBER(KEEL_QP_RNR_RETRIES,	rnr_retries,	"rnr_retry",		0, 7),
-	NUMBER(KEEL_QP_RNR_TIMER,	rnr_timer,	"min_rnr_timer",	0, 31),
+	NUMBER(KEEL_QP_RETRY_CNT,	retry_cnt,	"retry_cnt",		0, U8_MAX),
+	NUMBER(KEEL_QP_RNR_RETRY,	rnr_retry,	"rnr_retry",		0, U8_MAX),
+	NUMBER(KEEL_QP_MIN_RNR_TIMER,	min_rnr_timer,	"min_rnr_timer",	0, U8_MAX),
 	NUMBER(KEEL_QP_RQ_PSN,		rq_psn,		"rq_psn",		0, U32_MAX),
 	NUMBER(KEEL_QP_SQ_PSN,		sq_psn,		"sq_psn",		0, U32_MAX),
-	NUMBER(KEEL_QP_MAX_READS,	max_reads,	"max_rd_atomic",	0, U8_MAX),
-	NUMBER(KEEL_QP_MAX_PEER_READS,	max_peer_reads,	"max_dest_rd_atomic",	0, U8_MAX),
+	NUMBER(KEEL_QP_MAX_RD_ATOMIC,	max_rd_atomic,	"max_rd_atomic",	0, U8_MAX),
+	NUMBER(KEEL_QP_MAX_DEST_RD_ATOMIC, max_dest_rd_atomic, "max_dest_rd_atomic", 0, U8_MAX),
 	NUMBER(KEEL_QP_MIGRATION_STATE,	migration_state, "path_mig_state",	0, 0),
-	NUMBER(KEEL_QP_PEER_QPN,	peer_qpn,	"dest_qp_num",		0, 0xffffff),
+	NUMBER(KEEL_QP_DEST_QPN,	dest_qpn,	"dest_qp_num",		0, U32_MAX),
 };
 
 const char *keel_qp_state_name(enum keel_qp_state state)
@@ -112,7 +113,7 @@ int keel_qp_check_transition(enum keel_qp_type type, enum keel_qp_state from,
 	const char *from_name = keel_qp_state_name(from), *to_name = keel_qp_state_name(to);
 
 	if (mask & KEEL_QP_ALT_PATH)
-		return keel_refuse(-EOPNOTSUPP, "alternate paths are not supported");
+		return keel_refuse(-EINVAL, "a QP on Ethernet has no alternate path");
 
 	for (size_t i = 0; i < ARRAY_SIZE(transitions); i++) {
 		const struct transition *row = &transitions[i];
@@ -170,13 +171,22 @@ int keel_qp_merge_attr(const struct keel_device *dev, struct keel_qp_attr *into,
 		*(u32 *)((void *)into + rule->offset) = value;
 	}
 
-	/* Programs pass random 32-bit numbers as PSNs, and an MR's flags as a QP's. */
+	/*
+	 * Programs pass random 32-bit numbers as PSNs, an MR's flags as a QP's, and counts that
+	 * are wider than their fields, because no in-tree provider refuses any of those. Whoever
+	 * asks for more retries than there can be gets the most.
+	 */
+	into->retry_cnt = min(into->retry_cnt, MAX_RETRIES);
+	into->rnr_retry = min(into->rnr_retry, MAX_RETRIES);
+	into->min_rnr_timer &= 0x1f;
+	into->dest_qpn &= 0xffffff;
 	into->rq_psn &= 0xffffff;
 	into->sq_psn &= 0xffffff;
 	into->access &= IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE |
 			IB_UVERBS_ACCESS_REMOTE_READ | IB_UVERBS_ACCESS_REMOTE_ATOMIC;
 
-	return keel_check_limit("max_rd_atomic", into->max_reads, dev->attr.max_reads) ?:
-	       keel_check_limit("max_dest_rd_atomic", into->max_peer_reads, dev->attr.max_reads);
+	return keel_check_limit("max_rd_atomic", into->max_rd_atomic, dev->attr.max_rd_atomic) ?:
+	       keel_check_limit("max_dest_rd_atomic", into->max_dest_rd_atomic,
+				dev->attr.max_rd_atomic);
 }
 EXPORT_SYMBOL_IF_KUNIT(keel_qp_merge_attr);

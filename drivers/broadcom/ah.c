@@ -4,7 +4,7 @@
 #include "ah.h"
 #include "gid.h"
 
-static int create(struct bc_ah *ah)
+static int create_in_firmware(struct bc_ah *ah)
 {
 	const struct keel_path *path = &ah->base.path;
 	struct bc_create_ah command = {
@@ -25,7 +25,7 @@ int bc_create_ah(struct keel_ah *base, struct keel_udata *udata)
 {
 	struct keel_shared *shared = to_bc_context(base->obj.ctx)->shared;
 	struct bc_ah *ah = to_bc_ah(base);
-	int err = bc_resource_for(&base->obj, BC_AH, &ah->resource) ?: create(ah);
+	int err = bc_resource_for(&base->obj, BC_AH, &ah->resource) ?: create_in_firmware(ah);
 
 	/* libbnxt_re takes the number from the shared page, under a lock of its own. */
 	if (err)

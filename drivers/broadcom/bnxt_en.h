@@ -28,9 +28,11 @@ struct bnxt_fw_msg {
 	int resp_max_len, timeout;
 };
 
+struct hwrm_async_event_cmpl;
+
 struct bnxt_ulp_ops {
 #ifdef BC_LATER_CALLBACKS
-	void (*ulp_async_notifier)(void *function, void *event);
+	void (*ulp_async_notifier)(void *function, struct hwrm_async_event_cmpl *event);
 	void (*ulp_irq_stop)(void *function, bool reset);
 #else
 	void (*ulp_irq_stop)(void *function);
@@ -51,6 +53,7 @@ struct bnxt_en_dev {
 			AT(msix_entries);
 			struct bnxt_msix_entry msix_entries[BC_LENGTH_msix_entries];
 		};
+		struct { AT(flags); u32 flags; };
 		struct { AT(ulp_tbl); struct bnxt_ulp *ulp_tbl; };
 		struct { AT(l2_db_size); int l2_db_size; };
 		struct { AT(chip_num); u16 chip_num; };
@@ -66,11 +69,20 @@ struct bnxt_aux_priv {
 	};
 };
 
-int bnxt_register_dev(struct bnxt_en_dev *lender, struct bnxt_ulp_ops *callbacks, void *function);
-void bnxt_unregister_dev(struct bnxt_en_dev *lender);
-int bnxt_send_msg(struct bnxt_en_dev *lender, struct bnxt_fw_msg *envelope);
+int bnxt_register_dev(struct bnxt_en_dev *edev, struct bnxt_ulp_ops *callbacks, void *function);
+void bnxt_unregister_dev(struct bnxt_en_dev *edev);
+int bnxt_send_msg(struct bnxt_en_dev *edev, struct bnxt_fw_msg *envelope);
+void bnxt_register_async_events(struct bnxt_en_dev *edev, unsigned long *events, u16 last);
 
 #endif
+
+/* Linux 6.12's bnxt_en does not pass the firmware's events on. */
+#if defined(BC_KERNEL_HAS_HEADER) || defined(BC_LATER_CALLBACKS)
+#define BC_HEARS_EVENTS
+#endif
+
+/* A bit of flags, which Linux 6.12 never sets. */
+#define BC_FLAG_ETHERNET_SHARES BIT(5)
 
 /* A bit of en_state. It is a macro of bnxt_en's own, so neither source tells it. */
 #define BC_STATE_FIRMWARE_FATAL 6

@@ -18,6 +18,7 @@ bnxt_aux_priv edev struct bnxt_en_dev * edev
 bnxt_en_dev net struct net_device * net
 bnxt_en_dev pdev struct pci_dev * pdev
 bnxt_en_dev msix_entries struct bnxt_msix_entry msix_entries[]
+bnxt_en_dev flags u32 flags
 bnxt_en_dev ulp_tbl struct bnxt_ulp * ulp_tbl
 bnxt_en_dev l2_db_size int l2_db_size
 bnxt_en_dev chip_num u16 chip_num
@@ -87,7 +88,7 @@ offset_flags() {
 	done <<<"$MEMBERS"
 }
 
-for name in bnxt_register_dev bnxt_unregister_dev bnxt_send_msg; do
+for name in bnxt_register_dev bnxt_unregister_dev bnxt_send_msg bnxt_register_async_events; do
 	grep -qsw $name "$objtree/Module.symvers" ||
 		give_up "this kernel has no bnxt_en that exports $name"
 done

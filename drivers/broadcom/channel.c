@@ -2,8 +2,9 @@
 /*
  * Commands to the RoCE firmware.
  *
- * One is sent at a time, and a second silence in a row is the firmware's death.
- * So the queue cannot fill, and a late reply never has the awaited cookie.
+ * One command is sent at a time, and the firmware counts as failed after two time-outs in a row.
+ * So the command queue cannot fill up, and the cookie of a late reply is never that of the
+ * command which is being waited for.
  */
 
 #include <linux/sizes.h>
@@ -13,8 +14,8 @@
 #define QUEUE_SLOTS	8192
 #define REPLY_ENTRIES	SZ_64K		/* every QP can have an error waiting */
 #define ANSWER_SIZE	BC_PAGE_SIZE
-#define MAX_SILENCES	2
-#define LOOK_INTERVAL	(HZ / 10)	/* for death, or for a reply whose interrupt was lost */
+#define MAX_TIMEOUTS	2
+#define POLL_INTERVAL	(HZ / 10)	/* for a fatal error, or a reply whose interrupt was lost */
 
 static const char *const purposes[] = {
 	[BC_CREATE_QP]		= "create a QP",
@@ -36,29 +37,31 @@ static const char *const purposes[] = {
 	[BC_START]		= "start RoCE",
 	[BC_STOP]		= "stop RoCE",
 	[BC_QUERY_LIMITS]	= "tell its limits",
+	[BC_SHARE_WITH_VFS]	= "set the shares of its VFs",
 	[BC_QUERY_VERSION]	= "tell its version",
 	[BC_SET_CONGESTION]	= "set congestion control",
+	[BC_QUERY_CONGESTION]	= "tell its DSCP",
 	[BC_QUERY_ERRORS]	= "read its error counters",
 	[BC_QUERY_TRAFFIC]	= "read its traffic counters",
 };
 
-static void deliver(struct bc_notifier *notifier, const struct bc_notice *notice)
+static void bc_channel_deliver(struct bc_nq *nq, const struct bc_nqe *nqe)
 {
-	struct bc_channel *channel = container_of(notifier, struct bc_channel, replies);
+	struct bc_channel *channel = container_of(nq, struct bc_channel, replies);
 	struct bc_call *call = channel->awaited;
 
-	if ((notice->type & BC_NOTICE_TYPE) != BC_NOTICE_REPLY ||
-	    notice->event >= BC_EVENT_QP_ERROR) {
-		channel->event(channel, notice);
-	} else if (call && notice->cookie == call->header->cookie) {
-		call->reply = *notice;
+	if ((nqe->type & BC_NQE_TYPE) != BC_NQE_REPLY ||
+	    nqe->event >= BC_EVENT_QP_ERROR) {
+		channel->event(channel, nqe);
+	} else if (call && nqe->cookie == call->header->cookie) {
+		call->reply = *nqe;
 		channel->awaited = NULL;
 		complete(&call->replied);
 	}
 }
 
 /* Returns the call that was awaited until now. */
-static struct bc_call *await(struct bc_channel *channel, struct bc_call *call)
+static struct bc_call *set_awaited(struct bc_channel *channel, struct bc_call *call)
 {
 	guard(spinlock_irqsave)(&channel->replies.lock);
 	swap(channel->awaited, call);
@@ -78,21 +81,24 @@ static void submit(struct bc_channel *channel, const struct bc_call *call)
 	channel->used = true;
 }
 
-/* bnxt_en can take the interrupt away at any time, and hold RTNL until we are done. */
+/*
+ * bnxt_en can stop our interrupt at any time, and then wait for us while it holds RTNL. So this
+ * does not rely on the interrupt, and also polls for the reply.
+ */
 static bool exchange(struct bc_channel *channel, struct bc_call *call)
 {
-	unsigned long deadline = jiffies + channel->patience;
+	unsigned long deadline = jiffies + channel->function->timeout * HZ;
 
 	init_completion(&call->replied);
-	await(channel, call);
+	set_awaited(channel, call);
 	submit(channel, call);
 	while (!wait_for_completion_timeout(&call->replied,
-					    READ_ONCE(channel->replies.irq) ? LOOK_INTERVAL : 1)) {
-		bc_notifier_poll(&channel->replies);
+					    READ_ONCE(channel->replies.irq) ? POLL_INTERVAL : 1)) {
+		bc_nq_poll(&channel->replies);
 		if (bc_is_dead(channel->function) || time_after(jiffies, deadline))
 			break;
 	}
-	return !await(channel, NULL);
+	return !set_awaited(channel, NULL);
 }
 
 static int prepare(struct bc_channel *channel, struct bc_call *call)
@@ -125,11 +131,11 @@ static int refuse_dead(const struct bc_function *function)
 	return keel_refuse(-EIO, "the firmware of %s is dead", bc_name(function));
 }
 
-static int give_up(struct bc_channel *channel, const struct bc_call *call)
+static int handle_timeout(struct bc_channel *channel, const struct bc_call *call)
 {
 	struct bc_function *function = channel->function;
 
-	/* The answer may yet come, and must not be taken for that of a later query. */
+	/* The firmware may still write the answer, so later queries get a new buffer. */
 	if (call->answer)
 		bc_memory_release(xchg(&channel->answer, NULL), true);
 	if (bc_is_dead(function))
@@ -137,12 +143,12 @@ static int give_up(struct bc_channel *channel, const struct bc_call *call)
 
 	dev_warn(&function->pdev->dev, "the firmware did not answer a command to %s\n",
 		 purposes[call->opcode]);
-	if (++channel->silences == MAX_SILENCES) {
+	if (++channel->timeouts == MAX_TIMEOUTS) {
 		WRITE_ONCE(function->dead, true);
 		bc_fail(function, "the firmware has stopped answering");
 	}
-	return keel_refuse(-ETIMEDOUT, "the firmware of %s had %lu s to %s, and did not answer",
-			   bc_name(function), channel->patience / HZ, purposes[call->opcode]);
+	return keel_refuse(-ETIMEDOUT, "the firmware of %s had %u s to %s, and did not answer",
+			   bc_name(function), function->timeout, purposes[call->opcode]);
 }
 
 int bc_call(struct bc_channel *channel, struct bc_call *call)
@@ -155,9 +161,9 @@ int bc_call(struct bc_channel *channel, struct bc_call *call)
 	if (err)
 		return err;
 	if (!exchange(channel, call))
-		return give_up(channel, call);
+		return handle_timeout(channel, call);
 
-	channel->silences = 0;
+	channel->timeouts = 0;
 	if (call->reply.status)
 		return keel_refuse(-EREMOTEIO, "the firmware of %s would not %s: status %#x",
 				   bc_name(function), purposes[call->opcode], call->reply.status);
@@ -166,7 +172,7 @@ int bc_call(struct bc_channel *channel, struct bc_call *call)
 	return 0;
 }
 
-int bc_call_insisting(struct bc_channel *channel, struct bc_call *call)
+int bc_call_retrying(struct bc_channel *channel, struct bc_call *call)
 {
 	int err = -EREMOTEIO;
 
@@ -175,7 +181,7 @@ int bc_call_insisting(struct bc_channel *channel, struct bc_call *call)
 	return err;
 }
 
-static void announce(struct bc_channel *channel)
+static void write_mailbox(struct bc_channel *channel)
 {
 	const struct bc_mailbox mailbox = {
 		.queue		= cpu_to_le64(channel->queue->root),
@@ -194,16 +200,16 @@ int bc_channel_open(struct bc_channel *channel)
 	mutex_init(&channel->lock);
 	channel->replies.function = function;
 	channel->replies.size = REPLY_ENTRIES;
-	channel->replies.deliver = deliver;
+	channel->replies.deliver = bc_channel_deliver;
 	channel->mailbox = pci_iomap_range(function->pdev, 0, BC_MAILBOX,
 					   BC_MAILBOX_TRIGGER + sizeof(u32));
 	if (!channel->mailbox)
 		return keel_refuse(-ENOMEM, "the mailbox of %s cannot be mapped",
 				   bc_name(function));
 	err = bc_memory_alloc(function, QUEUE_SLOTS * BC_SLOT_SIZE, &channel->queue) ?:
-	      bc_notifier_open(&channel->replies);
+	      bc_nq_open(&channel->replies);
 	if (!err)
-		announce(channel);
+		write_mailbox(channel);
 	return err;
 }
 
@@ -212,8 +218,8 @@ void bc_channel_close(struct bc_channel *channel, bool in_use)
 {
 	if (!channel->mailbox)
 		return;
-	bc_notifier_close(&channel->replies);
-	bc_memory_release(channel->queue, in_use || channel->silences);
+	bc_nq_close(&channel->replies);
+	bc_memory_release(channel->queue, in_use || channel->timeouts);
 	bc_memory_release(channel->answer, false);
 	pci_iounmap(channel->function->pdev, channel->mailbox);
 	mutex_destroy(&channel->lock);

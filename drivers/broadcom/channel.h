@@ -2,18 +2,17 @@
 #ifndef _BC_CHANNEL_H
 #define _BC_CHANNEL_H
 
-#include "notifier.h"
+#include "nq.h"
 
 /* The queue of commands to the RoCE firmware, and the ring of its replies and events. */
 struct bc_channel {
 	struct bc_function *function;
-	unsigned long patience;
-	void (*event)(struct bc_channel *channel, const struct bc_notice *notice);
+	void (*event)(struct bc_channel *channel, const struct bc_nqe *nqe);
 
 	/* The rest is channel.c's. */
 	void __iomem *mailbox;
 	struct bc_memory *queue;
-	struct bc_notifier replies;	/* its lock guards awaited */
+	struct bc_nq replies;	/* its lock guards awaited */
 	struct bc_call *awaited;
 
 	struct mutex lock;		/* one command at a time, and the rest; nests innermost */
@@ -21,7 +20,7 @@ struct bc_channel {
 	u16 produced;
 	u16 cookie;
 	bool used;
-	unsigned int silences;		/* commands in a row that got no reply */
+	unsigned int timeouts;		/* commands in a row that got no reply */
 };
 
 struct bc_call {
@@ -31,7 +30,7 @@ struct bc_call {
 	struct bc_header *header;	/* if it is not the start of the command */
 	void *answer;			/* for a query; untouched by a failure */
 	size_t answer_size;
-	struct bc_notice reply;
+	struct bc_nqe reply;
 	struct completion replied;
 };
 
@@ -39,11 +38,14 @@ struct bc_call {
 int bc_channel_open(struct bc_channel *channel);
 void bc_channel_close(struct bc_channel *channel, bool in_use);
 
-/* A refusal. Only -EREMOTEIO and -ENOMEM promise that the firmware did nothing. */
+/*
+ * A failure has a recorded reason. Only -EREMOTEIO and -ENOMEM mean that the firmware did
+ * nothing.
+ */
 int bc_call(struct bc_channel *channel, struct bc_call *call);
-int bc_call_insisting(struct bc_channel *channel, struct bc_call *call);
+int bc_call_retrying(struct bc_channel *channel, struct bc_call *call);
 
-static inline bool bc_leaves_doubt(int err)
+static inline bool bc_outcome_unknown(int err)
 {
 	return err && err != -EREMOTEIO && err != -ENOMEM;
 }

@@ -2,9 +2,9 @@
 /*
  * Contexts, their doorbell pages, and protection domains.
  *
- * The card obeys a process's doorbell only on the page that the queue was created
- * with. A context has one page of its own, and a process never names it. The
- * kernel's page rings for every queue, and no mapping leads to it.
+ * The card accepts a process's doorbell only through the page that the queue was created with.
+ * Each context has one page of its own, and the driver never takes a page's number from a
+ * process. The kernel's page can ring for any queue, so no process can map it.
  */
 
 #include "context.h"
@@ -25,8 +25,9 @@ int bc_check_request(const struct keel_udata *udata, size_t size)
 }
 
 /*
- * The library's wishes are offers, and none is taken up: rings have a power of two
- * of entries, of one size. Without the chip's number it would lay them out wrongly.
+ * libbnxt_re's request offers optional features, and none is enabled: every ring has a power of
+ * two of entries, all of one size. The reply has the chip's number, without which the library
+ * would lay the rings out wrongly.
  */
 int bc_create_context(struct keel_context *base, struct keel_udata *udata)
 {
@@ -40,7 +41,7 @@ int bc_create_context(struct keel_context *base, struct keel_udata *udata)
 	if (IS_ERR_OR_NULL(out))
 		return PTR_ERR_OR_ZERO(out);
 	in = (const void *)udata->in;
-	/* No bit says so, but this one came to the library later than that table. */
+	/* No bit announces the MSN table, but this one was added to the library after it. */
 	ctx->knows_message_table = in->comp_mask & BNXT_RE_COMP_MASK_REQ_UCNTX_VAR_WQE_SUPPORT;
 
 	*out = (struct bnxt_re_uctx_resp){

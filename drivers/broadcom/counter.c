@@ -4,6 +4,7 @@
 #include "counter.h"
 
 #define COUNTER(block, name) { #name, offsetof(struct bc_readings, block.name) }
+#define ALIAS(name, block, member) { #name, offsetof(struct bc_readings, block.member) }
 
 static const struct {
 	const char *name;
@@ -32,6 +33,24 @@ static const struct {
 	COUNTER(traffic, rx_write_req), COUNTER(traffic, rx_send_req),
 	COUNTER(traffic, rx_out_of_buffer), COUNTER(traffic, tx_cnp_pkts),
 	COUNTER(traffic, rx_cnp_pkts), COUNTER(traffic, rx_ecn_marked_pkts),
+
+	/* Linux 7.3's bnxt_re has other names for these, and monitoring may know either. */
+	ALIAS(local_ack_timeout_err,		errors, to_retransmits),
+	ALIAS(packet_seq_err,			errors, seq_err_naks_rcvd),
+	ALIAS(rnr_nak_retry_err,		errors, rnr_naks_rcvd),
+	ALIAS(implied_nak_seq_err,		errors, missing_resp),
+	ALIAS(req_remote_invalid_request,	errors, remote_invalid_req_err),
+	ALIAS(req_remote_access_errors,		errors, remote_access_err),
+	ALIAS(duplicate_request,		errors, dup_req),
+	ALIAS(resp_local_length_error,		errors, res_length_mismatch),
+	ALIAS(out_of_sequence,			errors, oos_drop_count),
+	ALIAS(rx_atomic_requests,		traffic, rx_atomic_req),
+	ALIAS(rx_read_requests,			traffic, rx_read_req),
+	ALIAS(rx_write_requests,		traffic, rx_write_req),
+	ALIAS(out_of_buffer,			traffic, rx_out_of_buffer),
+	ALIAS(np_cnp_pkts,			traffic, tx_cnp_pkts),
+	ALIAS(rp_cnp_handled,			traffic, rx_cnp_pkts),
+	ALIAS(np_ecn_marked_roce_packets,	traffic, rx_ecn_marked_pkts),
 };
 
 static_assert(ARRAY_SIZE(counters) == BC_COUNTERS);
@@ -61,4 +80,30 @@ void bc_counters_read(struct bc_counters *state, struct bc_engine *engine, u64 *
 
 	for (size_t i = 0; i < ARRAY_SIZE(counters); i++)
 		values[i] = le64_to_cpup((void *)last + counters[i].offset);
+}
+
+/* A whole word at a time, since the card may be writing. */
+static u64 read_word(const __le64 *word)
+{
+	return le64_to_cpu(READ_ONCE(*word));
+}
+
+/* The card's counters are of unicast packets, and the device has no multicast groups. */
+u64 bc_port_counter_read(struct bc_engine *engine, enum keel_port_counter counter)
+{
+	const struct bc_port_counters *port = bc_memory_start(engine->statistics);
+	const u64 values[] = {
+		[KEEL_PORT_XMIT_OCTETS]		 = read_word(&port->tx_bytes),
+		[KEEL_PORT_RCV_OCTETS]		 = read_word(&port->rx_bytes),
+		[KEEL_PORT_XMIT_PACKETS]	 = read_word(&port->tx_pkts),
+		[KEEL_PORT_RCV_PACKETS]		 = read_word(&port->rx_pkts),
+		[KEEL_PORT_UNICAST_XMIT_PACKETS] = read_word(&port->tx_pkts),
+		[KEEL_PORT_UNICAST_RCV_PACKETS]	 = read_word(&port->rx_pkts),
+		[KEEL_PORT_RCV_ERRORS]		 = read_word(&port->rx_roce_errors),
+		[KEEL_PORT_XMIT_DISCARDS]	 = read_word(&port->tx_roce_discards) +
+						   read_word(&port->tx_roce_errors),
+		[KEEL_PORT_RCV_DISCARDS]	 = read_word(&port->rx_roce_discards),
+	};
+
+	return values[counter];
 }

@@ -2,8 +2,9 @@
 /*
  * Completion queues.
  *
- * The card names a CQ in its notices by the core's id, which is not used again
- * for long. So a notice that comes after the CQ has gone finds nothing.
+ * The handle that the card puts in a CQ's NQ entries is the core's id of the CQ, and not a
+ * pointer. An id is not reused for a long time, so an entry that arrives after its CQ was
+ * destroyed matches nothing and is dropped.
  */
 
 #include "cq.h"
@@ -27,18 +28,18 @@ static int get_ring(struct bc_cq *cq, struct keel_udata *udata)
 				    &cq->resource->buffers[BC_MAIN]);
 }
 
-static const struct bc_notifier *notifier_of(const struct bc_cq *cq)
+static const struct bc_nq *nq_of(const struct bc_cq *cq)
 {
-	return &bc_engine_of(&cq->base.obj)->notifiers[cq->base.vector];
+	return &bc_engine_of(&cq->base.obj)->nqs[cq->base.vector];
 }
 
-static int create(struct bc_cq *cq)
+static int create_in_firmware(struct bc_cq *cq)
 {
 	const struct bc_memory *ring = cq->resource->buffers[BC_MAIN];
 	struct bc_create_cq command = {
 		.handle		= cpu_to_le64(cq->base.obj.id),
 		.levels		= cpu_to_le32(ring->levels),
-		.notice_ring	= cpu_to_le32(notifier_of(cq)->number),
+		.nq		= cpu_to_le32(nq_of(cq)->number),
 		.page		= bc_need_page(cq->resource, &cq->base.obj),
 		.entries	= cpu_to_le32(bc_cq_size(cq)),
 		.root		= cpu_to_le64(ring->root),
@@ -63,11 +64,11 @@ int bc_create_cq(struct keel_cq *base, struct keel_udata *udata)
 
 	base->entries = bc_ring_size(base->entries) - 1;
 	spin_lock_init(&cq->lock);
-	INIT_LIST_HEAD(&cq->ledgers);
+	INIT_LIST_HEAD(&cq->wqs);
 
 	err = PTR_ERR_OR_ZERO(out) ?: bc_context_claim_page(base->obj.ctx) ?:
 	      bc_resource_for(&base->obj, BC_CQ, &cq->resource) ?: get_ring(cq, udata) ?:
-	      create(cq) ?: list_by_number(cq);
+	      create_in_firmware(cq) ?: list_by_number(cq);
 	if (err) {
 		bc_resource_put(cq->resource);
 		return err;
@@ -80,16 +81,28 @@ int bc_create_cq(struct keel_cq *base, struct keel_udata *udata)
 	return 0;
 }
 
-/* A process can send the command for this too, but only it knows how far it has read. */
+/* A process can ask for this too, but arming needs the consumer index, which only it knows. */
 void bc_arm_cq(struct keel_cq *base, bool solicited_only)
 {
 	struct bc_cq *cq = to_bc_cq(base);
 
 	if (!base->obj.ctx->kernel_name)
 		return;
+	/* Before the poll that follows. Pairs with bc_cq_request_flush(). */
+	smp_store_mb(cq->armed, true);
+
 	guard(spinlock_irqsave)(&cq->lock);
 	bc_ring_for(cq->resource, solicited_only ? BC_ARM_CQ_SOLICITED : BC_ARM_CQ,
 		    bc_position(cq->consumed, bc_cq_size(cq)));
+}
+
+/* From any context. A flush has no CQE, so the card would not notify the CQ's owner of it. */
+void bc_cq_request_flush(struct bc_cq *cq)
+{
+	/* Pairs with the poll that clears it, and then looks at the work queues. */
+	smp_store_release(&cq->flush_due, true);
+	if (xchg(&cq->armed, false))
+		keel_cq_notify(&cq->base);
 }
 
 void bc_destroy_cq(struct keel_cq *base)
@@ -106,5 +119,5 @@ void bc_describe_cq(struct keel_object *obj, struct keel_description *out)
 
 	keel_describe(out, "hw_cqn", NULL, cq->resource->number);
 	keel_describe(out, "vector", NULL, cq->base.vector);
-	keel_describe(out, "irq", NULL, READ_ONCE(notifier_of(cq)->irq));
+	keel_describe(out, "irq", NULL, READ_ONCE(nq_of(cq)->irq));
 }

@@ -11,9 +11,8 @@ struct bc_device {
 	struct bc_counters counters;
 	struct xarray cq_ids;		/* by the card's number; read in interrupts */
 	u32 gsi_number;			/* the card's, for QP 1 */
-	atomic64_t last_handle;		/* of the kernel's QPs */
-	struct notifier_block priority_notifier;
-	struct work_struct priority_work;
+	struct xarray wq_pairs;		/* of the kernel's QPs, by the handle in their CQEs */
+	u32 next_handle;
 };
 
 static inline struct bc_device *to_bc_device(struct keel_device *dev)
@@ -33,7 +32,7 @@ static inline int bc_resource_for(const struct keel_object *obj, enum bc_kind ki
 	return bc_resource_alloc(&bc_engine_of(obj)->resources, kind, resource);
 }
 
-/* Rings for @queue on the kernel's page. */
+/* Rings the doorbell of @queue through the kernel's page. */
 static inline void bc_ring_for(const struct bc_resource *queue, enum bc_doorbell kind, u32 value)
 {
 	struct bc_engine *engine = container_of(queue->set, struct bc_engine, resources);
@@ -48,6 +47,6 @@ static inline u32 bc_ring_size(u32 wanted)
 	return roundup_pow_of_two(max(wanted, 1) + 1);
 }
 
-struct bc_device *bc_device_plug(struct bc_function *function);
+struct bc_device *bc_device_add(struct bc_function *function);
 
 #endif

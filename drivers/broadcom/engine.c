@@ -4,7 +4,7 @@
 #include "engine.h"
 #include "message.h"
 
-#define DEFAULT_PATIENCE	40	/* seconds */
+#define DEFAULT_TIMEOUT		40	/* seconds */
 #define PF_DOORBELLS		0x10000
 #define VF_DOORBELLS		0x4000
 #define STATISTICS_PERIOD_MS	1000
@@ -17,30 +17,40 @@
 #define PLANNED_VFS		64
 #define VF_GIDS			128
 
-struct survey {
+struct function_info {
 	struct bc_version version;
 	struct bc_abilities abilities;
 	struct bc_settings settings;
 };
 
-static int take_survey(struct bc_engine *engine, struct survey *survey)
+/* The answer says how long the firmware may take over anything else. */
+static int query_version(struct bc_function *function, struct bc_version *version)
+{
+	struct bc_get_version ours = { INTERFACE };
+	int err;
+
+	function->timeout = DEFAULT_TIMEOUT;
+	err = bc_ask(function, BC_GET_VERSION, ours, *version);
+	if (!err && version->longest_command)
+		function->timeout = le16_to_cpu(version->longest_command);
+	return err;
+}
+
+static int query_function(struct bc_engine *engine, struct function_info *info)
 {
 	struct bc_get_function self = { .function = cpu_to_le16(BC_SELF) };
 	struct bc_function *function = engine->function;
-	struct bc_get_version ours = { INTERFACE };
-	int err = bc_ask(function, BC_GET_VERSION, ours, survey->version) ?:
-		  bc_ask(function, BC_GET_ABILITIES, self, survey->abilities) ?:
-		  bc_ask(function, BC_GET_SETTINGS, self, survey->settings);
+	int err = query_version(function, &info->version) ?:
+		  bc_ask(function, BC_GET_ABILITIES, self, info->abilities) ?:
+		  bc_ask(function, BC_GET_SETTINGS, self, info->settings);
 
 	if (err)
 		return err;
-	if (!(le32_to_cpu(survey->abilities.flags) & BC_ABLE_ROCE_V2))
+	if (!(le32_to_cpu(info->abilities.flags) & BC_ABLE_ROCE_V2))
 		return keel_refuse(-ENODEV, "the firmware of %s has no RoCEv2", bc_name(function));
 	if (function->vector_count < 2)
 		return keel_refuse(-ENOSPC, "bnxt_en spares %u interrupts of %s, and RDMA needs 2",
 				   function->vector_count, bc_name(function));
-	engine->channel.patience =
-		(le16_to_cpu(survey->version.longest_command) ?: DEFAULT_PATIENCE) * HZ;
 	return 0;
 }
 
@@ -87,27 +97,34 @@ static int start_statistics(struct bc_engine *engine)
 static void stop_statistics(struct bc_engine *engine)
 {
 	struct bc_free_statistics request = { .number = cpu_to_le32(engine->statistics_number) };
-	bool in_use = engine->has_statistics && bc_insist(engine->function, BC_FREE_STATISTICS,
-							  &request.message, sizeof(request));
+	bool in_use = engine->has_statistics &&
+		      bc_retry_message(engine->function, BC_FREE_STATISTICS, &request.message,
+				       sizeof(request));
 
 	bc_memory_release_shared(engine->statistics, in_use);
 }
 
-static __le32 vf_share(u32 count)
-{
-	return cpu_to_le32(min(count, BC_MAX_QUEUES) / 2 / PLANNED_VFS);
-}
-
 /* The figures that bnxt_re gives, so that a guest finds the same under either driver. */
-static void share_with_vfs(const struct bc_limits *limits, struct bc_start *command)
+static int share_with_vfs(struct bc_engine *engine)
 {
+	const struct bc_limits *limits = &engine->limits;
+	u32 qps = min(le32_to_cpu(limits->qps) + 1, BC_MAX_QUEUES);
+	u32 cqs = min(le32_to_cpu(limits->cqs), BC_MAX_QUEUES);
 	u32 keys = min(le32_to_cpu(limits->keys), SZ_256K);
+	u32 srqs = le16_to_cpu(limits->srqs);
+	struct bc_share_with_vfs command = {
+		.qps		= cpu_to_le32(qps),
+		.keys		= cpu_to_le32(keys),
+		.srqs		= cpu_to_le32(srqs),
+		.cqs		= cpu_to_le32(cqs),
+		.vf_qps		= cpu_to_le32(qps / 2 / PLANNED_VFS),
+		.vf_keys	= cpu_to_le32((keys - min(keys / 2, SZ_32K)) / PLANNED_VFS),
+		.vf_srqs	= cpu_to_le32(srqs / 2 / PLANNED_VFS),
+		.vf_cqs		= cpu_to_le32(cqs / 2 / PLANNED_VFS),
+		.vf_gids	= cpu_to_le32(VF_GIDS),
+	};
 
-	command->vf_qps = vf_share(le32_to_cpu(limits->qps) + 1);
-	command->vf_cqs = vf_share(le32_to_cpu(limits->cqs));
-	command->vf_srqs = vf_share(le16_to_cpu(limits->srqs));
-	command->vf_keys = cpu_to_le32((keys - min(keys / 2, SZ_32K)) / PLANNED_VFS);
-	command->vf_gids = cpu_to_le32(VF_GIDS);
+	return bc_call_retrying(&engine->channel, BC_CALL(BC_SHARE_WITH_VFS, command));
 }
 
 static int start_roce(struct bc_engine *engine)
@@ -119,11 +136,11 @@ static int start_roce(struct bc_engine *engine)
 	int err;
 
 	if (bc_engine_has(engine, BC_HAS_CARD_RESENDS))
-		command.header.flags = cpu_to_le16(BC_START_CARD_RESENDS);
-	if (!engine->function->is_virtual)
-		share_with_vfs(&engine->limits, &command);
+		command.header.flags |= cpu_to_le16(BC_START_CARD_RESENDS);
+	if (engine->function->ethernet_shares)
+		command.header.flags |= cpu_to_le16(BC_START_ETHERNET_SHARES);
 	err = bc_call(&engine->channel, BC_CALL(BC_START, command));
-	engine->started = !err || bc_leaves_doubt(err);
+	engine->started = !err || bc_outcome_unknown(err);
 	return err;
 }
 
@@ -134,18 +151,18 @@ static bool counts_pages(const struct bc_version *version)
 	       COUNTS_PAGES_FROM;
 }
 
-static int map_doorbells(struct bc_engine *engine, const struct survey *survey)
+static int map_doorbells(struct bc_engine *engine, const struct function_info *info)
 {
 	struct bc_function *function = engine->function;
 	u32 start = function->is_virtual ? VF_DOORBELLS : PF_DOORBELLS, shared = start;
 	u64 end = pci_resource_len(function->pdev, BC_DOORBELL_BAR), count;
 
 	/* On a card that can push requests, the part that bnxt_en has mapped is all its own. */
-	if ((le32_to_cpu(survey->abilities.flags) & BC_ABLE_PUSH) &&
-	    survey->settings.ethernet_doorbell_kib && function->ethernet_doorbell_size != end)
+	if ((le32_to_cpu(info->abilities.flags) & BC_ABLE_PUSH) &&
+	    info->settings.ethernet_doorbell_kib && function->ethernet_doorbell_size != end)
 		shared = max(start, function->ethernet_doorbell_size);
 	count = end > shared ? PFN_DOWN(end - shared) : 0;
-	if (counts_pages(&survey->version))
+	if (counts_pages(&info->version))
 		count = min_not_zero(count, (u64)le32_to_cpu(engine->limits.doorbell_pages));
 	if (!PAGE_ALIGNED(start) || !PAGE_ALIGNED(shared) || count < 2 || shared >= end)
 		return keel_refuse(-ENODEV, "%s has no doorbell pages of %lu KiB for processes",
@@ -160,27 +177,28 @@ static int map_doorbells(struct bc_engine *engine, const struct survey *survey)
 	return 0;
 }
 
-static int open_notifiers(struct bc_engine *engine)
+static int open_nqs(struct bc_engine *engine)
 {
 	unsigned int count = engine->function->vector_count - 1;
 	int err = 0;
 
-	engine->notifiers = kcalloc(count, sizeof(*engine->notifiers), GFP_KERNEL);
-	if (!engine->notifiers)
+	engine->nqs = kcalloc(count, sizeof(*engine->nqs), GFP_KERNEL);
+	if (!engine->nqs)
 		return keel_refuse(-ENOMEM, "no memory for %u completion vectors", count);
-	while (engine->notifier_count < count && !err) {
-		struct bc_notifier *notifier = &engine->notifiers[engine->notifier_count++];
+	while (engine->nq_count < count && !err) {
+		struct bc_nq *nq = &engine->nqs[engine->nq_count++];
 
-		notifier->function = engine->function;
-		notifier->vector = engine->notifier_count;
-		notifier->size = 2 * BC_MAX_QUEUES;
-		notifier->deliver = engine->notice;
-		notifier->data = engine;
-		err = bc_notifier_open(notifier);
+		nq->function = engine->function;
+		nq->vector = engine->nq_count;
+		nq->size = 2 * BC_MAX_QUEUES;
+		nq->deliver = engine->handle_nqe;
+		nq->data = engine;
+		err = bc_nq_open(nq);
 	}
 	return err;
 }
 
+/* Switches mark only packets that are ECN-capable. The mode is left to the firmware. */
 static int set_congestion_control(struct bc_engine *engine, bool enable)
 {
 	struct bc_set_congestion parts = {
@@ -195,7 +213,7 @@ static int set_congestion_control(struct bc_engine *engine, bool enable)
 			.header.slots	= sizeof(parts.command),	/* in a part, bytes */
 			.mask		= cpu_to_le32(BC_CONGESTION_SWITCH),
 			.enable		= enable,
-			.probabilistic	= enable,
+			.dscp_and_ecn	= enable ? BC_ECN_CAPABLE : 0,
 		},
 		.second = {
 			.magic		= cpu_to_le16(BC_PART_MAGIC),
@@ -207,26 +225,28 @@ static int set_congestion_control(struct bc_engine *engine, bool enable)
 	struct bc_call *call = BC_CALL(BC_SET_CONGESTION, parts);
 
 	call->header = &parts.command.header;
-	return bc_call_insisting(&engine->channel, call);
+	return bc_call_retrying(&engine->channel, call);
 }
 
 int bc_engine_start(struct bc_engine *engine)
 {
 	struct bc_function *function = engine->function;
-	struct survey survey;
+	struct function_info info;
 	int err;
 
 	engine->channel.function = function;
 	bc_resources_init(&engine->resources, &engine->channel);
 
 	/* Starting changes the limits. */
-	err = take_survey(engine, &survey) ?: bc_channel_open(&engine->channel) ?:
+	err = query_function(engine, &info) ?: bc_channel_open(&engine->channel) ?:
 	      read_limits(engine) ?: start_statistics(engine) ?: start_roce(engine) ?:
-	      read_limits(engine) ?: read_version(engine) ?: map_doorbells(engine, &survey) ?:
-	      open_notifiers(engine);
+	      read_limits(engine) ?: read_version(engine) ?: map_doorbells(engine, &info) ?:
+	      open_nqs(engine);
 	if (err || function->is_virtual)
 		return err;
 
+	if (info.abilities.vfs && !function->ethernet_shares && share_with_vfs(engine))
+		dev_warn(&function->pdev->dev, "the VFs may have no RoCE resources\n");
 	engine->controls_congestion = !set_congestion_control(engine, true);
 	if (!engine->controls_congestion)
 		dev_warn(&function->pdev->dev, "RoCE has no congestion control\n");
@@ -241,11 +261,11 @@ void bc_engine_stop(struct bc_engine *engine)
 	bc_resources_exit(&engine->resources);
 	if (engine->controls_congestion && !bc_is_dead(function))
 		set_congestion_control(engine, false);
-	while (engine->notifier_count)
-		bc_notifier_close(&engine->notifiers[--engine->notifier_count]);
-	kfree(engine->notifiers);
+	while (engine->nq_count)
+		bc_nq_close(&engine->nqs[--engine->nq_count]);
+	kfree(engine->nqs);
 	if (engine->started && !bc_is_dead(function))
-		engine->started = bc_call_insisting(&engine->channel, BC_CALL(BC_STOP, stop));
+		engine->started = bc_call_retrying(&engine->channel, BC_CALL(BC_STOP, stop));
 	stop_statistics(engine);
 	bc_channel_close(&engine->channel, engine->started);
 	if (engine->doorbell)

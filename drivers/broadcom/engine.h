@@ -6,7 +6,7 @@
 
 #include "resource.h"
 
-#define BC_MAX_QUEUES SZ_64K	/* of each kind: the rings of notices have room for so many */
+#define BC_MAX_QUEUES SZ_64K	/* of each kind: the NQs have room for so many */
 
 /* A function's RoCE engine, from its start to its stop. */
 struct bc_engine {
@@ -27,12 +27,12 @@ struct bc_engine {
 	bool started;			/* or may be */
 	bool controls_congestion;
 
-	void (*notice)(struct bc_notifier *notifier, const struct bc_notice *notice);
-	struct bc_notifier *notifiers;	/* for each completion vector */
-	unsigned int notifier_count;
+	void (*handle_nqe)(struct bc_nq *nq, const struct bc_nqe *nqe);
+	struct bc_nq *nqs;	/* for each completion vector */
+	unsigned int nq_count;
 };
 
-/* The caller sets function, notice and channel.event. Stopping follows even a failed start. */
+/* The caller sets function, handle_nqe and channel.event, and stops it even after a failure. */
 int bc_engine_start(struct bc_engine *engine);
 void bc_engine_stop(struct bc_engine *engine);
 

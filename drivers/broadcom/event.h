@@ -4,7 +4,7 @@
 
 #include "channel.h"
 
-void bc_on_notice(struct bc_notifier *notifier, const struct bc_notice *notice);
-void bc_on_event(struct bc_channel *channel, const struct bc_notice *notice);
+void bc_handle_nqe(struct bc_nq *nq, const struct bc_nqe *nqe);
+void bc_handle_async_event(struct bc_channel *channel, const struct bc_nqe *nqe);
 
 #endif

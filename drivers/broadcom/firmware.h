@@ -57,7 +57,9 @@ struct bc_get_function {
 struct bc_abilities {
 	u8 unused1[12];
 	__le32 flags;
-	u8 unused2[128];
+	u8 unused2[20];
+	__le16 vfs;
+	u8 unused3[106];
 };
 
 struct bc_settings {
@@ -66,7 +68,7 @@ struct bc_settings {
 	u8 unused2[82];
 };
 
-#define BC_RING_OF_NOTICES	5
+#define BC_RING_TYPE_NQ		5
 #define BC_RING_BY_MSIX		2
 
 struct bc_alloc_ring {
@@ -124,10 +126,13 @@ struct bc_free_statistics {
 	u8 unused[4];
 };
 
+#define BC_EVENT_DCB_CHANGE	3	/* of the Ethernet firmware, which bnxt_en passes on */
+
 /* Page tables and doorbells */
 
 #define BC_PAGE_SHIFT		12
 #define BC_PAGE_SIZE		BIT(BC_PAGE_SHIFT)
+#define BC_TABLE_ENTRIES	(BC_PAGE_SIZE / sizeof(__le64))
 
 #define BC_PAGE_VALID		BIT(0)
 #define BC_PAGE_LAST		BIT(1)
@@ -141,14 +146,15 @@ struct bc_free_statistics {
 enum bc_doorbell {
 	BC_RING_SQ		= 0,
 	BC_RING_RQ		= 1,
+	BC_RING_SRQ		= 2,
 	BC_ARM_SRQ		= 3,
 	BC_RING_CQ		= 4,
 	BC_ARM_CQ_SOLICITED	= 5,
 	BC_ARM_CQ		= 6,
 	BC_PERMIT_CQ		= 7,	/* to notify once more; only the kernel's page has these */
 	BC_PERMIT_SRQ		= 8,
-	BC_RING_NOTICES		= 10,
-	BC_ARM_NOTICES		= 11,
+	BC_RING_NQ		= 10,
+	BC_ARM_NQ		= 11,
 };
 
 /* Commands to the RoCE firmware */
@@ -185,8 +191,10 @@ enum bc_opcode {
 	BC_START		= 0x80,
 	BC_STOP			= 0x81,
 	BC_QUERY_LIMITS		= 0x83,
+	BC_SHARE_WITH_VFS	= 0x84,
 	BC_QUERY_VERSION	= 0x8b,
 	BC_SET_CONGESTION	= 0x8c,
+	BC_QUERY_CONGESTION	= 0x8d,
 	BC_QUERY_ERRORS		= 0x8e,
 	BC_QUERY_TRAFFIC	= 0x92,
 };
@@ -209,14 +217,21 @@ struct bc_about {
 };
 
 #define BC_START_CARD_RESENDS	BIT(1)
+#define BC_START_ETHERNET_SHARES BIT(4)	/* bnxt_en divides RoCE's resources among the VFs */
 
 struct bc_start {
 	struct bc_header header;
 	u8 unused1[6];
 	__le16 doorbell_page_order;
-	u8 unused2[64];
-	__le32 vf_qps, vf_keys, vf_srqs, vf_cqs, vf_gids;
+	u8 unused2[84];
 	__le32 statistics;
+};
+
+struct bc_share_with_vfs {
+	struct bc_header header;
+	__le32 qps, keys, srqs, cqs;
+	__le32 vf_qps, vf_keys, vf_srqs, vf_cqs, vf_gids;
+	u8 unused[4];
 };
 
 #define BC_HAS_TRAFFIC_COUNTERS	BIT(4)		/* these three in features */
@@ -287,21 +302,27 @@ struct bc_create_qp {
 #define BC_SET_PATH		(GENMASK(10, 5) | BIT(28))
 #define BC_SET_MTU		BIT(12)
 #define BC_SET_TIMEOUT		BIT(13)
-#define BC_SET_RETRIES		BIT(14)
-#define BC_SET_RNR_RETRIES	BIT(15)
+#define BC_SET_RETRY_CNT		BIT(14)
+#define BC_SET_RNR_RETRY	BIT(15)
 #define BC_SET_RQ_PSN		BIT(16)
 #define BC_SET_READS_OUT	BIT(17)
-#define BC_SET_RNR_TIMER	BIT(18)
+#define BC_SET_MIN_RNR_TIMER	BIT(18)
 #define BC_SET_SQ_PSN		BIT(19)
 #define BC_SET_READS_IN		BIT(20)
-#define BC_SET_PEER_QPN		BIT(26)
+#define BC_SET_DEST_QPN		BIT(26)
+#define BC_SET_DSCP		BIT(31)
 
 #define BC_QP_STATE		GENMASK(3, 0)	/* numbered as in the verbs */
 #define BC_QP_NETWORK		GENMASK(7, 6)
 #define BC_QP_PSN		GENMASK(23, 0)
 #define BC_QP_MTU		GENMASK(7, 4)	/* 0 is 256 bytes */
+#define BC_QP_VLAN		GENMASK(11, 0)	/* all ones for none */
+#define BC_QP_PRIORITY		GENMASK(15, 13)
 
-enum bc_network { BC_IPV4 = 2, BC_IPV6 = 3 };
+#define BC_DSCP			GENMASK(7, 2)	/* as in an IP header, and so is the next */
+#define BC_ECN_CAPABLE		1
+
+enum bc_network { BC_ROCE_V1 = 0, BC_IPV4 = 2, BC_IPV6 = 3 };
 
 struct bc_modify_qp {
 	struct bc_header header;
@@ -315,16 +336,18 @@ struct bc_modify_qp {
 	__le32 flow_label;
 	__le16 source;
 	u8 hop_limit;
-	u8 traffic_class;
+	u8 path_dscp;			/* six bits, unlike an AH's traffic class */
 	u8 dmac[6];
-	u8 unused1;
+	u8 dscp_and_ecn;
 	u8 mtu;
-	u8 timeout, retries, rnr_retries, rnr_timer;
+	u8 timeout, retry_cnt, rnr_retry, min_rnr_timer;
 	__le32 rq_psn, sq_psn;
 	u8 reads_out, reads_in;		/* in entries of their tables */
-	u8 unused2[18];
-	__le32 peer_qpn;
-	u8 unused3[44];
+	u8 unused1[18];
+	__le32 dest_qpn;
+	u8 unused2[10];
+	__le16 tag;
+	u8 unused3[32];
 };
 
 struct bc_qp_status {
@@ -339,7 +362,7 @@ struct bc_create_srq {
 	struct bc_header header;
 	__le64 handle;
 	__le16 levels;
-	__le16 notice_ring;
+	__le16 nq;
 	__le16 entries;
 	u8 unused1[2];
 	__le32 page;
@@ -352,25 +375,35 @@ struct bc_create_cq {
 	struct bc_header header;
 	__le64 handle;
 	__le32 levels;
-	__le32 notice_ring;
+	__le32 nq;
 	__le32 page;
 	__le32 entries;
 	__le64 root;
 	u8 unused[8];
 };
 
+enum bc_key_type { BC_KEY_OF_REGION = 0, BC_KEY_OF_FAST_REGION = 1 };
+
+#define BC_RESERVED_KEY		0xffffffff	/* all memory, locally, for a privileged QP */
+#define BC_KEY_OWNER_TAGS	BIT(5)	/* each registration brings the key's low byte */
+
 struct bc_create_key {
 	struct bc_header header;
-	u8 unused[12];
+	u8 unused1[8];
+	u8 type;
+	u8 access;
+	u8 unused2[2];
 	__le32 pd;
 };
 
 struct bc_destroy_key {
 	struct bc_header header;
-	u8 unused[4];
+	u8 type;
+	u8 unused[3];
 	__le32 key;
 };
 
+#define BC_MAX_MR_SIZE		BIT_ULL(39)
 #define BC_MR_CREATES_KEY	BIT(0)		/* these two in the header's flags */
 #define BC_MR_RELAXED		BIT(2)
 #define BC_MR_PAGE_SHIFT	GENMASK(6, 2)	/* above the levels */
@@ -438,15 +471,15 @@ struct bc_part {
 	u8 unused2[7];
 };
 
-#define BC_CONGESTION_SWITCH	(BIT(0) | BIT(5) | BIT(10))	/* enable, ECN and mode */
+#define BC_CONGESTION_SWITCH	(BIT(0) | BIT(5))	/* in the mask: enable, and ECN */
 
 struct bc_congestion {
 	struct bc_header header;
 	__le32 mask;
 	u8 enable;
-	u8 unused1[15];
-	u8 probabilistic;
-	u8 unused2[19];
+	u8 unused1[7];
+	u8 dscp_and_ecn;
+	u8 unused2[27];
 };
 
 struct bc_set_congestion {
@@ -457,23 +490,29 @@ struct bc_set_congestion {
 	u8 unused2[80];			/* tuning, with a mask that changes nothing */
 };
 
+struct bc_congestion_status {
+	u8 unused1[25];
+	u8 dscp_and_ecn;
+	u8 unused2[110];
+};
+
 #define BC_TRAFFIC_OF_FUNCTION	BIT(1)	/* in the header's flags; the number is the function's */
 
-/* Replies, events and notices */
+/* NQ entries: replies, events and notifications */
 
-#define BC_NOTICE_TYPE		GENMASK(5, 0)
-#define BC_NOTICE_LAP		BIT(0)	/* 1 on the first lap of a ring, 0 on the second */
+#define BC_NQE_TYPE		GENMASK(5, 0)
+#define BC_NQE_LAP		BIT(0)	/* 1 on the first lap of a ring, 0 on the second */
 
-enum bc_notice_type {
-	BC_NOTICE_CQ		= 0x30,
-	BC_NOTICE_SRQ		= 0x32,
-	BC_NOTICE_REPLY		= 0x38,	/* or one of the two events below */
-	BC_NOTICE_FUNCTION	= 0x3a,
+enum bc_nqe_type {
+	BC_NQE_CQ		= 0x30,
+	BC_NQE_SRQ		= 0x32,
+	BC_NQE_REPLY		= 0x38,	/* or one of the two events below */
+	BC_NQE_FUNCTION		= 0x3a,
 };
 
 enum bc_event { BC_EVENT_QP_ERROR = 0xc0, BC_EVENT_CQ_ERROR = 0xc1 };
 
-struct bc_notice {
+struct bc_nqe {
 	u8 type;
 	u8 status;
 	union {
@@ -484,7 +523,7 @@ struct bc_notice {
 		};
 	};
 	union {
-		__le32 number;		/* for a CQ's or an SRQ's notice, its handle */
+		__le32 number;		/* in a CQ's or an SRQ's notification, its handle */
 		u8 version[4];
 	};
 	u8 lap;
@@ -496,15 +535,29 @@ struct bc_notice {
 
 /* Requests and completions */
 
-#define BC_REQUEST_SIZE		128	/* in a ring, however many segments it has */
+#define BC_HEADER_SLOTS		2
 #define BC_MAX_SEGMENTS		6
 #define BC_SQ_RESERVE		128	/* entries that the card needs free */
-#define BC_REQUEST_ROW_SIZE	16	/* these two in the table for resending */
-#define BC_MESSAGE_ROW_SIZE	8
 #define BC_READ_ENTRY_SIZE	32
-#define BC_REQUEST_SEND		0x00
-#define BC_REQUEST_RECEIVE	0x80
+
+enum bc_request_type {
+	BC_REQUEST_SEND			= 0x00,
+	BC_REQUEST_SEND_WITH_IMM	= 0x01,
+	BC_REQUEST_SEND_WITH_INV	= 0x02,
+	BC_REQUEST_WRITE		= 0x04,
+	BC_REQUEST_WRITE_WITH_IMM	= 0x05,
+	BC_REQUEST_READ			= 0x06,
+	BC_REQUEST_COMPARE_SWAP		= 0x08,
+	BC_REQUEST_FETCH_ADD		= 0x0b,
+	BC_REQUEST_INVALIDATE		= 0x0c,
+	BC_REQUEST_REGISTER		= 0x0d,
+	BC_REQUEST_RECEIVE		= 0x80,
+};
+
 #define BC_REQUEST_SIGNALED	BIT(0)
+#define BC_REQUEST_FENCED	BIT(2)	/* it waits for all requests before it */
+#define BC_REQUEST_SOLICITED	BIT(3)
+#define BC_REQUEST_INLINE	BIT(4)
 
 struct bc_segment {
 	__le64 address;
@@ -512,16 +565,56 @@ struct bc_segment {
 	__le32 length;
 };
 
+/* The other requests of a send ring leave unused what they have in common with this one. */
 struct bc_send {
 	u8 type;
 	u8 flags;
 	u8 slots;
-	u8 unused1[5];
+	u8 unused1;
+	__le32 immediate;		/* or the key to invalidate */
 	__le32 length;
 	__le32 qkey;
 	__le32 qpn;
 	__le32 ah;
 	u8 unused2[8];
+};
+
+struct bc_rdma {
+	u8 unused1[8];
+	__le32 length;
+	u8 unused2[4];
+	__le64 address;
+	__le32 key;
+	u8 unused3[4];
+};
+
+struct bc_atomic {
+	u8 unused[4];
+	__le32 key;
+	__le64 address;
+	__le64 swap_or_add;
+	__le64 compare;
+};
+
+struct bc_invalidation {
+	u8 unused1[4];
+	__le32 key;
+	u8 unused2[24];
+};
+
+#define BC_FAST_ONE_LEVEL	BIT(6)	/* and tables of 4 KiB */
+
+struct bc_registration {
+	u8 unused1[2];
+	u8 access;			/* as in a struct bc_register_mr */
+	u8 page_order;			/* 0 is 4 KiB */
+	__le32 key;
+	__le32 length_low;
+	u8 length_high;
+	u8 unused2[2];
+	u8 shape;
+	__le64 table;
+	__le64 iova;
 };
 
 struct bc_receive {
@@ -533,10 +626,45 @@ struct bc_receive {
 	u8 unused3[20];
 };
 
+/* An entry of a ring, which has one size however many segments are used. */
+struct bc_wqe {
+	union {
+		struct bc_send send;
+		struct bc_rdma rdma;
+		struct bc_atomic atomic;
+		struct bc_invalidation invalidation;
+		struct bc_registration registration;
+		struct bc_receive receive;
+	};
+	union {
+		struct bc_segment segments[BC_MAX_SEGMENTS];
+		u8 data[BC_MAX_SEGMENTS * sizeof(struct bc_segment)];
+	};
+};
+
+/* The two forms of a row in the table for resending. Each has the first PSN in its low bits. */
+
+#define BC_ROW_TYPE		GENMASK(31, 24)
+
+struct bc_request_row {
+	__le32 type_and_first;
+	__le32 next;
+	__le16 slot;
+	u8 unused[6];
+};
+
+#define BC_ROW_NEXT		GENMASK_ULL(47, 24)
+#define BC_ROW_SLOT		GENMASK_ULL(63, 48)
+
+struct bc_message_row {
+	__le64 slot_next_and_first;
+};
+
 #define BC_CQE_LAP		BIT(0)
 #define BC_CQE_TYPE		GENMASK(4, 1)
 #define BC_CQE_LENGTH		GENMASK(13, 0)
 #define BC_CQE_HAS_IMMEDIATE	BIT(1)
+#define BC_CQE_INVALIDATES	BIT(2)	/* these two only for RC */
 #define BC_CQE_OF_WRITE		BIT(3)
 #define BC_CQE_NETWORK		GENMASK(5, 4)
 #define BC_CQE_HAS_VLAN		BIT(6)

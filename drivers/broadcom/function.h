@@ -10,7 +10,7 @@
 
 #define BC_MAX_VECTORS	64
 #define BC_DOORBELL_BAR	2
-#define BC_TRIES	3	/* for a command that nobody else will repeat */
+#define BC_TRIES	3	/* for a command whose caller cannot fail */
 
 struct bc_vector {
 	u16 index;			/* in the function's MSI-X table */
@@ -18,15 +18,17 @@ struct bc_vector {
 };
 
 /*
- * One function of a card, for as long as bnxt_en lends it to us. It has a Keel
- * device from each start of its firmware to the next stop.
+ * One PCI function of a card, from probe to remove. It has a Keel device from each start of its
+ * firmware to the next stop.
  */
 struct bc_function {
-	struct bnxt_en_dev *lender;
+	struct bnxt_en_dev *edev;
 	struct pci_dev *pdev;
 	struct net_device *netdev;
 	u16 chip;
 	bool is_virtual;
+	bool ethernet_shares;		/* bnxt_en divides RoCE's resources among the VFs */
+	unsigned int timeout;		/* seconds, for a command or a message */
 	u32 ethernet_doorbell_size;
 	u32 statistics_size;
 	unsigned int vector_count;
@@ -38,17 +40,21 @@ struct bc_function {
 	bool closed;			/* by removal: it gets no device again */
 
 	bool dead;			/* no command is sent, until bnxt_en has reset it */
-	bool resetting;			/* for certain; then no message is sent either */
+	bool resetting;			/* a reset is certain: no HWRM message is sent either */
+	bool was_reset;			/* it is over already, so the card has no objects */
 	const char *failure;		/* why failure_work removes the device */
 	struct work_struct failure_work;
 
+	unsigned long wanted_events;	/* a bit for each; bnxt_en keeps a pointer to this */
+	struct work_struct dcb_work;
+
 	struct mutex vector_lock;	/* the next two; nests inside RTNL */
-	struct list_head notifiers;
-	bool vectors_away;		/* bnxt_en is changing the MSI-X table */
+	struct list_head nqs;
+	bool vectors_stopped;		/* bnxt_en is changing the MSI-X table */
 
 	spinlock_t kept_lock;		/* the next two, while the function has a device */
-	struct list_head kept;		/* memory that the card may use until RoCE starts anew */
-	struct list_head stranded;	/* the Ethernet firmware's, which outlasts that */
+	struct list_head kept;		/* memory that the card may use until RoCE restarts */
+	struct list_head kept_ethernet;	/* the Ethernet firmware's: kept until a fatal reset */
 };
 
 static inline const char *bc_name(const struct bc_function *function)
@@ -73,7 +79,9 @@ static inline void bc_fail(struct bc_function *function, const char *failure)
 	queue_work(system_long_wq, &function->failure_work);
 }
 
-/* What a doorbell says of a ring that @count entries have gone through. @size is a power of 2. */
+void bc_end_dma(struct bc_function *function);
+
+/* The index and epoch bit for a doorbell, after @count entries of a ring of @size, a power of 2. */
 static inline u32 bc_position(u32 count, u32 size)
 {
 	return (count & (size - 1)) | (count & size ? BC_DOORBELL_EPOCH : 0);

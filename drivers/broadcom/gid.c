@@ -1,38 +1,29 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The card's address table. It has one entry for an address and a VLAN id, which also
- * fixes the source MAC, and it numbers them itself. Where interfaces share an entry,
- * the first keeps it: a newcomer must not be able to take over another's traffic.
+ * The card's address table.
  *
- * An entry stays while a QP or an AH names it. Otherwise its number could go to
- * another address, and they would send from that. The keeper's lock guards the
+ * It has one entry for each pair of address and VLAN id, which serves both versions of RoCE. The
+ * entry also fixes the source MAC, and the card chooses its number. If several interfaces share an
+ * entry, it keeps the MAC of the first, so that adding an address to a new interface cannot take
+ * over the traffic of an old one.
+ *
+ * An entry stays for as long as a QP or an AH refers to it. Otherwise the card could give its
+ * number to another address, and they would send from that. The deferred list's lock guards the
  * entries, and each GID's provider_data.
  */
 
 #include <linux/etherdevice.h>
 #include <linux/rtnetlink.h>
 #include <linux/unaligned.h>
-#include <net/dcbevent.h>
-#include <net/dcbnl.h>
+#include <net/addrconf.h>
 
 #include "gid.h"
 
-/* A frame has room for a priority only if it has a tag. */
-static bool roce_has_priority(struct net_device *netdev)
-{
-	struct dcb_app by_type = { IEEE_8021QAZ_APP_SEL_ETHERTYPE, .protocol = ETH_P_IBOE };
-	struct dcb_app by_port = { IEEE_8021QAZ_APP_SEL_DGRAM, .protocol = KEEL_ROCE_PORT };
-
-	return IS_ENABLED(CONFIG_DCB) &&
-	       (dcb_ieee_getapp_mask(netdev, &by_type) || dcb_ieee_getapp_mask(netdev, &by_port));
-}
-
 /* Creates @entry, or changes it if it has another MAC or tag. */
-static int store(struct bc_resource *entry, const u8 *mac)
+static int store_entry(struct bc_resource *entry, const u8 *mac, bool tagged)
 {
 	struct bc_channel *channel = entry->set->channel;
 	struct bc_gid *gid = &entry->gid;
-	bool tagged = gid->owner_tags || roce_has_priority(channel->function->netdev);
 	struct bc_write_gid command = {
 		.tag	= cpu_to_le16(tagged ? BC_GID_TAGGED | gid->vlan : 0),
 		.number	= cpu_to_le16(entry->number),
@@ -47,7 +38,7 @@ static int store(struct bc_resource *entry, const u8 *mac)
 	for (int i = 0; i < ARRAY_SIZE(command.mac); i++)
 		command.mac[i] = cpu_to_le16(get_unaligned_be16(mac + 2 * i));
 
-	/* The core comes back only when the next address changes. */
+	/* The core tries again only when the interface next changes, so retry here. */
 	for (int try = 0; try < BC_TRIES && err == -EREMOTEIO; try++)
 		err = entry->base.presence == CARD_PRESENT ?
 		      bc_call(channel, BC_CALL(BC_MODIFY_GID, command)) :
@@ -62,12 +53,12 @@ static int store(struct bc_resource *entry, const u8 *mac)
 static int store_for(struct bc_resource *entry, const struct keel_gid *gid,
 		     struct net_device *netdev)
 {
-	entry->gid.owner_tags = keel_card_is_tagged(gid->port, netdev);
-	return store(entry, netdev->dev_addr);
+	return store_entry(entry, netdev->dev_addr, keel_gid_is_tagged(gid));
 }
 
 /* With a NULL @addr, the oldest. */
-static struct bc_resource *find(struct bc_resources *set, const struct in6_addr *addr, u16 vlan)
+static struct bc_resource *find_entry(struct bc_resources *set, const struct in6_addr *addr,
+				      u16 vlan)
 {
 	struct bc_resource *entry;
 
@@ -81,26 +72,31 @@ static struct bc_resource *find(struct bc_resources *set, const struct in6_addr 
 	return NULL;
 }
 
+/* The card does not have it until it is stored. */
+static int alloc_entry(struct bc_resources *set, const struct in6_addr *addr, u16 vlan,
+		       struct bc_resource **entry)
+{
+	int err = bc_resource_alloc(set, BC_GID, entry);
+
+	if (err)
+		return err;
+	(*entry)->gid.addr = *addr;
+	(*entry)->gid.vlan = vlan;
+	list_add_tail(&(*entry)->gid.node, &set->gids);
+	return 0;
+}
+
 int bc_add_gid(struct keel_gid *gid, struct net_device *netdev)
 {
 	struct bc_resources *set = &to_bc_device(gid->port->dev)->engine.resources;
-	int vlan = keel_card_vlan(gid->port, netdev);
 	struct bc_resource *entry;
 	int err;
 
-	if (vlan < 0)
-		return vlan;
-
-	guard(mutex)(&set->keeper.lock);
-	entry = bc_resource_get_locked(find(set, &gid->addr, vlan));
-	if (!entry) {
-		err = bc_resource_alloc(set, BC_GID, &entry);
-		if (err)
-			return err;
-		entry->gid.addr = gid->addr;
-		entry->gid.vlan = vlan;
-		list_add_tail(&entry->gid.node, &set->gids);
-	}
+	guard(mutex)(&set->deferred.lock);
+	entry = bc_resource_get_locked(find_entry(set, &gid->addr, keel_gid_vlan(gid)));
+	err = entry ? 0 : alloc_entry(set, &gid->addr, keel_gid_vlan(gid), &entry);
+	if (err)
+		return err;
 	err = entry->gid.owner ? 0 : store_for(entry, gid, netdev);
 	if (err) {
 		bc_resource_put_locked(entry);
@@ -115,20 +111,20 @@ void bc_update_gid(struct keel_gid *gid, struct net_device *netdev)
 {
 	struct bc_resource *entry = gid->provider_data;
 
-	guard(mutex)(&entry->set->keeper.lock);
+	guard(mutex)(&entry->set->deferred.lock);
 	if (entry->gid.owner == gid)
 		store_for(entry, gid, netdev);
 }
 
-static void pass_on(struct bc_resource *entry, const struct keel_port *port)
+static void transfer_ownership(struct bc_resource *entry, const struct keel_port *port)
 {
 	entry->gid.owner = NULL;
 	for (unsigned int i = 0; i < port->dev->attr.gid_count; i++) {
-		const struct keel_gid *heir = &port->gids[i];
+		const struct keel_gid *next = &port->gids[i];
 
-		if (heir->provider_data == entry) {
-			entry->gid.owner = heir;
-			store_for(entry, heir, rtnl_dereference(heir->netdev));
+		if (next->provider_data == entry) {
+			entry->gid.owner = next;
+			store_for(entry, next, rtnl_dereference(next->netdev));
 			return;
 		}
 	}
@@ -138,61 +134,52 @@ void bc_del_gid(struct keel_gid *gid)
 {
 	struct bc_resource *entry = gid->provider_data;
 
-	guard(mutex)(&entry->set->keeper.lock);
+	guard(mutex)(&entry->set->deferred.lock);
 	gid->provider_data = NULL;
 	if (entry->gid.owner == gid)
-		pass_on(entry, gid->port);
+		transfer_ownership(entry, gid->port);
 	bc_resource_put_locked(entry);
 }
 
+/* The standby member of a bond has no GID at all, so this stands in for its default one. */
+static int need_placeholder(struct bc_resource *resource, __le16 *number)
+{
+	const u8 *mac = resource->set->channel->function->netdev->perm_addr;
+	struct bc_resource *entry;
+	struct in6_addr addr;
+	int err;
+
+	ipv6_addr_set(&addr, htonl(0xfe800000), 0, 0, 0);
+	addrconf_addr_eui48(&addr.s6_addr[8], mac);
+	err = alloc_entry(resource->set, &addr, 0, &entry);
+	if (err)
+		return err;
+	err = store_entry(entry, mac, false);
+	if (!err) {
+		bc_resource_need_locked(resource, BC_NEEDS_GID, entry);
+		*number = cpu_to_le16(entry->number);
+	}
+	bc_resource_put_locked(entry);
+	return err;
+}
+
 /*
- * Keeps the entry of @gid for @resource. A datagram QP has no GID but must name one, so
- * for NULL it is the oldest: the firmware will not delete that under QP 1 anyway.
+ * Takes a reference to the entry of @gid for @resource. A datagram QP has no GID of its own, but
+ * the firmware wants one. It passes NULL and gets the oldest entry, which the firmware refuses
+ * to delete anyway while QP 1 exists.
  */
 int bc_need_gid(struct bc_resource *resource, const struct keel_gid *gid, __le16 *number)
 {
 	struct bc_resource *entry;
 
-	guard(mutex)(&resource->set->keeper.lock);
-	entry = gid ? gid->provider_data : find(resource->set, NULL, 0);
+	guard(mutex)(&resource->set->deferred.lock);
+	entry = gid ? gid->provider_data : find_entry(resource->set, NULL, 0);
+	if (!entry && !gid)
+		return need_placeholder(resource, number);
 	if (!entry)
 		return keel_refuse(-EADDRNOTAVAIL, "the source GID has gone from %s",
 				   bc_name(resource->set->channel->function));
 	bc_resource_need_locked(resource, BC_NEEDS_GID, entry);
 	*number = cpu_to_le16(entry->number);
 	return 0;
-}
-
-static void retag(struct work_struct *work)
-{
-	struct bc_device *dev = container_of(work, struct bc_device, priority_work);
-	struct bc_resources *set = &dev->engine.resources;
-	struct bc_resource *entry;
-
-	guard(mutex)(&set->keeper.lock);
-	list_for_each_entry(entry, &set->gids, gid.node) {
-		if (entry->base.presence == CARD_PRESENT)
-			store(entry, entry->gid.mac);
-	}
-}
-
-/* Atomic, and for any interface. A tag that is right already costs no command. */
-static int on_priority(struct notifier_block *block, unsigned long event, void *app)
-{
-	queue_work(system_long_wq,
-		   &container_of(block, struct bc_device, priority_notifier)->priority_work);
-	return NOTIFY_DONE;
-}
-
-void bc_priority_follow(struct bc_device *dev)
-{
-	INIT_WORK(&dev->priority_work, retag);
-	dev->priority_notifier.notifier_call = on_priority;
-	register_dcbevent_notifier(&dev->priority_notifier);
-}
-
-void bc_priority_unfollow(struct bc_device *dev)
-{
-	unregister_dcbevent_notifier(&dev->priority_notifier);
-	cancel_work_sync(&dev->priority_work);
 }

@@ -6,6 +6,8 @@
 
 static inline enum bc_network bc_network_of(const struct keel_path *path)
 {
+	if (path->sgid->type == KEEL_GID_ROCE_V1)
+		return BC_ROCE_V1;
 	return ipv6_addr_v4mapped(&path->sgid->addr) ? BC_IPV4 : BC_IPV6;
 }
 
@@ -14,8 +16,5 @@ int bc_need_gid(struct bc_resource *resource, const struct keel_gid *gid, __le16
 int bc_add_gid(struct keel_gid *gid, struct net_device *netdev);
 void bc_update_gid(struct keel_gid *gid, struct net_device *netdev);
 void bc_del_gid(struct keel_gid *gid);
-
-void bc_priority_follow(struct bc_device *dev);
-void bc_priority_unfollow(struct bc_device *dev);
 
 #endif

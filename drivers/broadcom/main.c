@@ -4,52 +4,69 @@
 #include <linux/module.h>
 #include <linux/rtnetlink.h>
 
-#include "device.h"
-#include "lender.h"
+#include "dscp.h"
+#include "qp.h"
+#include "ulp.h"
 
 static const struct family {
 	u16 first, last;		/* chip numbers */
-	const char *objection;
+	const char *unsupported_reason;
 } families[] = {
 	{ 0x1750, 0x1752 },
 	{ 0x1760, 0x1760, "Thor2 (BCM576xx) is not supported" },
 	{ 0, U16_MAX, "only Thor (BCM575xx) is supported" },
 };
 
-static const char *objection(u16 chip)
+static const char *unsupported_reason(u16 chip)
 {
 	const struct family *family = families;
 
 	while (chip < family->first || chip > family->last)
 		family++;
-	return family->objection;
+	return family->unsupported_reason;
 }
 
-static int plug(struct bc_function *function)
+static int add_device(struct bc_function *function)
 {
 	struct bc_device *dev;
 
 	lockdep_assert_held(&function->lock);
-	bc_lender_read_vectors(function);
-	dev = bc_device_plug(function);
-	if (IS_ERR(dev))
+	bc_ulp_read_vectors(function);
+	dev = bc_device_add(function);
+	if (IS_ERR(dev)) {
 		dev_err(&function->pdev->dev, "no RDMA device: %pe; keelctl why says more\n", dev);
-	else
-		function->dev = dev;
-	return PTR_ERR_OR_ZERO(dev);
+		return PTR_ERR(dev);
+	}
+	function->dev = dev;
+	if (!function->is_virtual)
+		bc_ulp_request_events(function);
+	return 0;
 }
 
-static void unplug(struct bc_function *function)
+static void remove_device(struct bc_function *function)
 {
 	struct bc_device *dev = function->dev;
 
 	lockdep_assert_held(&function->lock);
 	function->dev = NULL;
-	if (dev)
-		keel_card_unregister(&dev->base);
+	if (!dev)
+		return;
+	/* A kernel client that is told to leave may first wait for its requests. */
+	if (bc_is_dead(function))
+		bc_abandon_kernel_qps(dev);
+	keel_card_unregister(&dev->base);
 }
 
-static void on_failure(struct work_struct *work)
+static void bc_dcb_work(struct work_struct *work)
+{
+	struct bc_function *function = container_of(work, struct bc_function, dcb_work);
+
+	guard(mutex)(&function->lock);
+	if (function->dev)
+		bc_dscp_follow(function->dev);
+}
+
+static void bc_failure_work(struct work_struct *work)
 {
 	struct bc_function *function = container_of(work, struct bc_function, failure_work);
 
@@ -57,7 +74,7 @@ static void on_failure(struct work_struct *work)
 	if (function->dev)
 		dev_err(&function->pdev->dev, "%s: removing %s until the function is reset\n",
 			READ_ONCE(function->failure), function->dev->base.name);
-	unplug(function);
+	remove_device(function);
 }
 
 static void note_reset(struct bc_function *function)
@@ -66,39 +83,47 @@ static void note_reset(struct bc_function *function)
 	WRITE_ONCE(function->dead, true);
 }
 
-/* Under this lock the interrupts are away only after a firmware reset with the link down. */
+/*
+ * bnxt_en stops and restarts our interrupts within one hold of this lock. If they are found
+ * stopped under it, the firmware has been reset while the link was down.
+ */
 static bool has_lost_vectors(struct bc_function *function)
 {
 	bool away;
 
-	bc_lender_lock(function);
-	away = function->vectors_away;
-	bc_lender_unlock(function);
+	bc_ulp_lock(function);
+	away = function->vectors_stopped;
+	bc_ulp_unlock(function);
 	return away;
 }
 
 /* bnxt_en is about to reset the function, which loses every object. */
-static int suspend(struct auxiliary_device *adev, pm_message_t state)
+static int bc_suspend(struct auxiliary_device *adev, pm_message_t state)
 {
 	struct bc_function *function = auxiliary_get_drvdata(adev);
 
 	/* Before the lock, whose holder may be waiting for the firmware. */
-	if (bc_lender_saw_death(function) || pci_channel_offline(function->pdev))
+	if (bc_ulp_firmware_failed(function) || pci_channel_offline(function->pdev))
 		note_reset(function);
 
 	guard(mutex)(&function->lock);
-	if (!function->closed && has_lost_vectors(function))
+	if (!function->closed && has_lost_vectors(function)) {
+		WRITE_ONCE(function->was_reset, true);
 		note_reset(function);
+	}
 	function->suspended = true;
-	unplug(function);
+	remove_device(function);
 	return 0;
 }
 
 /*
- * bnxt_en also resumes us after a reload that it has called off. That RoCE starts
- * anew shows that its objects are gone, but says nothing of the Ethernet firmware's.
+ * bnxt_en calls this after a reset, but also after a devlink reload that it has called off, so
+ * the call alone does not show that the card has stopped using the memory that we have kept. If
+ * RoCE then starts again, the old RoCE objects are gone and their memory is freed. That shows
+ * nothing about the Ethernet firmware's objects, whose memory is freed only if a reset was
+ * certain.
  */
-static int resume(struct auxiliary_device *adev)
+static int bc_resume(struct auxiliary_device *adev)
 {
 	struct bc_function *function = auxiliary_get_drvdata(adev);
 	LIST_HEAD(kept);
@@ -111,17 +136,18 @@ static int resume(struct auxiliary_device *adev)
 	if (function->closed || function->dev)
 		return 0;
 	if (function->resetting)
-		list_splice_init(&function->stranded, &function->kept);
+		list_splice_init(&function->kept_ethernet, &function->kept);
 	WRITE_ONCE(function->resetting, false);
+	WRITE_ONCE(function->was_reset, false);
 	WRITE_ONCE(function->dead, false);
 
-	/* It may have taken the interrupts with no word of their return. */
-	bc_lender_lock(function);
-	bc_notifiers_resume(function);
-	bc_lender_unlock(function);
+	/* bnxt_en may have stopped the interrupts without calling ulp_irq_restart. */
+	bc_ulp_lock(function);
+	bc_nqs_resume(function);
+	bc_ulp_unlock(function);
 
 	list_splice_init(&function->kept, &kept);
-	err = plug(function);
+	err = add_device(function);
 	if (err)
 		list_splice(&kept, &function->kept);
 	else
@@ -129,14 +155,18 @@ static int resume(struct auxiliary_device *adev)
 	return err;
 }
 
-/* From here on suspend() and resume() do not take RTNL, so unregistering may hold it for them. */
-static void shut_down(struct auxiliary_device *adev)
+/*
+ * Unregistering from bnxt_en takes RTNL and then the lock under which bnxt_en calls bc_suspend()
+ * and bc_resume(). Those take RTNL, which is the opposite order and could deadlock. They do not
+ * take it once the function is closed, so that comes first.
+ */
+static void bc_shutdown(struct auxiliary_device *adev)
 {
 	struct bc_function *function = auxiliary_get_drvdata(adev);
 
 	guard(mutex)(&function->lock);
 	function->closed = true;
-	unplug(function);
+	remove_device(function);
 }
 
 static bool can_reach_memory(struct pci_dev *pdev)
@@ -149,7 +179,7 @@ static bool can_reach_memory(struct pci_dev *pdev)
 
 static void free_function(struct bc_function *function)
 {
-	list_splice(&function->stranded, &function->kept);
+	list_splice(&function->kept_ethernet, &function->kept);
 	if (!can_reach_memory(function->pdev))
 		bc_memory_free_all(&function->kept);
 	else if (!list_empty(&function->kept))
@@ -161,21 +191,22 @@ static void free_function(struct bc_function *function)
 	kfree(function);
 }
 
-static void give_back(struct auxiliary_device *adev)
+static void bc_remove(struct auxiliary_device *adev)
 {
 	struct bc_function *function = auxiliary_get_drvdata(adev);
 
-	shut_down(adev);
-	bc_lender_unregister(function);
+	bc_shutdown(adev);
+	bc_ulp_unregister(function);
+	cancel_work_sync(&function->dcb_work);
 	cancel_work_sync(&function->failure_work);
 	free_function(function);
 }
 
-static int examine(struct bc_function *function, struct auxiliary_device *adev)
+static int check_supported(struct bc_function *function, struct auxiliary_device *adev)
 {
-	const char *reason = bc_lender_identify(function, adev) ?
+	const char *reason = bc_ulp_identify(function, adev) ?
 			     "this bnxt_en is not the one that the module was built for" :
-			     objection(function->chip);
+			     unsupported_reason(function->chip);
 
 	if (!reason)
 		return 0;
@@ -184,7 +215,7 @@ static int examine(struct bc_function *function, struct auxiliary_device *adev)
 			   reason);
 }
 
-static int borrow(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
+static int bc_probe(struct auxiliary_device *adev, const struct auxiliary_device_id *id)
 {
 	struct bc_function *function = kzalloc(sizeof(*function), GFP_KERNEL);
 	int err;
@@ -194,41 +225,43 @@ static int borrow(struct auxiliary_device *adev, const struct auxiliary_device_i
 	mutex_init(&function->lock);
 	mutex_init(&function->vector_lock);
 	spin_lock_init(&function->kept_lock);
-	INIT_LIST_HEAD(&function->notifiers);
+	INIT_LIST_HEAD(&function->nqs);
 	INIT_LIST_HEAD(&function->kept);
-	INIT_LIST_HEAD(&function->stranded);
-	INIT_WORK(&function->failure_work, on_failure);
+	INIT_LIST_HEAD(&function->kept_ethernet);
+	INIT_WORK(&function->failure_work, bc_failure_work);
+	INIT_WORK(&function->dcb_work, bc_dcb_work);
 	auxiliary_set_drvdata(adev, function);
 
-	err = examine(function, adev) ?: bc_lender_register(function);
+	err = check_supported(function, adev) ?: bc_ulp_register(function);
 	if (err) {
 		kfree(function);
 		return err;
 	}
 	/* A reset can have begun since, or even have ended. */
 	scoped_guard(mutex, &function->lock)
-		err = function->suspended || function->dev ? 0 : plug(function);
+		err = function->suspended || function->dev ? 0 : add_device(function);
 	if (err)
-		give_back(adev);
+		bc_remove(adev);
 	return err;
 }
 
-static const struct auxiliary_device_id ids[] = {
+static const struct auxiliary_device_id bc_ids[] = {
 	{ "bnxt_en.rdma" },
 	{}
 };
-MODULE_DEVICE_TABLE(auxiliary, ids);
+MODULE_DEVICE_TABLE(auxiliary, bc_ids);
 
 static struct auxiliary_driver bc_driver = {
 	.name		= "rdma",
-	.id_table	= ids,
-	.probe		= borrow,
-	.remove		= give_back,
-	.shutdown	= shut_down,
-	.suspend	= suspend,
-	.resume		= resume,
+	.id_table	= bc_ids,
+	.probe		= bc_probe,
+	.remove		= bc_remove,
+	.shutdown	= bc_shutdown,
+	.suspend	= bc_suspend,
+	.resume		= bc_resume,
 };
 module_auxiliary_driver(bc_driver);
 
 MODULE_DESCRIPTION("Keel provider for Broadcom NetXtreme-E ports");
 MODULE_LICENSE("GPL");
+MODULE_VERSION(KEEL_VERSION);

@@ -5,17 +5,12 @@
  */
 
 #include <linux/dma-mapping.h>
-#include <linux/sizes.h>
 
 #include "memory.h"
 
-#define TABLE_ENTRIES		(BC_PAGE_SIZE / sizeof(__le64))
-#define REGION_PAGE_SIZES	GENMASK_ULL(30, PAGE_SHIFT)
+#define REGION_PAGE_SIZES GENMASK_ULL(30, PAGE_SHIFT)
 
-/* This keeps a directory, which must be contiguous, to 256 KiB. */
-#define MAX_PAGES		SZ_16M
-
-static int start(struct bc_function *function, struct bc_memory **memory)
+static int alloc_descriptor(struct bc_function *function, struct bc_memory **memory)
 {
 	*memory = kzalloc(sizeof(**memory), GFP_KERNEL_ACCOUNT);
 	if (!*memory)
@@ -24,19 +19,14 @@ static int start(struct bc_function *function, struct bc_memory **memory)
 	return 0;
 }
 
-/* Room for @own blocks of contents, and for the tables of @pages pages. */
-static int plan_blocks(struct bc_memory *memory, size_t own, size_t pages)
+static int plan_blocks(struct bc_memory *memory, size_t count)
 {
-	if (pages > MAX_PAGES)
-		return keel_refuse(-EINVAL, "%zu pages are asked, the limit is %u: use huge pages",
-				   pages, MAX_PAGES);
-	memory->blocks = kvcalloc(own + DIV_ROUND_UP(pages, TABLE_ENTRIES) + 1,
-				  sizeof(*memory->blocks), GFP_KERNEL_ACCOUNT);
-	return memory->blocks ? 0 : keel_refuse(-ENOMEM, "no memory to list %zu pages", pages);
+	memory->blocks = kvcalloc(count, sizeof(*memory->blocks), GFP_KERNEL_ACCOUNT);
+	return memory->blocks ? 0 : keel_refuse(-ENOMEM, "no memory to list %zu blocks", count);
 }
 
-/* Zeroed. Stores the bus address in @bus. */
-static void *add_block(struct bc_memory *memory, size_t size, u64 *bus)
+/* Zeroed and contiguous. */
+static struct bc_block *add_block(struct bc_memory *memory, size_t size)
 {
 	struct bc_block *block = &memory->blocks[memory->block_count];
 
@@ -48,41 +38,71 @@ static void *add_block(struct bc_memory *memory, size_t size, u64 *bus)
 					   bc_name(memory->function)));
 	block->size = size;
 	memory->block_count++;
-	*bus = block->bus;
-	return block->address;
+	return block;
 }
 
-static int add_table(struct bc_memory *memory, const u64 *entries, size_t count, u64 *bus)
+static size_t tables_for(size_t pages)
 {
-	u64 address;
-	__le64 *table = add_block(memory, ALIGN(count * sizeof(*table), BC_PAGE_SIZE), &address);
+	return pages > 1 ? DIV_ROUND_UP(pages, BC_TABLE_ENTRIES) : 0;
+}
 
-	if (IS_ERR(table))
-		return PTR_ERR(table);
-	for (size_t i = 0; i < count; i++)
-		table[i] = cpu_to_le64(entries[i] | BC_PAGE_VALID);
-	*bus = address;
+/* @count of the card's pages, and room in the list of blocks for a directory. */
+static int own_pages(struct bc_memory *memory, size_t count)
+{
+	size_t size = count * BC_PAGE_SIZE;
+	int err = plan_blocks(memory, DIV_ROUND_UP(size, BC_BLOCK_SIZE) + 1);
+
+	for (size_t done = 0; done < size && !err; done += BC_BLOCK_SIZE)
+		err = PTR_ERR_OR_ZERO(add_block(memory, min(size - done, BC_BLOCK_SIZE)));
+	return err;
+}
+
+static u64 bus_address(const struct bc_memory *memory, size_t page)
+{
+	size_t offset = page * BC_PAGE_SIZE;
+
+	return memory->blocks[offset / BC_BLOCK_SIZE].bus + offset % BC_BLOCK_SIZE;
+}
+
+/* A directory is contiguous however long it is. That of the largest region has just over 2 MiB. */
+static int add_directory(struct bc_memory *memory, size_t first_table, size_t tables)
+{
+	struct bc_block *block = add_block(memory, ALIGN(tables * sizeof(__le64), BC_PAGE_SIZE));
+	__le64 *entries;
+
+	if (IS_ERR(block))
+		return PTR_ERR(block);
+	entries = block->address;
+	for (size_t i = 0; i < tables; i++)
+		entries[i] = cpu_to_le64(bus_address(memory, first_table + i) | BC_PAGE_VALID);
+	memory->root = block->bus;
 	return 0;
 }
 
-/* Uses up @pages: the start of that list becomes the list of tables. */
-static int add_tables(struct bc_memory *memory, u64 *pages, size_t count, bool is_ring)
+/* Lists @pages in the memory's own pages from @first_table on. */
+static int fill_tables(struct bc_memory *memory, size_t first_table, u64 *pages, size_t count,
+		       bool is_ring)
 {
-	size_t tables = DIV_ROUND_UP(count, TABLE_ENTRIES);
-	int err = 0;
+	size_t tables = tables_for(count), start = first_table * BC_PAGE_SIZE;
 
-	memory->levels = (count > 1) + (tables > 1);
-	if (is_ring && memory->levels) {
+	memory->levels = min(tables, 2);
+	if (!tables) {
+		memory->root = *pages;
+		return 0;
+	}
+	if (is_ring) {
 		pages[count - 1] |= BC_PAGE_LAST;
 		pages[count - 2] |= BC_PAGE_BEFORE_LAST;
 	}
-	for (size_t i = 0; memory->levels && i < tables && !err; i++)
-		err = add_table(memory, pages + i * TABLE_ENTRIES,
-				min(count - i * TABLE_ENTRIES, TABLE_ENTRIES), &pages[i]);
-	if (!err && tables > 1)
-		err = add_table(memory, pages, tables, pages);
-	memory->root = *pages;
-	return err;
+	for (size_t i = 0; i < count; i++) {
+		__le64 *entry = bc_memory_at(memory, start + i * sizeof(*entry));
+
+		*entry = cpu_to_le64(pages[i] | BC_PAGE_VALID);
+		if (i % BC_TABLE_ENTRIES == 0)
+			cond_resched();
+	}
+	memory->root = bus_address(memory, first_table);
+	return tables > 1 ? add_directory(memory, first_table, tables) : 0;
 }
 
 static u64 *alloc_list(size_t count)
@@ -94,21 +114,26 @@ static u64 *alloc_list(size_t count)
 /* Contiguous. */
 int bc_memory_alloc(struct bc_function *function, size_t size, struct bc_memory **memory)
 {
-	return start(function, memory) ?: plan_blocks(*memory, 1, 0) ?:
-	       PTR_ERR_OR_ZERO(add_block(*memory, size, &(*memory)->root));
+	int err = alloc_descriptor(function, memory) ?: plan_blocks(*memory, 1) ?:
+		  PTR_ERR_OR_ZERO(add_block(*memory, size));
+
+	if (!err)
+		(*memory)->root = bus_address(*memory, 0);
+	return err;
 }
 
 int bc_memory_alloc_ring(struct bc_function *function, size_t size, struct bc_memory **memory)
 {
 	size_t count = DIV_ROUND_UP(size, BC_PAGE_SIZE);
-	int err = start(function, memory) ?: plan_blocks(*memory, count, count);
+	int err = alloc_descriptor(function, memory) ?:
+		  own_pages(*memory, count + tables_for(count));
 	u64 *pages = err ? ERR_PTR(err) : alloc_list(count);
 
 	if (IS_ERR(pages))
 		return PTR_ERR(pages);
-	for (size_t i = 0; i < count && !err; i++)
-		err = PTR_ERR_OR_ZERO(add_block(*memory, BC_PAGE_SIZE, &pages[i]));
-	err = err ?: add_tables(*memory, pages, count, true);
+	for (size_t i = 0; i < count; i++)
+		pages[i] = bus_address(*memory, i);
+	err = fill_tables(*memory, count, pages, count, true);
 	kvfree(pages);
 	return err;
 }
@@ -116,21 +141,21 @@ int bc_memory_alloc_ring(struct bc_function *function, size_t size, struct bc_me
 static int map(struct bc_memory *memory, struct keel_umem *umem, u64 iova, bool is_ring)
 {
 	struct keel_dma *dma = &memory->dma;
+	size_t count;
 	u64 *pages;
 	int err;
 
 	memory->umem = keel_umem_hold(umem);
 	err = keel_dma_map(dma, &memory->function->pdev->dev, umem, iova,
-			   is_ring ? BC_PAGE_SIZE : REGION_PAGE_SIZES) ?:
-	      plan_blocks(memory, 0, dma->page_count);
+			   is_ring ? BC_PAGE_SIZE : REGION_PAGE_SIZES);
 	pages = err ? ERR_PTR(err) : alloc_list(dma->page_count);
 	if (IS_ERR(pages))
 		return PTR_ERR(pages);
 	keel_dma_list(dma, pages);
 	/* Where the system's pages are larger, a ring can end before the last of them does. */
-	err = add_tables(memory, pages,
-			 is_ring ? DIV_ROUND_UP(umem->length, BC_PAGE_SIZE) : dma->page_count,
-			 is_ring);
+	count = is_ring ? DIV_ROUND_UP(umem->length, BC_PAGE_SIZE) : dma->page_count;
+	err = own_pages(memory, tables_for(count)) ?:
+	      fill_tables(memory, 0, pages, count, is_ring);
 	kvfree(pages);
 	return err;
 }
@@ -139,20 +164,20 @@ static int map(struct bc_memory *memory, struct keel_umem *umem, u64 iova, bool 
 int bc_memory_map_ring(struct bc_function *function, struct keel_umem *umem,
 		       struct bc_memory **memory)
 {
-	return start(function, memory) ?: map(*memory, umem, 0, true);
+	return alloc_descriptor(function, memory) ?: map(*memory, umem, 0, true);
 }
 
 int bc_memory_map_region(struct bc_function *function, struct keel_umem *umem, u64 iova,
 			 struct bc_memory **memory)
 {
-	return start(function, memory) ?: map(*memory, umem, iova, false);
+	return alloc_descriptor(function, memory) ?: map(*memory, umem, iova, false);
 }
 
-void bc_memory_release(struct bc_memory *memory, bool using)
+void bc_memory_release(struct bc_memory *memory, bool in_use)
 {
 	if (!memory)
 		return;
-	if (using) {
+	if (in_use) {
 		guard(spinlock)(&memory->function->kept_lock);
 		list_add(&memory->node, &memory->function->kept);
 		return;
@@ -168,14 +193,14 @@ void bc_memory_release(struct bc_memory *memory, bool using)
 	kfree(memory);
 }
 
-void bc_memory_release_shared(struct bc_memory *memory, bool using)
+void bc_memory_release_shared(struct bc_memory *memory, bool in_use)
 {
-	if (!memory || !using) {
+	if (!memory || !in_use) {
 		bc_memory_release(memory, false);
 		return;
 	}
 	guard(spinlock)(&memory->function->kept_lock);
-	list_add(&memory->node, &memory->function->stranded);
+	list_add(&memory->node, &memory->function->kept_ethernet);
 }
 
 /* What a function has kept, once it has been reset or can do no DMA. */

@@ -2,7 +2,16 @@
 #ifndef _BC_MEMORY_H
 #define _BC_MEMORY_H
 
+#include <linux/sizes.h>
+
 #include "function.h"
+
+/*
+ * The card's pages have 4 KiB, and a coherent allocation takes whole pages of the system, which can
+ * have 64. So they are cut from blocks. A block has several of them on every system, which saves
+ * allocations, and means that there is only one case to test.
+ */
+#define BC_BLOCK_SIZE MAX(PAGE_SIZE, SZ_16K)
 
 struct bc_block {
 	void *address;
@@ -23,7 +32,7 @@ struct bc_memory {
 	struct list_head node;		/* in the function's kept list */
 };
 
-/* Each returns a refusal, and leaves in *@memory what there is to free even then. */
+/* On failure these record a reason, and the caller must still release *@memory. */
 int bc_memory_alloc(struct bc_function *function, size_t size, struct bc_memory **memory);
 int bc_memory_alloc_ring(struct bc_function *function, size_t size, struct bc_memory **memory);
 int bc_memory_map_ring(struct bc_function *function, struct keel_umem *umem,
@@ -31,11 +40,11 @@ int bc_memory_map_ring(struct bc_function *function, struct keel_umem *umem,
 int bc_memory_map_region(struct bc_function *function, struct keel_umem *umem, u64 iova,
 			 struct bc_memory **memory);
 
-/* Frees it now, or after the next reset if the card may still be @using it. NULL is allowed. */
-void bc_memory_release(struct bc_memory *memory, bool using);
+/* Frees it now, or after the next reset if it may be @in_use by the card. NULL is allowed. */
+void bc_memory_release(struct bc_memory *memory, bool in_use);
 
-/* The same for the Ethernet firmware's, which is kept until a reset that leaves no doubt. */
-void bc_memory_release_shared(struct bc_memory *memory, bool using);
+/* The same for the Ethernet firmware's memory, which is kept until a reset that is certain. */
+void bc_memory_release_shared(struct bc_memory *memory, bool in_use);
 
 void bc_memory_free_all(struct list_head *kept);
 
@@ -48,7 +57,7 @@ static inline void *bc_memory_start(const struct bc_memory *memory)
 /* An entry of a kernel ring. None crosses a page. */
 static inline void *bc_memory_at(const struct bc_memory *ring, size_t offset)
 {
-	return ring->blocks[offset / BC_PAGE_SIZE].address + offset % BC_PAGE_SIZE;
+	return ring->blocks[offset / BC_BLOCK_SIZE].address + offset % BC_BLOCK_SIZE;
 }
 
 #endif

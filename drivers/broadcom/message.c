@@ -1,10 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* Messages to the Ethernet firmware, which owns interrupts and statistics. bnxt_en carries them. */
+/* HWRM messages, sent through bnxt_en to the Ethernet firmware, which owns NQs and statistics. */
 
 #include "bnxt_en.h"
 #include "message.h"
-
-#define PATIENCE_MS 500
 
 int bc_send_message(struct bc_function *function, enum bc_message_type type,
 		    struct bc_message *message, size_t size, void *answer, size_t answer_size)
@@ -14,7 +12,7 @@ int bc_send_message(struct bc_function *function, enum bc_message_type type,
 		.msg_len	= size,
 		.resp		= answer,
 		.resp_max_len	= answer_size,
-		.timeout	= PATIENCE_MS,
+		.timeout	= function->timeout * MSEC_PER_SEC,
 	};
 	int err = -EBUSY;
 
@@ -26,17 +24,17 @@ int bc_send_message(struct bc_function *function, enum bc_message_type type,
 	/* Older firmware gives shorter answers. */
 	memset(answer, 0, answer_size);
 	if (!bc_is_resetting(function))
-		err = bnxt_send_msg(function->lender, &envelope);
+		err = bnxt_send_msg(function->edev, &envelope);
 	if (!err)
 		return 0;
-	/* This is how bnxt_en reports both silence and a reset under way. */
+	/* bnxt_en reports both a time-out and a reset in progress as -EBUSY. */
 	return keel_refuse(err == -EBUSY ? -ETIMEDOUT : err,
 			   "the Ethernet firmware of %s did not carry out the message %#x",
 			   bc_name(function), type);
 }
 
-int bc_insist(struct bc_function *function, enum bc_message_type type, struct bc_message *message,
-	      size_t size)
+int bc_retry_message(struct bc_function *function, enum bc_message_type type,
+		     struct bc_message *message, size_t size)
 {
 	int err = -EAGAIN;
 	u64 answer[2];

@@ -4,7 +4,10 @@
 
 #include "function.h"
 
-/* A refusal. It is -ETIMEDOUT if the firmware may have done, or may yet do, what was asked. */
+/*
+ * A failure has a recorded reason. After -ETIMEDOUT the firmware may still carry the message
+ * out.
+ */
 int bc_send_message(struct bc_function *function, enum bc_message_type type,
 		    struct bc_message *message, size_t size, void *answer, size_t answer_size);
 
@@ -12,8 +15,8 @@ int bc_send_message(struct bc_function *function, enum bc_message_type type,
 	bc_send_message(function, type, &(request).message, sizeof(request), &(answer), \
 			sizeof(answer))
 
-/* For a message that frees something. */
-int bc_insist(struct bc_function *function, enum bc_message_type type, struct bc_message *message,
-	      size_t size);
+/* Tries up to BC_TRIES times. For a message that frees something. */
+int bc_retry_message(struct bc_function *function, enum bc_message_type type,
+		     struct bc_message *message, size_t size);
 
 #endif

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * The birth and death of a queue pair. What lies between is in transition.c.
+ * Creating and destroying QPs. State transitions are in transition.c.
  *
- * libbnxt_re does not say how large it has made the rings: both sides work that out
- * from the request. If they differed, it would show only when a ring wraps.
+ * libbnxt_re does not say how large it has made the rings. Both sides compute that from the
+ * requested depths, and must use the same formula: a difference would show only when a ring
+ * wraps.
  */
 
 #include "qp.h"
@@ -20,29 +21,31 @@ static bool is_reliable(const struct bc_qp *qp)
 	return qp->base.config.type == KEEL_QP_RC;
 }
 
-/* The depths stay as asked: a send ring can have room for many times what its CQ was made for. */
+/*
+ * The reported depths stay as requested. A send ring can be many times larger, and a program
+ * that filled it would overrun the CQ that it has sized for its request.
+ */
 static void size_rings(struct bc_qp *qp)
 {
 	const struct keel_device_attr *limits = &qp->base.obj.dev->attr;
 	struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
-	u32 segments = bc_qp_is_kernels(qp) ? 1 : limits->max_sge;
 
 	qp->sq_entries = bc_ring_size(cap->max_send_wr + BC_SQ_RESERVE);
-	cap->max_send_sge = segments;
-	cap->max_inline_data = bc_qp_is_kernels(qp) ? 0 : limits->max_inline;
+	cap->max_send_sge = limits->max_sge;
+	cap->max_inline_data = limits->max_inline;
 	if (qp->base.config.srq)
 		return;
 	qp->rq_entries = bc_ring_size(cap->max_recv_wr);
-	cap->max_recv_sge = segments;
+	cap->max_recv_sge = limits->max_sge;
 }
 
 /* An RC send ring is followed by the table in which the card finds what to send again. */
 static size_t sq_bytes(const struct bc_qp *qp)
 {
 	size_t row = bc_engine_resends_by_message(bc_engine_of(&qp->base.obj)) ?
-		     BC_MESSAGE_ROW_SIZE : BC_REQUEST_ROW_SIZE;
+		     sizeof(struct bc_message_row) : sizeof(struct bc_request_row);
 
-	return qp->sq_entries * (BC_REQUEST_SIZE + (is_reliable(qp) ? row : 0));
+	return qp->sq_entries * (sizeof(struct bc_wqe) + (is_reliable(qp) ? row : 0));
 }
 
 static int pin_rings(struct bc_qp *qp, struct keel_udata *udata)
@@ -51,7 +54,7 @@ static int pin_rings(struct bc_qp *qp, struct keel_udata *udata)
 	struct keel_range rings[] = {
 		[BC_MAIN]	= { in->qpsva, sq_bytes(qp) },
 		[BC_RECEIVES]	= { qp->rq_entries ? in->qprva : 0,
-				    qp->rq_entries * BC_REQUEST_SIZE },
+				    qp->rq_entries * sizeof(struct bc_wqe) },
 	};
 
 	if (is_reliable(qp) && bc_engine_resends_by_message(bc_engine_of(&qp->base.obj)) &&
@@ -63,14 +66,15 @@ static int pin_rings(struct bc_qp *qp, struct keel_udata *udata)
 	       bc_resource_pin(qp->resource, udata, rings);
 }
 
-/* The kernel has no SRQ, so there are always two. */
 static int alloc_rings(struct bc_qp *qp)
 {
 	struct bc_function *function = bc_engine_of(&qp->base.obj)->function;
 	struct bc_memory **buffers = qp->resource->buffers;
+	int err = bc_memory_alloc_ring(function, sq_bytes(qp), &buffers[BC_MAIN]);
 
-	return bc_memory_alloc_ring(function, sq_bytes(qp), &buffers[BC_MAIN]) ?:
-	       bc_memory_alloc_ring(function, qp->rq_entries * BC_REQUEST_SIZE,
+	if (err || !qp->rq_entries)
+		return err;
+	return bc_memory_alloc_ring(function, qp->rq_entries * sizeof(struct bc_wqe),
 				    &buffers[BC_RECEIVES]);
 }
 
@@ -79,7 +83,7 @@ static int alloc_read_tables(struct bc_qp *qp)
 {
 	struct bc_function *function = bc_engine_of(&qp->base.obj)->function;
 	struct bc_memory **buffers = qp->resource->buffers;
-	u32 reads = qp->base.obj.dev->attr.max_reads;
+	u32 reads = qp->base.obj.dev->attr.max_rd_atomic;
 	size_t out = bc_entries_for_reads_out(reads) * BC_READ_ENTRY_SIZE;
 	size_t in = bc_entries_for_reads_in(reads) * BC_READ_ENTRY_SIZE;
 
@@ -89,17 +93,17 @@ static int alloc_read_tables(struct bc_qp *qp)
 	       bc_memory_alloc(function, PAGE_ALIGN(in), &buffers[BC_READS_IN]);
 }
 
-/* The kernel's use no privilege, but firmware has only ever been known to get QP 1 with them. */
+/* Only the kernel's QPs can use the local DMA key, and register memory. */
 static u32 flags_of(const struct bc_qp *qp)
 {
 	const struct keel_qp_config *config = &qp->base.config;
 
 	return (config->srq ? BC_QP_USES_SRQ : 0) | (config->signal_all ? BC_QP_SIGNALS_ALL : 0) |
-	       (bc_qp_is_kernels(qp) ? BC_QP_PRIVILEGED : 0) |
+	       (bc_is_kernel_qp(qp) ? BC_QP_PRIVILEGED : 0) |
 	       (bc_engine_counts_traffic(bc_engine_of(&qp->base.obj)) ? BC_QP_COUNTS_TRAFFIC : 0);
 }
 
-static int create(struct bc_qp *qp, u64 handle)
+static int create_in_firmware(struct bc_qp *qp, u64 handle)
 {
 	const struct keel_qp_config *config = &qp->base.config;
 	struct bc_resource *resource = qp->resource;
@@ -145,7 +149,7 @@ static int create_for_process(struct bc_qp *qp, struct keel_udata *udata)
 
 	size_rings(qp);
 	err = PTR_ERR_OR_ZERO(out) ?: pin_rings(qp, udata) ?: alloc_read_tables(qp) ?:
-	      create(qp, in->qp_handle);
+	      create_in_firmware(qp, in->qp_handle);
 	if (!err)
 		out->qpid = qp->resource->number;
 	return err;
@@ -153,20 +157,22 @@ static int create_for_process(struct bc_qp *qp, struct keel_udata *udata)
 
 static int create_for_kernel(struct bc_qp *qp)
 {
-	const struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
+	int err;
 
-	if (max(cap->max_send_sge, cap->max_recv_sge) > 1 || cap->max_inline_data)
-		return keel_refuse(-EINVAL, "the kernel posts single buffers, and none inline");
 	size_rings(qp);
-	qp->ledgers = (struct bc_ledgers){
+	qp->wqs = (struct bc_wq_pair){
 		.qp		= &qp->base,
 		.resource	= qp->resource,
-		.handle		= atomic64_inc_return(&to_bc_device(qp->base.obj.dev)->last_handle),
 		.sends.size	= qp->sq_entries,
 		.receives.size	= qp->rq_entries,
 	};
-	return alloc_rings(qp) ?: alloc_read_tables(qp) ?: create(qp, qp->ledgers.handle) ?:
-	       bc_ledgers_open(&qp->ledgers);
+	err = alloc_rings(qp) ?: alloc_read_tables(qp) ?: bc_wq_pair_open(&qp->wqs);
+	if (err)
+		return err;
+	err = create_in_firmware(qp, qp->wqs.handle);
+	if (err)
+		bc_wq_pair_close(&qp->wqs);
+	return err;
 }
 
 int bc_create_qp(struct keel_qp *base, struct keel_udata *udata)
@@ -174,8 +180,6 @@ int bc_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	struct bc_qp *qp = to_bc_qp(base);
 	int err;
 
-	if (base->config.type >= ARRAY_SIZE(services) || !services[base->config.type])
-		return keel_refuse(-EOPNOTSUPP, "%s has only RC and UD QPs", base->obj.dev->name);
 	err = bc_resource_for(&base->obj, BC_QP, &qp->resource) ?:
 	      (udata ? create_for_process(qp, udata) : create_for_kernel(qp));
 	if (err)
@@ -187,15 +191,55 @@ int bc_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	return err;
 }
 
+/* QP 1 has its buffers in a region, whose pages the driver holds for as long as it must. */
+static bool borrows_memory(const struct bc_qp *qp)
+{
+	return bc_is_kernel_qp(qp) && qp->base.config.type != KEEL_QP_GSI &&
+	       READ_ONCE(qp->base.attr.state) != KEEL_QP_RESET && !bc_wq_pair_has_failed(&qp->wqs);
+}
+
+/* The work queues are closed last, when the card has written the QP's last CQE. */
 void bc_destroy_qp(struct keel_qp *base)
 {
 	struct bc_qp *qp = to_bc_qp(base);
 
 	if (base->config.type == KEEL_QP_GSI)
 		WRITE_ONCE(to_bc_device(base->obj.dev)->gsi_number, KEEL_GSI_QPN);
-	if (bc_qp_is_kernels(qp))
-		bc_ledgers_close(&qp->ledgers);
+	qp->resource->borrows = borrows_memory(qp);
 	bc_resource_put(qp->resource);
+	if (bc_is_kernel_qp(qp))
+		bc_wq_pair_close(&qp->wqs);
+}
+
+/* Fails a kernel QP without the firmware's help. */
+void bc_qp_abandon(struct bc_qp *qp)
+{
+	if (borrows_memory(qp))
+		bc_end_dma(bc_engine_of(&qp->base.obj)->function);
+	bc_wq_pair_fail(&qp->wqs);
+	bc_wq_pair_leave_srq(&qp->wqs);
+}
+
+/* For a device whose firmware is dead. The lock keeps each QP from being destroyed meanwhile. */
+void bc_abandon_kernel_qps(struct bc_device *dev)
+{
+	struct bc_wq_pair *pair;
+	unsigned long handle;
+
+	xa_lock(&dev->wq_pairs);
+	xa_for_each(&dev->wq_pairs, handle, pair) {
+		if (READ_ONCE(pair->qp->attr.state) == KEEL_QP_RESET)
+			continue;
+		if (!bc_wq_pair_has_failed(pair))
+			keel_object_event(&pair->qp->obj, KEEL_EVENT_QP_FATAL);
+		bc_qp_abandon(to_bc_qp(pair->qp));
+	}
+	xa_unlock(&dev->wq_pairs);
+}
+
+bool bc_qp_has_requests(struct keel_qp *qp)
+{
+	return bc_wq_pair_has_requests(&to_bc_qp(qp)->wqs);
 }
 
 void bc_describe_qp(struct keel_object *obj, struct keel_description *out)
@@ -207,16 +251,4 @@ void bc_describe_qp(struct keel_object *obj, struct keel_description *out)
 	keel_describe(out, "doorbell_page", NULL, page ? page->number : 0);
 	keel_describe(out, "send_entries", NULL, qp->sq_entries);
 	keel_describe(out, "receive_entries", NULL, qp->rq_entries);
-}
-
-int bc_post_datagram(struct keel_qp *base, const struct keel_datagram *datagram)
-{
-	if (!keel_qp_is_datagram(base))
-		return keel_refuse(-EINVAL, "QP %u is not for datagrams", base->obj.id);
-	return bc_ledgers_send(&to_bc_qp(base)->ledgers, datagram);
-}
-
-int bc_post_recv(struct keel_qp *base, u64 wr_id, const struct ib_uverbs_sge *buffer)
-{
-	return bc_ledgers_receive(&to_bc_qp(base)->ledgers, wr_id, buffer);
 }

@@ -2,7 +2,7 @@
 #ifndef _BC_QP_H
 #define _BC_QP_H
 
-#include "ledger.h"
+#include "wq.h"
 
 struct bc_qp {
 	struct keel_qp base;
@@ -10,7 +10,8 @@ struct bc_qp {
 	u32 sq_entries;
 	u32 rq_entries;			/* 0 with an SRQ */
 	u8 network;			/* of its latest path; every move repeats it */
-	struct bc_ledgers ledgers;	/* only the kernel's have them */
+	u8 dscp;			/* of QP 1, in place of its address handles', unless 0 */
+	struct bc_wq_pair wqs;		/* only the kernel's have them */
 };
 
 static inline struct bc_qp *to_bc_qp(struct keel_qp *qp)
@@ -18,7 +19,7 @@ static inline struct bc_qp *to_bc_qp(struct keel_qp *qp)
 	return container_of(qp, struct bc_qp, base);
 }
 
-static inline bool bc_qp_is_kernels(const struct bc_qp *qp)
+static inline bool bc_is_kernel_qp(const struct bc_qp *qp)
 {
 	return qp->base.obj.ctx->kernel_name;
 }
@@ -37,7 +38,8 @@ static inline u32 bc_entries_for_reads_in(u32 reads)
 int bc_create_qp(struct keel_qp *qp, struct keel_udata *udata);
 void bc_destroy_qp(struct keel_qp *qp);
 void bc_describe_qp(struct keel_object *obj, struct keel_description *out);
-int bc_post_datagram(struct keel_qp *qp, const struct keel_datagram *datagram);
-int bc_post_recv(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer);
+bool bc_qp_has_requests(struct keel_qp *qp);
+void bc_qp_abandon(struct bc_qp *qp);
+void bc_abandon_kernel_qps(struct bc_device *dev);
 
 #endif

@@ -2,9 +2,11 @@
 /*
  * Firmware objects and their memory.
  *
- * Memory and numbers are given back only when the card can no longer use them.
- * A resource that is held keeps all those that it needs. What the firmware may or
- * may not have, because a command got no reply, is held until it is reset.
+ * Memory and numbers are freed only when the card can no longer use them. An object that the
+ * firmware refuses to destroy goes on the deferred list, and keeps its references to the objects
+ * that it needs. If a command got no reply, the firmware may or may not have the object, so its
+ * memory is held until the function has been reset. A kernel client's memory cannot be held, so
+ * for an object that may still reach some, the card loses its DMA.
  */
 
 #include "resource.h"
@@ -12,11 +14,13 @@
 static const struct kind {
 	const char *name;
 	enum bc_opcode destroy;
+	enum bc_key_type key_type;
 } kinds[] = {
 	[BC_QP]		= { "a QP", BC_DESTROY_QP },
 	[BC_CQ]		= { "a CQ", BC_DESTROY_CQ },
 	[BC_SRQ]	= { "an SRQ", BC_DESTROY_SRQ },
-	[BC_KEY]	= { "a key", BC_DESTROY_KEY },
+	[BC_KEY]	= { "a key", BC_DESTROY_KEY, BC_KEY_OF_REGION },
+	[BC_FAST_KEY]	= { "a fast region's key", BC_DESTROY_KEY, BC_KEY_OF_FAST_REGION },
 	[BC_AH]		= { "an AH", BC_DESTROY_AH },
 	[BC_GID]	= { "a GID", BC_DESTROY_GID },
 	[BC_PD]		= { "a PD" },
@@ -62,7 +66,7 @@ int bc_resource_create(struct bc_resource *resource, struct bc_call *call)
 	if (!err) {
 		resource->number = le32_to_cpu(call->reply.number);
 		resource->base.presence = CARD_PRESENT;
-	} else if (bc_leaves_doubt(err)) {
+	} else if (bc_outcome_unknown(err)) {
 		resource->base.presence = CARD_IN_DOUBT;
 	}
 	return err;
@@ -89,9 +93,12 @@ int bc_resource_pin(struct bc_resource *resource, struct keel_udata *udata,
 	return err;
 }
 
-static void destroy(struct bc_resource *resource)
+static void destroy_in_firmware(struct bc_resource *resource)
 {
-	struct bc_destroy_key key = { .key = cpu_to_le32(resource->number) };
+	struct bc_destroy_key key = {
+		.type	= kinds[resource->kind].key_type,
+		.key	= cpu_to_le32(resource->number),
+	};
 	struct bc_about other = { .number = cpu_to_le32(resource->number) };
 	enum bc_opcode opcode = kinds[resource->kind].destroy;
 	struct bc_channel *channel = resource->set->channel;
@@ -106,13 +113,16 @@ static void destroy(struct bc_resource *resource)
 	else
 		err = bc_call(channel, BC_CALL(opcode, other));
 
-	if (bc_leaves_doubt(err))
+	if (bc_outcome_unknown(err))
 		resource->base.presence = CARD_IN_DOUBT;
 	else if (!err)
 		resource->base.presence = CARD_ABSENT;
 }
 
-/* The firmware may still have it only when its device is going. Then so may what it needs. */
+/*
+ * A resource that the firmware may still have gets here only when the device is removed. Its
+ * memory is then kept, and so is that of the resources which it refers to.
+ */
 static void free_resource(struct bc_resource *resource)
 {
 	bool abandoned = resource->base.presence != CARD_ABSENT;
@@ -128,32 +138,37 @@ static void free_resource(struct bc_resource *resource)
 	kfree(resource);
 }
 
-/* Or it would go on placing data, and completing requests that the library has forgotten. */
-static void halt_qp(struct bc_resource *resource)
+/*
+ * Resets a QP that the firmware has refused to destroy. It would otherwise go on placing data,
+ * and completing requests that the library has forgotten.
+ */
+static int halt_qp(struct bc_resource *resource)
 {
 	struct bc_modify_qp command = {
 		.mask	= cpu_to_le32(BC_SET_STATE),
 		.number	= cpu_to_le32(resource->number),
 	};
 
-	bc_call_insisting(resource->set->channel, BC_CALL(BC_MODIFY_QP, command));
+	return bc_call_retrying(resource->set->channel, BC_CALL(BC_MODIFY_QP, command));
 }
 
-static void hold(struct bc_resource *resource)
+static void defer_destroy(struct bc_resource *resource)
 {
 	struct bc_resources *set = resource->set;
 	struct bc_function *function = set->channel->function;
+	bool present = resource->base.presence == CARD_PRESENT;
+	bool halted = present && resource->kind == BC_QP && !halt_qp(resource);
 
-	card_keeper_hold(&set->keeper, &resource->base);
-	if (resource->base.presence != CARD_PRESENT)
-		return;
-	if (resource->kind == BC_QP)
-		halt_qp(resource);
-	keel_record_refusal(NULL, -EBUSY, "%s keeps %s, %#x: its memory is held", bc_name(function),
-			    kinds[resource->kind].name, resource->number);
+	card_deferred_add(&set->deferred, &resource->base);
+	if (resource->borrows && !halted)
+		bc_end_dma(function);
+	if (present)
+		keel_record_refusal(NULL, -EBUSY, "%s keeps %s, %#x: its memory is held",
+				    bc_name(function), kinds[resource->kind].name,
+				    resource->number);
 }
 
-/* Only a GID can be found again while it is held. */
+/* Takes a resource back from the deferred list if it is there, which only a GID entry can be. */
 struct bc_resource *bc_resource_get_locked(struct bc_resource *resource)
 {
 	if (resource && !resource->users++)
@@ -165,21 +180,21 @@ void bc_resource_put_locked(struct bc_resource *resource)
 {
 	if (!resource || --resource->users)
 		return;
-	/* A second try now is worth more than a later one: until then a key still opens. */
+	/* Retry once straight away: until a key has been destroyed, peers can still use it. */
 	for (int try = 0; try < 2 && resource->base.presence == CARD_PRESENT; try++)
-		destroy(resource);
+		destroy_in_firmware(resource);
 	if (resource->base.presence == CARD_ABSENT)
 		free_resource(resource);
 	else
-		hold(resource);
+		defer_destroy(resource);
 }
 
-/* The last one destroys and frees as much as there is, now or when the card allows. */
+/* Dropping the last reference destroys and frees it, now or when the card allows. */
 void bc_resource_put(struct bc_resource *resource)
 {
 	if (!resource)
 		return;
-	guard(mutex)(&resource->set->keeper.lock);
+	guard(mutex)(&resource->set->deferred.lock);
 	bc_resource_put_locked(resource);
 }
 
@@ -194,25 +209,25 @@ void bc_resource_need_locked(struct bc_resource *resource, enum bc_need need,
 
 __le32 bc_resource_need(struct bc_resource *resource, enum bc_need need, struct bc_resource *other)
 {
-	guard(mutex)(&resource->set->keeper.lock);
+	guard(mutex)(&resource->set->deferred.lock);
 	bc_resource_need_locked(resource, need, other);
 	return cpu_to_le32(other ? other->number : 0);
 }
 
-static void retry_held(struct card_resource *base)
+static void bc_deferred_retry(struct card_resource *base)
 {
-	destroy(container_of(base, struct bc_resource, base));
+	destroy_in_firmware(container_of(base, struct bc_resource, base));
 }
 
-static void free_held(struct card_resource *base)
+static void bc_deferred_free(struct card_resource *base)
 {
 	free_resource(container_of(base, struct bc_resource, base));
 }
 
-static const struct card_keeper_ops keeper_ops = {
-	.retry		= retry_held,
-	.free		= free_held,
-	.abandon	= free_held,
+static const struct card_deferred_ops deferred_ops = {
+	.retry		= bc_deferred_retry,
+	.free		= bc_deferred_free,
+	.abandon	= bc_deferred_free,
 };
 
 void bc_resources_init(struct bc_resources *set, struct bc_channel *channel)
@@ -220,14 +235,14 @@ void bc_resources_init(struct bc_resources *set, struct bc_channel *channel)
 	set->channel = channel;
 	ida_init(&set->pds);
 	ida_init(&set->pages);
-	card_keeper_init(&set->keeper, &keeper_ops);
+	card_deferred_init(&set->deferred, &deferred_ops);
 	INIT_LIST_HEAD(&set->gids);
 }
 
 /* When all have been put. The memory of those that the firmware still has goes to the function. */
 void bc_resources_exit(struct bc_resources *set)
 {
-	card_keeper_exit(&set->keeper);
+	card_deferred_exit(&set->deferred);
 	ida_destroy(&set->pds);
 	ida_destroy(&set->pages);
 }

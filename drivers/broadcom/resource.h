@@ -4,13 +4,13 @@
 
 #include <linux/idr.h>
 
-#include "card/keeper.h"
+#include "card/deferred.h"
 #include "channel.h"
 
 /* The last two are only numbers, which we give out ourselves. */
-enum bc_kind { BC_QP, BC_CQ, BC_SRQ, BC_KEY, BC_AH, BC_GID, BC_PD, BC_PAGE };
+enum bc_kind { BC_QP, BC_CQ, BC_SRQ, BC_KEY, BC_FAST_KEY, BC_AH, BC_GID, BC_PD, BC_PAGE };
 
-/* What the command that made a resource, or a later one, named. */
+/* The other resources that a resource refers to, and so holds a reference on. */
 enum bc_need {
 	BC_NEEDS_PAGE, BC_NEEDS_PD, BC_NEEDS_SEND_CQ, BC_NEEDS_RECV_CQ, BC_NEEDS_SRQ, BC_NEEDS_GID,
 	BC_NEEDS
@@ -24,7 +24,7 @@ struct bc_resources {
 	struct ida pds;
 	struct ida pages;
 
-	struct card_keeper keeper;	/* its lock also guards gids, and all users and needs */
+	struct card_deferred deferred;	/* its lock also guards gids, and all users and needs */
 	struct list_head gids;
 };
 
@@ -38,6 +38,7 @@ struct bc_resource {
 	enum bc_kind kind;
 	u32 number;
 	unsigned int users;
+	bool borrows;			/* it may reach memory of a kernel client */
 	struct bc_resource *needs[BC_NEEDS];
 	struct bc_memory *buffers[BC_BUFFERS];
 	struct bc_gid {
@@ -46,12 +47,11 @@ struct bc_resource {
 		struct in6_addr addr;
 		u8 mac[ETH_ALEN] __aligned(2);
 		u16 vlan;
-		bool owner_tags;	/* which it can do with the id 0 */
-		bool tagged;
+		bool tagged;		/* the tag's id may be 0 */
 	} gid;
 };
 
-/* Each of these returns a refusal, and leaves undoing it to bc_resource_put(). */
+/* On failure these record a reason, and the caller cleans up with bc_resource_put(). */
 int bc_resource_alloc(struct bc_resources *set, enum bc_kind kind, struct bc_resource **resource);
 int bc_resource_number(struct bc_resource *resource, u32 first, u32 last);
 int bc_resource_create(struct bc_resource *resource, struct bc_call *call);
@@ -62,7 +62,7 @@ int bc_resource_pin(struct bc_resource *resource, struct keel_udata *udata,
 __le32 bc_resource_need(struct bc_resource *resource, enum bc_need need, struct bc_resource *other);
 void bc_resource_put(struct bc_resource *resource);
 
-/* With the keeper's lock. */
+/* With the deferred list's lock. */
 struct bc_resource *bc_resource_get_locked(struct bc_resource *resource);
 void bc_resource_put_locked(struct bc_resource *resource);
 void bc_resource_need_locked(struct bc_resource *resource, enum bc_need need,

@@ -6,29 +6,41 @@
 #include <net/addrconf.h>
 #include <keel/xarray.h>
 
+#include "ah.h"
+#include "bond.h"
 #include "compat.h"
-#include "datagram.h"
+#include "doorbell.h"
 #include "event.h"
+#include "flush.h"
 #include "gid.h"
+#include "key.h"
+#include "mcast.h"
 #include "mr.h"
+#include "poll.h"
+#include "receive.h"
+#include "send.h"
 #include "srq.h"
 #include "transition.h"
+#include "umr.h"
 
 /* The longest send request that libmlx5 and the card agree on for a gather list. */
 #define MAX_GATHER_BYTES 512
 
-static void release(struct keel_device *base)
+static void cx_release_device(struct keel_device *base)
 {
 	struct cx_device *dev = to_cx_device(base);
 	struct mlx5_core_dev *mdev = dev->mdev;
 
 	cx_events_stop(dev);
 	keel_xa_finish(&dev->srq_ids);
+	keel_xa_finish(&dev->kernel_qps);
+	cx_umr_exit(dev);
+	cx_bond_stop(dev);
 	if (dev->loopback_on)
-		cx_insist(dev->function, mlx5_nic_vport_update_local_lb(mdev, false), "stop",
-			  "loopback");
+		cx_retry_command(dev->function, mlx5_nic_vport_update_local_lb(mdev, false), "stop",
+				 "loopback");
 	if (dev->roce_on)
-		cx_insist(dev->function, mlx5_nic_vport_disable_roce(mdev), "stop", "RoCE");
+		cx_retry_command(dev->function, mlx5_nic_vport_disable_roce(mdev), "stop", "RoCE");
 	cx_resource_put(dev->idle_srq);
 	cx_resource_put(dev->idle_pd);
 	cx_resource_put(dev->xrc_domain);
@@ -37,7 +49,18 @@ static void release(struct keel_device *base)
 		mlx5_free_bfreg(mdev, &dev->doorbell);
 }
 
-static const struct keel_device_ops operations = {
+static const struct keel_qp_ops qp_ops = {
+	.create		= cx_create_qp,
+	.modify		= cx_modify_qp,
+	.query		= cx_query_qp,
+	.describe	= cx_describe_qp,
+	.destroy	= cx_destroy_qp,
+	.post_send	= cx_post_send,
+	.post_recv	= cx_post_recv,
+	.has_requests	= cx_has_requests,
+};
+
+static const struct keel_device_ops cx_device_ops = {
 	.driver_id	= RDMA_DRIVER_MLX5,
 	.abi_version	= MLX5_IB_UVERBS_ABI_VERSION,
 	.object_size	= {
@@ -51,17 +74,18 @@ static const struct keel_device_ops operations = {
 	},
 	.counter_count	= CX_COUNTERS,
 	.numbers_qps	= true,
+	.qp		= { [KEEL_QP_GSI ... KEEL_QP_UD] = &qp_ops },
 
-	.release	= release,
+	.release	= cx_release_device,
 	.counter_name	= cx_counter_name,
 	.read_counters	= cx_read_counters,
+	.read_port_counter = cx_read_port_counter,
 	.describe	= {
 		[KEEL_OBJECT_CONTEXT]	= cx_describe_context,
 		[KEEL_OBJECT_PD]	= cx_describe_pd,
 		[KEEL_OBJECT_MR]	= cx_describe_mr,
 		[KEEL_OBJECT_CQ]	= cx_describe_cq,
 		[KEEL_OBJECT_SRQ]	= cx_describe_srq,
-		[KEEL_OBJECT_QP]	= cx_describe_qp,
 	},
 	.add_gid	= cx_add_gid,
 	.update_gid	= cx_update_gid,
@@ -69,6 +93,8 @@ static const struct keel_device_ops operations = {
 	.create_context	= cx_create_context,
 	.destroy_context = cx_destroy_context,
 	.find_registers	= cx_find_registers,
+	.get_doorbell	= cx_get_doorbell,
+	.put_doorbell	= cx_put_doorbell,
 	.create_pd	= cx_create_pd,
 	.destroy_pd	= cx_destroy_pd,
 	.create_mr	= cx_create_mr,
@@ -76,22 +102,18 @@ static const struct keel_device_ops operations = {
 	.create_cq	= cx_create_cq,
 	.arm_cq		= cx_arm_cq,
 	.poll_cq	= cx_poll_cq,
+	.count_cq	= cx_count_cq,
 	.destroy_cq	= cx_destroy_cq,
 	.create_srq	= cx_create_srq,
 	.modify_srq	= cx_modify_srq,
+	.post_srq_recv	= cx_post_srq_recv,
 	.destroy_srq	= cx_destroy_srq,
 	.create_ah	= cx_create_ah,
-	.create_qp	= cx_create_qp,
-	.modify_qp	= cx_modify_qp,
-	.query_qp	= cx_query_qp,
-	.destroy_qp	= cx_destroy_qp,
-	.post_datagram	= cx_post_datagram,
-	.post_recv	= cx_post_recv,
 	.attach_mcast	= cx_attach_mcast,
 	.detach_mcast	= cx_detach_mcast,
 };
 
-/* The verbs promise eight bytes in the host's order, which the card has only in one mode. */
+/* The verbs define atomics on eight bytes in host order, which the card has in only one mode. */
 static bool has_atomics(struct mlx5_core_dev *mdev)
 {
 	const u32 both = MLX5_ATOMIC_OPS_CMP_SWAP | MLX5_ATOMIC_OPS_FETCH_ADD;
@@ -105,8 +127,9 @@ static bool has_atomics(struct mlx5_core_dev *mdev)
 /* A limit that the firmware gives as a logarithm, cut down to what our fields can hold. */
 #define limit(mdev, name, most) (1U << min_t(u32, MLX5_CAP_GEN(mdev, name), most))
 
-static void read_limits(struct mlx5_core_dev *mdev, struct keel_device_attr *attr)
+static void read_limits(const struct cx_function *function, struct keel_device_attr *attr)
 {
+	struct mlx5_core_dev *mdev = function->mdev;
 	const u32 segment = sizeof(struct mlx5_wqe_data_seg);
 	u32 send_bytes = min_t(u32, MLX5_CAP_GEN(mdev, max_wqe_sz_sq), MAX_GATHER_BYTES);
 	u32 receive_segments = MLX5_CAP_GEN(mdev, max_wqe_sz_rq) / segment;
@@ -126,7 +149,7 @@ static void read_limits(struct mlx5_core_dev *mdev, struct keel_device_attr *att
 			[KEEL_OBJECT_SRQ]	= limit(mdev, log_max_srq, 24),
 			[KEEL_OBJECT_QP]	= limit(mdev, log_max_qp, 23),
 		},
-		.max_mr_size	= 512ULL * SZ_1G,
+		.max_mr_size	= cx_max_mr_size(function),
 		.max_message_size = limit(mdev, log_max_msg, 31),
 		.max_wr		= limit(mdev, log_max_qp_sz, 15),
 		/* Two segments of a send are not data, and one of an SRQ's entry. */
@@ -135,7 +158,7 @@ static void read_limits(struct mlx5_core_dev *mdev, struct keel_device_attr *att
 		.max_srq_sge	= receive_segments - 1,
 		.max_inline	= MLX5_CAP_GEN(mdev, max_wqe_sz_sq),
 		.max_cqe	= limit(mdev, log_max_cq_sz, 22) - 1,
-		.max_reads	= min(limit(mdev, log_max_ra_req_qp, 7),
+		.max_rd_atomic	= min(limit(mdev, log_max_ra_req_qp, 7),
 				      limit(mdev, log_max_ra_res_qp, 7)),
 		.max_group_qps	= min_t(u32, MLX5_CAP_GEN(mdev, max_qp_mcg), 1023),
 		.gid_count	= min_t(u32, MLX5_CAP_ROCE(mdev, roce_address_table_size) -
@@ -143,9 +166,33 @@ static void read_limits(struct mlx5_core_dev *mdev, struct keel_device_attr *att
 		.vector_count	= mlx5_comp_vectors_max(mdev),
 		.ack_delay	= MLX5_CAP_GEN(mdev, local_ca_ack_delay),
 		.atomics	= has_atomics(mdev),
+		.cq_flags	= IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+		/* A dead subfunction cannot be cut off from a client's memory: see flush.c. */
+		.kernel_verbs	= cx_umr_loads_pages(function) &&
+				  mdev->coredev_type != MLX5_COREDEV_SF,
+		.spans_bond	= mlx5_lag_is_roce(mdev),
+		.roce_v1	= MLX5_CAP_ROCE(mdev, roce_version) & MLX5_ROCE_VERSION_1_CAP,
+		.dmabuf		= true,
 	};
+	if (attr->roce_v1)
+		attr->gid_count = round_down(attr->gid_count, 2);
+	if (attr->kernel_verbs)
+		attr->max_fast_pages = limit(mdev, log_max_klm_list_size, 16);
 	if (attr->max_group_qps)
 		attr->max_groups = limit(mdev, log_max_mcg, 21);
+}
+
+/* How long a registration must wait for the requests before it. */
+static u8 umr_fence(struct mlx5_core_dev *mdev)
+{
+	static const u8 modes[4] = {
+		[MLX5_CAP_UMR_FENCE_STRONG]	= MLX5_FENCE_MODE_STRONG_ORDERING,
+		[MLX5_CAP_UMR_FENCE_SMALL]	= MLX5_FENCE_MODE_INITIATOR_SMALL,
+		[MLX5_CAP_UMR_FENCE_NONE]	= MLX5_FENCE_MODE_NONE,
+		[MLX5_CAP_UMR_FENCE_NONE + 1]	= MLX5_FENCE_MODE_STRONG_ORDERING,
+	};
+
+	return modes[MLX5_CAP_GEN(mdev, umr_fence)];
 }
 
 static int read_identity(struct cx_device *dev, const struct net_device *netdev)
@@ -161,6 +208,11 @@ static int read_identity(struct cx_device *dev, const struct net_device *netdev)
 	attr->guid = cpu_to_be64(guid);
 	if (!guid)
 		addrconf_addr_eui48((u8 *)&attr->guid, netdev->dev_addr);
+	attr->port_counters = cx_port_counters(dev->function);
+	snprintf(attr->hca_type, sizeof(attr->hca_type), "MT%u", dev->mdev->pdev->device);
+	snprintf(attr->hw_rev, sizeof(attr->hw_rev), "%x", dev->mdev->rev_id);
+	snprintf(attr->board_id, sizeof(attr->board_id), "%.*s", MLX5_BOARD_ID_LEN,
+		 dev->mdev->board_id);
 	snprintf(dev->base.description, sizeof(dev->base.description), "Keel ConnectX %s",
 		 cx_name(dev->function));
 	return 0;
@@ -200,9 +252,9 @@ static int start_roce(struct cx_device *dev)
 	return cx_explain(dev->function, err, "start", "loopback");
 }
 
-struct cx_device *cx_device_plug(struct cx_function *function, struct net_device *netdev)
+struct cx_device *cx_device_add(struct cx_function *function, struct net_device *netdev)
 {
-	struct keel_device *base = keel_device_alloc(sizeof(struct cx_device), &operations);
+	struct keel_device *base = keel_device_alloc(sizeof(struct cx_device), &cx_device_ops);
 	struct cx_device *dev;
 	int err;
 
@@ -212,19 +264,24 @@ struct cx_device *cx_device_plug(struct cx_function *function, struct net_device
 	dev->function = function;
 	dev->mdev = function->mdev;
 	dev->blue_flame = cx_cap(function, bf) && mlx5_wc_support_get(dev->mdev);
+	dev->umr_fence = umr_fence(dev->mdev);
+	dev->end_key = mlx5_core_get_terminate_scatter_list_mkey(dev->mdev);
 	xa_init(&dev->srq_ids);
+	xa_init_flags(&dev->kernel_qps, XA_FLAGS_LOCK_IRQ);
 	base->parent = dev->mdev->device;
-	read_limits(dev->mdev, &base->attr);
+	read_limits(function, &base->attr);
+	dev->lag_ports = cx_lag_ports(dev);
 	cx_events_start(dev);
 
 	err = cx_counters_init(&dev->counters, function) ?: read_identity(dev, netdev) ?:
-	      get_doorbell(dev) ?: get_placeholders(dev) ?: start_roce(dev);
+	      get_doorbell(dev) ?: get_placeholders(dev) ?: start_roce(dev) ?:
+	      cx_bond_start(dev) ?: cx_umr_init(dev);
 	if (err) {
-		release(base);
+		cx_release_device(base);
 		keel_device_put(base);
 		return ERR_PTR(err);
 	}
 	/* The name that mlx5_ib would give, which scripts and job files have in them. */
-	err = keel_card_register(base, "mlx5_", netdev);
+	err = keel_card_register(base, base->attr.spans_bond ? "mlx5_bond_" : "mlx5_", netdev);
 	return err ? ERR_PTR(err) : dev;
 }

@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The card's events for QPs and SRQs. They come in an interrupt. Those of a CQ are in cq.c. */
+/* The card's events for QPs and SRQs, and its death. They are atomic. A CQ's are in cq.c. */
 
 #include "event.h"
+#include "flush.h"
 
 static const struct translation {
 	u8 type;
@@ -40,13 +41,21 @@ static void deliver(struct cx_device *dev, const struct translation *row,
 	if (row->event == KEEL_EVENT_SRQ_LIMIT)
 		WRITE_ONCE(container_of(obj, struct keel_srq, obj)->attr.limit, 0);
 	keel_object_event(obj, row->event);
+	/* Last, so that the owner has had the event when its drain returns. */
+	if (row->event == KEEL_EVENT_QP_LAST_WQE)
+		WRITE_ONCE(container_of(obj, struct cx_qp, base.obj)->has_left_srq, true);
 	keel_object_leave(obj);
 }
 
-static int on_event(struct notifier_block *block, unsigned long type, void *eqe)
+static int cx_async_event(struct notifier_block *block, unsigned long type, void *eqe)
 {
 	struct cx_device *dev = container_of(block, struct cx_device, event_notifier);
 
+	if (type == MLX5_DEV_EVENT_SYS_ERROR) {
+		/* A PCIe error that is not fatal raises this too, and the firmware then works. */
+		cx_flush_if_dead(dev);
+		return NOTIFY_OK;
+	}
 	for (size_t i = 0; i < ARRAY_SIZE(translations); i++) {
 		if (translations[i].type == type) {
 			deliver(dev, &translations[i], eqe);
@@ -58,7 +67,7 @@ static int on_event(struct notifier_block *block, unsigned long type, void *eqe)
 
 void cx_events_start(struct cx_device *dev)
 {
-	dev->event_notifier.notifier_call = on_event;
+	dev->event_notifier.notifier_call = cx_async_event;
 	mlx5_notifier_register(dev->mdev, &dev->event_notifier);
 }
 

@@ -2,27 +2,29 @@
 #ifndef _CX_FUNCTION_H
 #define _CX_FUNCTION_H
 
+#include <linux/bitfield.h>
 #include <linux/mlx5/driver.h>
 #include <keel/card.h>
 
-#include "card/keeper.h"
+#include "card/deferred.h"
 
 /*
- * One function of a card, for as long as mlx5_core lends it to us. It has a
- * Keel device while it also has a netdev and living firmware.
+ * One PCI function of a card, from probe to remove. It has a Keel device for as long as it also
+ * has a netdev and working firmware.
  */
 struct cx_function {
 	struct mlx5_core_dev *mdev;
 	struct notifier_block netdev_notifier;
 	struct notifier_block health_notifier;
-	struct work_struct death_work;
+	struct work_struct fatal_work;
 
 	struct mutex lock;		/* the next three; nests outside the core's locks */
 	struct cx_device *dev;
-	int plug_error;			/* why there is no device, although there is a netdev */
-	bool closed;			/* by death or removal: it gets no device again */
+	int add_error;			/* why there is no device, although there is a netdev */
+	bool closed;			/* after a fatal error or removal: it gets no new device */
 
-	struct card_keeper keeper;
+	struct card_deferred deferred;
+	bool dma_cut_off;		/* this driver has ended its bus mastering */
 };
 
 /* The firmware's numbers have 24 bits, and this one is never given out. */
@@ -36,14 +38,33 @@ static inline const char *cx_name(const struct cx_function *function)
 	return dev_name(function->mdev->device);
 }
 
-/* From here on mlx5_core answers commands itself, and says that every destroy has worked. */
+/*
+ * Whether the firmware has failed. mlx5_core then answers commands itself and reports success
+ * for every destroy command, so such a success does not show that the card has stopped using the
+ * object's memory.
+ */
 static inline bool cx_is_dead(const struct cx_function *function)
 {
 	return READ_ONCE(function->mdev->state) == MLX5_DEVICE_STATE_INTERNAL_ERROR ||
 	       pci_channel_offline(function->mdev->pdev);
 }
 
-/* Passes on the result of a command that was to @verb @noun, giving a failure its reason. */
+#define CX_INTERFACE_STATE	GENMASK(10, 8)
+
+/* The queues can outlive the firmware, and mlx5_core does not always wait for a reset. */
+static inline bool cx_has_stopped(const struct cx_function *function)
+{
+	struct mlx5_core_dev *mdev = function->mdev;
+	u32 interface;
+
+	if (pci_channel_offline(mdev->pdev))
+		return true;
+	interface = ioread32be(&mdev->iseg->cmdq_addr_l_sz);
+	return PCI_POSSIBLE_ERROR(interface) || FIELD_GET(CX_INTERFACE_STATE, interface) ==
+						MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED;
+}
+
+/* Returns the result of a command that was to @verb @noun, and records the reason for a failure. */
 static inline int cx_explain(const struct cx_function *function, int err, const char *verb,
 			     const char *noun)
 {
@@ -55,8 +76,11 @@ static inline int cx_explain(const struct cx_function *function, int err, const 
 			   cx_name(function), verb, noun);
 }
 
-/* For a command that is safe to repeat, where the caller cannot fail. */
-#define cx_insist(function, command, verb, noun)				\
+/*
+ * Tries a command up to three times. For one that is safe to repeat, where the caller cannot
+ * fail.
+ */
+#define cx_retry_command(function, command, verb, noun)				\
 	({									\
 		int __err = -EAGAIN;						\
 										\

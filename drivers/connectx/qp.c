@@ -1,12 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The birth and death of a queue pair. What lies between is in transition.c. */
+/* Creating and destroying QPs. State transitions are in transition.c. */
 
-#include "qp.h"
+#include "doorbell.h"
+#include "flush.h"
+#include "pd.h"
+#include "poll.h"
+#include "send.h"
 #include "srq.h"
 
 #define SEGMENT_SHIFT	const_ilog2(sizeof(struct mlx5_wqe_data_seg))
 #define KNOWN_FLAGS	(MLX5_QP_FLAG_SIGNATURE | MLX5_QP_FLAG_SCATTER_CQE | \
-			 MLX5_QP_FLAG_ALLOW_SCATTER_CQE)
+			 MLX5_QP_FLAG_ALLOW_SCATTER_CQE | MLX5_QP_FLAG_UAR_PAGE_INDEX)
 
 /* Times 1 or 2: a short message goes in the completion, if that has 64 or 128 bytes. */
 #define SCATTER_RECEIVES	0x01
@@ -20,8 +24,7 @@ struct options {
 
 static size_t buffer_size(const struct cx_qp *qp)
 {
-	return ((size_t)qp->receive_count << qp->receive_shift) +
-	       qp->send_blocks * MLX5_SEND_WQE_BB;
+	return cx_sq_start(qp) + qp->send_blocks * MLX5_SEND_WQE_BB;
 }
 
 /* The fields that creation and every transition carry. */
@@ -42,15 +45,35 @@ void cx_qp_set_constants(const struct cx_qp *qp, void *qpc)
 	MLX5_SET(qpc, qpc, cqn_rcv, to_cx_cq(config->recv_cq)->resource->number);
 }
 
+/* As cx_resource_command(), with what the context of every QP has. */
+void *cx_qp_command(const struct cx_device *dev, const struct cx_resource *resource, u32 uar,
+		    size_t *size)
+{
+	void *in = cx_resource_command(resource, size), *qpc;
+	bool is_kernel = resource->owner == CX_KERNEL;
+
+	if (IS_ERR(in))
+		return in;
+	qpc = MLX5_ADDR_OF(create_qp_in, in, qpc);
+	MLX5_SET(qpc, qpc, log_page_size, resource->log_page_size);
+	MLX5_SET64(qpc, qpc, dbr_addr, resource->record_address);
+	MLX5_SET(qpc, qpc, uar_page, uar);
+	MLX5_SET(qpc, qpc, ts_format, mlx5_get_qp_default_ts(dev->mdev));
+	MLX5_SET(qpc, qpc, srqn_rmpn_xrqn, dev->idle_srq->number);
+	if (dev->xrc_domain)
+		MLX5_SET(qpc, qpc, xrcd, dev->xrc_domain->number);
+	if (cx_cap(dev->function, cqe_version))
+		MLX5_SET(qpc, qpc, user_index, CX_NO_NUMBER);
+	/* The reserved lkey and fast registration both name memory by its bus address. */
+	MLX5_SET(qpc, qpc, rlky, is_kernel);
+	MLX5_SET(qpc, qpc, fre, is_kernel);
+	return in;
+}
+
 static void set_queues(const struct cx_qp *qp, void *qpc)
 {
-	const struct cx_device *dev = cx_device_of(&qp->base.obj);
 	struct keel_srq *srq = qp->base.config.srq;
-	const struct cx_resource *pool = srq ? to_cx_srq(srq)->resource : dev->idle_srq;
 
-	MLX5_SET(qpc, qpc, log_page_size, qp->resource->log_page_size);
-	MLX5_SET64(qpc, qpc, dbr_addr, qp->resource->record_address);
-	MLX5_SET(qpc, qpc, uar_page, qp->doorbell.uar);
 	if (qp->send_blocks)
 		MLX5_SET(qpc, qpc, log_sq_size, ilog2(qp->send_blocks));
 	else
@@ -61,9 +84,8 @@ static void set_queues(const struct cx_qp *qp, void *qpc)
 	} else {
 		MLX5_SET(qpc, qpc, rq_type, srq ? MLX5_SRQ_RQ : MLX5_ZERO_LEN_RQ);
 	}
-	MLX5_SET(qpc, qpc, srqn_rmpn_xrqn, pool->number);
-	if (dev->xrc_domain)
-		MLX5_SET(qpc, qpc, xrcd, dev->xrc_domain->number);
+	if (srq)
+		MLX5_SET(qpc, qpc, srqn_rmpn_xrqn, to_cx_srq(srq)->resource->number);
 }
 
 static void set_scatter(const struct cx_qp *qp, void *qpc, u32 flags)
@@ -80,11 +102,11 @@ static void set_scatter(const struct cx_qp *qp, void *qpc, u32 flags)
 			 SCATTER_READS * (to_cx_cq(config->send_cq)->entry_size / 64));
 }
 
-static int create(struct cx_qp *qp, const struct options *options)
+static int create_in_firmware(struct cx_qp *qp, const struct options *options)
 {
 	const struct cx_function *function = qp->resource->function;
 	size_t size = MLX5_ST_SZ_BYTES(create_qp_in);
-	void *in = cx_resource_command(qp->resource, &size), *qpc;
+	void *in = cx_qp_command(cx_device_of(&qp->base.obj), qp->resource, qp->uar, &size), *qpc;
 	int err;
 
 	if (IS_ERR(in))
@@ -92,11 +114,7 @@ static int create(struct cx_qp *qp, const struct options *options)
 	qpc = MLX5_ADDR_OF(create_qp_in, in, qpc);
 	cx_qp_set_constants(qp, qpc);
 	set_queues(qp, qpc);
-	MLX5_SET(qpc, qpc, ts_format, mlx5_get_qp_default_ts(function->mdev));
 	MLX5_SET(qpc, qpc, wq_signature, !!(options->flags & MLX5_QP_FLAG_SIGNATURE));
-	/* Unused, but firmware has only ever been known to get QP 1 with these privileges. */
-	MLX5_SET(qpc, qpc, rlky, cx_qp_is_kernels(qp));
-	MLX5_SET(qpc, qpc, fre, cx_qp_is_kernels(qp));
 	if (cx_cap(function, cqe_version))
 		MLX5_SET(qpc, qpc, user_index, options->user_index);
 	/* libmlx5 asks for this unprompted, and copes with not getting it. */
@@ -121,7 +139,6 @@ static int check_request(const struct cx_qp *qp, const struct mlx5_ib_create_qp 
 	const struct cx_device *dev = cx_device_of(&qp->base.obj);
 	u32 longest = ilog2(cx_cap(dev->function, max_wqe_sz_rq));
 
-	/* Among these are the flags by which a process would name a doorbell page. */
 	if (in->flags & ~KNOWN_FLAGS)
 		return keel_refuse(-EOPNOTSUPP, "libmlx5's QP flags %#x are not supported",
 				   in->flags & ~KNOWN_FLAGS);
@@ -159,64 +176,67 @@ static int create_for_process(struct cx_qp *qp, struct keel_udata *udata)
 	cap->max_recv_sge = BIT(qp->receive_shift) >> SEGMENT_SHIFT;
 	if (cap->max_recv_sge && (in->flags & MLX5_QP_FLAG_SIGNATURE))
 		cap->max_recv_sge--;
-	err = cx_resource_pin_queue(qp->resource, udata, in->buf_addr, buffer_size(qp),
-				    in->db_addr);
-	if (err)
-		return err;
-
-	cx_register_get(ctx, &qp->doorbell);
-	out->bfreg_index = qp->doorbell.index;
-	err = create(qp, &options);
-	if (err)
-		cx_register_put(ctx, &qp->doorbell);
-	return err;
+	/* The reply stays 0: a QP that names no UAR shares the first register of the first page. */
+	return cx_choose_uar(ctx, in->flags & MLX5_QP_FLAG_UAR_PAGE_INDEX, in->bfreg_index,
+			     &qp->uar) ?:
+	       cx_resource_pin_queue(qp->resource, udata, in->buf_addr, buffer_size(qp),
+				     in->db_addr) ?:
+	       create_in_firmware(qp, &options);
 }
 
-/* Kernel clients post one buffer to a request, so no list needs a terminator. */
-static int size_for_kernel(struct cx_qp *qp)
+/* The ring has room for the longest request in each place, and a block for the end of a drain. */
+static int size_send_queue(struct cx_qp *qp)
+{
+	struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
+	const struct cx_device *dev = cx_device_of(&qp->base.obj);
+	u32 wanted = max(cap->max_send_wr, 1), bytes = cx_longest_request(&qp->base.config);
+	u32 blocks = DIV_ROUND_UP(bytes, MLX5_SEND_WQE_BB);
+	u32 most = min_t(u32, cx_cap(dev->function, max_wqe_sz_sq),
+			 MLX5_WQE_CTRL_DS_MASK * MLX5_SEND_WQE_DS);
+
+	if (bytes > most)
+		return keel_refuse(-EINVAL, "a request would have %u bytes, and the limit is %u",
+				   bytes, most);
+	qp->send_blocks = roundup_pow_of_two(wanted * blocks + 1);
+	if (qp->send_blocks > dev->base.attr.max_wr)
+		return keel_refuse(-EINVAL, "%s holds %u send requests of %u bytes, not %u",
+				   dev->base.name, (dev->base.attr.max_wr - 1) / blocks, bytes,
+				   wanted);
+	cap->max_send_wr = min_t(u32, roundup_pow_of_two(wanted), (qp->send_blocks - 1) / blocks);
+	return 0;
+}
+
+/* The send queue that follows it must start a block. */
+static void size_receive_queue(struct cx_qp *qp)
 {
 	struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
 
-	if (cap->max_send_sge > 1 || cap->max_recv_sge > 1 || cap->max_inline_data)
-		return keel_refuse(-EINVAL, "a kernel request has one buffer, which is not inline");
-	qp->sends.size = roundup_pow_of_two(max(cap->max_send_wr, 1));
-	qp->send_blocks = qp->sends.size * CX_DATAGRAM_BLOCKS;
-	qp->receive_shift = SEGMENT_SHIFT;
-	qp->receive_count = roundup_pow_of_two(max(cap->max_recv_wr, MLX5_SEND_WQEBB_NUM_DS));
-	qp->receives.size = qp->receive_count;
-	*cap = (struct ib_uverbs_qp_cap){ qp->sends.size, qp->receives.size, 1, 1 };
-	return check_count(cx_device_of(&qp->base.obj), "send", qp->send_blocks);
-}
-
-static void open_ledger(struct cx_qp *qp, struct cx_ledger *ledger, struct keel_cq *cq)
-{
-	ledger->number = qp->resource->number;
-	ledger->id = qp->base.obj.id ?: ledger->number;
-	ledger->sends = ledger == &qp->sends;
-	cx_ledger_open(cq, ledger);
+	if (qp->base.config.srq)
+		return;
+	cap->max_recv_sge = roundup_pow_of_two(max(cap->max_recv_sge, 1));
+	cap->max_recv_wr = roundup_pow_of_two(max(cap->max_recv_wr, 1));
+	qp->receive_shift = SEGMENT_SHIFT + ilog2(cap->max_recv_sge);
+	qp->receive_count = max_t(u32, cap->max_recv_wr, MLX5_SEND_WQE_BB >> qp->receive_shift);
 }
 
 static int create_for_kernel(struct cx_qp *qp)
 {
-	int err = size_for_kernel(qp) ?: cx_resource_alloc_queue(qp->resource, buffer_size(qp));
+	struct cx_device *dev = cx_device_of(&qp->base.obj);
+	struct keel_qp_config *config = &qp->base.config;
+	int err;
 
-	if (err)
-		return err;
-	qp->sends.wr_ids = kvcalloc(qp->sends.size + qp->receives.size, sizeof(u64), GFP_KERNEL);
-	if (!qp->sends.wr_ids)
-		return keel_refuse(-ENOMEM, "no memory for a QP's list of requests");
-	qp->receives.wr_ids = qp->sends.wr_ids + qp->sends.size;
-
-	qp->doorbell.uar = cx_device_of(&qp->base.obj)->doorbell.index;
-	err = create(qp, &(struct options){ .user_index = CX_NO_NUMBER });
+	qp->uar = dev->doorbell.index;
+	size_receive_queue(qp);
+	err = size_send_queue(qp) ?: cx_resource_alloc_queue(qp->resource, buffer_size(qp)) ?:
+	      cx_wq_init(&qp->sends, &qp->base, config->send_cq, config->cap.max_send_wr) ?:
+	      cx_wq_init(&qp->receives, &qp->base, config->recv_cq, config->cap.max_recv_wr) ?:
+	      create_in_firmware(qp, &(struct options){ .user_index = CX_NO_NUMBER }) ?:
+	      xa_insert_irq(&dev->kernel_qps, qp->resource->number, qp, GFP_KERNEL);
 	if (err) {
-		kvfree(qp->sends.wr_ids);
-		return err;
+		cx_wq_exit(&qp->sends);
+		cx_wq_exit(&qp->receives);
 	}
-	spin_lock_init(&qp->lock);
-	open_ledger(qp, &qp->sends, qp->base.config.send_cq);
-	open_ledger(qp, &qp->receives, qp->base.config.recv_cq);
-	return 0;
+	return err;
 }
 
 int cx_create_qp(struct keel_qp *base, struct keel_udata *udata)
@@ -236,30 +256,43 @@ int cx_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	return err;
 }
 
-/* The moves to RESET and to ERR, which start anywhere and carry no attributes. */
-int cx_qp_stop(struct cx_qp *qp, u16 opcode)
+/* The card has reset a kernel QP, and starts both queues from the top. libmlx5 does its own. */
+void cx_qp_rewind(struct cx_qp *qp)
 {
-	u32 in[MLX5_ST_SZ_DW(qp_2rst_in)] = {};
+	cx_purge_completions(qp);
+	cx_wq_reset(&qp->sends);
+	cx_wq_reset(&qp->receives);
+	qp->next_block = 0;
+	qp->follows_umr = false;
+	WRITE_ONCE(qp->has_left_srq, false);
+	qp->resource->ring_record.db[MLX5_SND_DBR] = 0;
+	qp->resource->ring_record.db[MLX5_RCV_DBR] = 0;
+}
 
-	MLX5_SET(qp_2rst_in, in, opcode, opcode);
-	MLX5_SET(qp_2rst_in, in, qpn, qp->resource->number);
-	return mlx5_cmd_exec_in(qp->resource->function->mdev, qp_2rst, in);
+static void forget_kernel_qp(struct cx_qp *qp)
+{
+	/* Polling needs to find the QP, to give the entries of its completions back to an SRQ. */
+	cx_purge_completions(qp);
+	xa_erase_irq(&cx_device_of(&qp->base.obj)->kernel_qps, qp->resource->number);
+	/* These take the CQs' locks, and so wait for a poll that has found the QP. */
+	cx_wq_reset(&qp->sends);
+	cx_wq_reset(&qp->receives);
+	cx_wq_exit(&qp->sends);
+	cx_wq_exit(&qp->receives);
 }
 
 void cx_destroy_qp(struct keel_qp *base)
 {
 	struct cx_qp *qp = to_cx_qp(base);
 
-	if (base->attr.state != KEEL_QP_RESET)
-		cx_insist(qp->resource->function, cx_qp_stop(qp, MLX5_CMD_OP_2RST_QP), "reset",
-			  "a QP");
-	if (cx_qp_is_kernels(qp)) {
-		cx_ledger_close(base->config.send_cq, &qp->sends);
-		cx_ledger_close(base->config.recv_cq, &qp->receives);
-		kvfree(qp->sends.wr_ids);
-	} else {
-		cx_register_put(base->obj.ctx, &qp->doorbell);
-	}
+	if (base->attr.state != KEEL_QP_RESET && cx_is_client_qp(qp))
+		cx_insist(cx_device_of(&qp->base.obj), qp->resource, MLX5_CMD_OP_2RST_QP);
+	else if (base->attr.state != KEEL_QP_RESET)
+		cx_retry_command(qp->resource->function,
+				 cx_resource_send(qp->resource, MLX5_CMD_OP_2RST_QP), "reset",
+				 "a QP");
+	if (cx_is_kernel_qp(qp))
+		forget_kernel_qp(qp);
 	cx_resource_put(qp->resource);
 }
 
@@ -268,9 +301,9 @@ void cx_describe_qp(struct keel_object *obj, struct keel_description *out)
 	const struct cx_qp *qp = container_of(obj, struct cx_qp, base.obj);
 
 	keel_describe(out, "hw_qpn", NULL, qp->resource->number);
-	keel_describe(out, "uar", NULL, qp->doorbell.uar);
+	keel_describe(out, "uar", NULL, qp->uar);
 	keel_describe(out, "send_blocks", NULL, qp->send_blocks);
 	keel_describe(out, "receive_entries", NULL, qp->receive_count);
-	if (!cx_qp_is_kernels(qp))
-		keel_describe(out, "register", NULL, qp->doorbell.index);
+	if (qp->affinity)
+		keel_describe(out, "port_affinity", NULL, qp->affinity);
 }

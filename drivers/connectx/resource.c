@@ -2,22 +2,22 @@
 /*
  * Firmware objects and their memory.
  *
- * The one rule: memory is given back only when the card can no longer reach it.
- * What a dead card had is held until mlx5_core takes the function back, and for
- * ever unless the function has stopped by then.
+ * Memory is freed only when the card can no longer reach it, since the card would otherwise
+ * write to pages that have a new owner. The queues of a card can keep running after its firmware
+ * has failed. Their memory is therefore held until the driver is unbound, and is leaked if the
+ * function has not stopped by then.
  */
 
-#include <linux/bitfield.h>
+#include <linux/sizes.h>
 
 #include "resource.h"
 
 /* The field for a page size has five bits. */
 #define PAGE_SIZES	GENMASK_ULL(31, MLX5_ADAPTER_PAGE_SHIFT)
 #define RECORD_SIZE	(2 * sizeof(__be32))
+#define LIST_ALIGNMENT	SZ_2K
 
-#define INTERFACE_STATE	GENMASK(10, 8)
-
-/* Every one of these commands has the number where those for a PD have it. */
+/* All these commands have the object's number at the same offset as those for a PD. */
 static const struct kind {
 	const char *name;
 	u16 create;
@@ -101,6 +101,25 @@ int cx_resource_alloc_queue(struct cx_resource *resource, size_t size)
 	return 0;
 }
 
+/* The card wants the list aligned, which kmalloc() does for a size that is a power of two. */
+int cx_resource_alloc_list(struct cx_resource *resource, size_t pages)
+{
+	size_t size = max_t(size_t, roundup_pow_of_two(pages * sizeof(__be64)), LIST_ALIGNMENT);
+	__be64 *entries = kzalloc(size, GFP_KERNEL | __GFP_NOWARN);
+	dma_addr_t address;
+
+	if (!entries)
+		return keel_refuse(-ENOMEM, "no memory for a list of %zu pages", pages);
+	address = dma_map_single(dma_device(resource), entries, size, DMA_TO_DEVICE);
+	if (dma_mapping_error(dma_device(resource), address)) {
+		kfree(entries);
+		return keel_refuse(-ENOMEM, "a list of %zu pages cannot be mapped for %s", pages,
+				   cx_name(resource->function));
+	}
+	resource->list = (struct cx_list){ entries, address, size };
+	return 0;
+}
+
 int cx_resource_map_region(struct cx_resource *resource, struct keel_umem *umem, u64 iova)
 {
 	resource->buffer.umem = keel_umem_hold(umem);
@@ -123,6 +142,10 @@ static void free_resource(struct cx_resource *resource)
 		mlx5_frag_buf_free(mdev, &resource->ring);
 	if (resource->ring_record.db)
 		mlx5_db_free(mdev, &resource->ring_record);
+	if (resource->list.entries)
+		dma_unmap_single(dma_device(resource), resource->list.address, resource->list.size,
+				 DMA_TO_DEVICE);
+	kfree(resource->list.entries);
 	kfree(resource);
 }
 
@@ -149,10 +172,11 @@ void *cx_resource_command(const struct cx_resource *resource, size_t *size)
 }
 
 /*
- * A command that timed out, or that the firmware died during, may have been
- * carried out or not. The number may even be somebody else's by now.
+ * If a command timed out, or the firmware failed during it, it may or may not have been carried
+ * out. The destroy command cannot be repeated then, because the object's number may already
+ * belong to another object.
  */
-static bool leaves_doubt(const struct cx_resource *resource, int err)
+static bool outcome_unknown(const struct cx_resource *resource, int err)
 {
 	return err == -ETIMEDOUT || cx_is_dead(resource->function);
 }
@@ -162,7 +186,7 @@ int cx_resource_created(struct cx_resource *resource, int err, u32 number)
 	if (!err) {
 		resource->base.presence = CARD_PRESENT;
 		resource->number = number;
-	} else if (leaves_doubt(resource, err)) {
+	} else if (outcome_unknown(resource, err)) {
 		resource->base.presence = CARD_IN_DOUBT;
 	}
 	return cx_explain(resource->function, err, "create", kinds[resource->kind].name);
@@ -194,29 +218,36 @@ int cx_resource_get(struct cx_function *function, enum cx_kind kind, u32 owner,
 
 void cx_resource_destroyed(struct cx_resource *resource, int err)
 {
-	if (leaves_doubt(resource, err))
+	if (outcome_unknown(resource, err))
 		resource->base.presence = CARD_IN_DOUBT;
 	else if (!err)
 		resource->base.presence = CARD_ABSENT;
 }
 
-static void destroy(struct cx_resource *resource)
+/* For a command that carries only the object's number. */
+int cx_resource_send(const struct cx_resource *resource, u16 opcode)
 {
 	u32 in[MLX5_ST_SZ_DW(dealloc_pd_in)] = {};
 
-	MLX5_SET(dealloc_pd_in, in, opcode, kinds[resource->kind].destroy);
+	MLX5_SET(dealloc_pd_in, in, opcode, opcode);
 	MLX5_SET(dealloc_pd_in, in, pd, resource->number);
-	cx_resource_destroyed(resource, mlx5_cmd_exec_in(resource->function->mdev, dealloc_pd, in));
+	return mlx5_cmd_exec_in(resource->function->mdev, dealloc_pd, in);
 }
 
-/* Whether something that may use it is held, ahead of it. With the keeper's lock. */
+static void destroy_in_firmware(struct cx_resource *resource)
+{
+	cx_resource_destroyed(resource, cx_resource_send(resource, kinds[resource->kind].destroy));
+}
+
+/* Whether an object that may refer to @resource is ahead of it on the deferred list. */
 static bool must_wait(const struct cx_resource *resource)
 {
 	const struct cx_resource *earlier;
 
+	lockdep_assert_held(&resource->function->deferred.lock);
 	if (!kinds[resource->kind].is_used)
 		return false;
-	list_for_each_entry(earlier, &resource->function->keeper.held, base.node) {
+	list_for_each_entry(earlier, &resource->function->deferred.held, base.node) {
 		if (earlier == resource)
 			break;
 		if (earlier->owner == resource->owner || resource->owner == CX_KERNEL)
@@ -225,7 +256,7 @@ static bool must_wait(const struct cx_resource *resource)
 	return false;
 }
 
-static void hold(struct cx_resource *resource)
+static void defer_destroy(struct cx_resource *resource)
 {
 	struct cx_function *function = resource->function;
 
@@ -234,13 +265,13 @@ static void hold(struct cx_resource *resource)
 				    cx_name(function), kinds[resource->kind].name,
 				    resource->number);
 
-	guard(mutex)(&function->keeper.lock);
-	card_keeper_hold(&function->keeper, &resource->base);
+	guard(mutex)(&function->deferred.lock);
+	card_deferred_add(&function->deferred, &resource->base);
 }
 
 static bool may_destroy(const struct cx_resource *resource)
 {
-	guard(mutex)(&resource->function->keeper.lock);
+	guard(mutex)(&resource->function->deferred.lock);
 	return cx_is_dead(resource->function) || !must_wait(resource);
 }
 
@@ -249,15 +280,15 @@ void cx_resource_put(struct cx_resource *resource)
 {
 	if (!resource)
 		return;
-	/* A second try now is worth more than a later one: until then a key still opens. */
+	/* Retry once straight away: until a key has been destroyed, peers can still use it. */
 	for (int try = 0; try < 2; try++) {
 		if (resource->base.presence == CARD_PRESENT && may_destroy(resource))
-			destroy(resource);
+			destroy_in_firmware(resource);
 	}
 	if (resource->base.presence == CARD_ABSENT)
 		free_resource(resource);
 	else
-		hold(resource);
+		defer_destroy(resource);
 }
 
 static struct cx_resource *to_cx_resource(struct card_resource *base)
@@ -265,37 +296,24 @@ static struct cx_resource *to_cx_resource(struct card_resource *base)
 	return container_of(base, struct cx_resource, base);
 }
 
-static void retry_held(struct card_resource *base)
+static void cx_deferred_retry(struct card_resource *base)
 {
 	if (!must_wait(to_cx_resource(base)))
-		destroy(to_cx_resource(base));
+		destroy_in_firmware(to_cx_resource(base));
 }
 
-static void free_held(struct card_resource *base)
+static void cx_deferred_free(struct card_resource *base)
 {
 	free_resource(to_cx_resource(base));
 }
 
-/* The queues can outlive the firmware, and mlx5_core does not always wait for a reset. */
-static bool has_stopped(const struct cx_function *function)
-{
-	struct mlx5_core_dev *mdev = function->mdev;
-	u32 interface;
-
-	if (pci_channel_offline(mdev->pdev))
-		return true;
-	interface = ioread32be(&mdev->iseg->cmdq_addr_l_sz);
-	return PCI_POSSIBLE_ERROR(interface) ||
-	       FIELD_GET(INTERFACE_STATE, interface) == MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED;
-}
-
-/* mlx5_core is taking the function back. After that nobody can ask the firmware again. */
-static void abandon_held(struct card_resource *base)
+/* The driver is being unbound, after which it can send no more commands. */
+static void cx_deferred_abandon(struct card_resource *base)
 {
 	struct cx_resource *resource = to_cx_resource(base);
 	struct cx_function *function = resource->function;
 
-	if (cx_is_dead(function) && has_stopped(function))
+	if (cx_is_dead(function) && cx_has_stopped(function))
 		free_resource(resource);
 	else
 		dev_err_ratelimited(function->mdev->device,
@@ -303,8 +321,8 @@ static void abandon_held(struct card_resource *base)
 				    kinds[resource->kind].name, resource->number);
 }
 
-const struct card_keeper_ops cx_keeper_ops = {
-	.retry		= retry_held,
-	.free		= free_held,
-	.abandon	= abandon_held,
+const struct card_deferred_ops cx_deferred_ops = {
+	.retry		= cx_deferred_retry,
+	.free		= cx_deferred_free,
+	.abandon	= cx_deferred_abandon,
 };

@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Shared receive queues, which the firmware calls receive memory pools. */
 
-#include <linux/mlx5/qp.h>
+#include <rdma/mlx5-abi.h>
 
+#include "pd.h"
 #include "srq.h"
 
 /* A segment that links to the next free entry, and then the scatter list. */
@@ -12,7 +13,8 @@ static u32 entry_size(u32 max_sge)
 				  max(max_sge, 1) * sizeof(struct mlx5_wqe_data_seg));
 }
 
-static int create(struct cx_resource *resource, u32 pd, u32 entries, u32 stride, bool checksum)
+static int create_in_firmware(struct cx_resource *resource, u32 pd, u32 entries, u32 stride,
+			      bool checksum)
 {
 	size_t size = MLX5_ST_SZ_BYTES(create_rmp_in);
 	void *in = cx_resource_command(resource, &size), *wq;
@@ -40,25 +42,42 @@ int cx_create_idle_srq(struct cx_device *dev)
 
 	return cx_resource_alloc(dev->function, CX_SRQ, CX_KERNEL, &dev->idle_srq) ?:
 	       cx_resource_alloc_queue(dev->idle_srq, entries * stride) ?:
-	       create(dev->idle_srq, dev->idle_pd->number, entries, stride, false);
+	       create_in_firmware(dev->idle_srq, dev->idle_pd->number, entries, stride, false);
 }
 
 static int create_for_process(struct cx_srq *srq, struct keel_udata *udata)
 {
 	const struct mlx5_ib_create_srq *in = (const void *)udata->in;
-	struct keel_srq_attr *attr = &srq->base.attr;
-	/* As libmlx5 sizes its buffer: one entry always stays at the end of the free list. */
-	u32 entries = roundup_pow_of_two(attr->max_wr + 1), stride = entry_size(attr->max_sge);
 
 	if ((in->flags & ~MLX5_SRQ_FLAG_SIGNATURE) || in->reserved0 || in->reserved1)
 		return keel_refuse(-EOPNOTSUPP, "the SRQ's request sets unknown fields");
-	attr->max_wr = entries - 1;
-	attr->max_sge = stride / sizeof(struct mlx5_wqe_data_seg) - 1;
+	srq->base.attr.max_wr = srq->entries - 1;
+	return cx_resource_pin_queue(srq->resource, udata, in->buf_addr,
+				     (size_t)srq->entries * srq->stride, in->db_addr) ?:
+	       create_in_firmware(srq->resource, cx_pd_number(srq->base.obj.pd), srq->entries,
+				  srq->stride, in->flags);
+}
 
-	return cx_resource_for(&srq->base.obj, CX_SRQ, &srq->resource) ?:
-	       cx_resource_pin_queue(srq->resource, udata, in->buf_addr, (size_t)entries * stride,
-				     in->db_addr) ?:
-	       create(srq->resource, cx_pd_number(srq->base.obj.pd), entries, stride, in->flags);
+static struct mlx5_wqe_srq_next_seg *entry_at(const struct cx_srq *srq, u16 index)
+{
+	return cx_ring_at(srq->resource, (size_t)index * srq->stride);
+}
+
+static int create_for_kernel(struct cx_srq *srq)
+{
+	int err = cx_resource_alloc_queue(srq->resource, (size_t)srq->entries * srq->stride);
+
+	if (err)
+		return err;
+	srq->wr_ids = kvcalloc(srq->entries, sizeof(*srq->wr_ids), GFP_KERNEL);
+	if (!srq->wr_ids)
+		return keel_refuse(-ENOMEM, "no memory for an SRQ's list of requests");
+	spin_lock_init(&srq->lock);
+	srq->tail = srq->entries - 1;
+	for (u32 i = 0; i < srq->tail; i++)
+		entry_at(srq, i)->next_wqe_index = cpu_to_be16(i + 1);
+	return create_in_firmware(srq->resource, cx_pd_number(srq->base.obj.pd), srq->entries,
+				  srq->stride, false);
 }
 
 int cx_create_srq(struct keel_srq *base, struct keel_udata *udata)
@@ -68,17 +87,70 @@ int cx_create_srq(struct keel_srq *base, struct keel_udata *udata)
 	struct cx_srq *srq = to_cx_srq(base);
 	int err;
 
-	if (!udata)
-		return keel_refuse(-EOPNOTSUPP, "only a process can post to an SRQ of %s",
-				   dev->base.name);
-	err = PTR_ERR_OR_ZERO(out) ?: create_for_process(srq, udata) ?:
+	/* As libmlx5 sizes its buffer: one entry always stays at the end of the free list. */
+	srq->entries = roundup_pow_of_two(base->attr.max_wr + 1);
+	srq->stride = entry_size(base->attr.max_sge);
+	base->attr.max_sge = srq->stride / sizeof(struct mlx5_wqe_data_seg) - 1;
+
+	err = PTR_ERR_OR_ZERO(out) ?: cx_resource_for(&base->obj, CX_SRQ, &srq->resource) ?:
+	      (udata ? create_for_process(srq, udata) : create_for_kernel(srq)) ?:
 	      xa_insert(&dev->srq_ids, srq->resource->number, xa_mk_value(base->obj.id),
 			GFP_KERNEL_ACCOUNT);
-	if (err)
+	if (err) {
 		cx_resource_put(srq->resource);
-	else
+		kvfree(srq->wr_ids);
+	} else if (out) {
 		out->srqn = srq->resource->number;
+	}
 	return err;
+}
+
+static int post_one(struct cx_srq *srq, const struct keel_recv_wr *wr)
+{
+	struct mlx5_wqe_srq_next_seg *entry = entry_at(srq, srq->head);
+	int err;
+
+	if (srq->outstanding == srq->base.attr.max_wr)
+		return -ENOMEM;
+	err = cx_write_scatter_list(cx_device_of(&srq->base.obj), (void *)(entry + 1),
+				    srq->base.attr.max_sge, wr);
+	if (err)
+		return err;
+	srq->wr_ids[srq->head] = wr->wr_id;
+	srq->head = be16_to_cpu(entry->next_wqe_index) & (srq->entries - 1);
+	srq->outstanding++;
+	srq->posted++;
+	return 0;
+}
+
+int cx_post_srq_recv(struct keel_srq *base, const struct keel_recv_wr *wr,
+		     const struct keel_recv_wr **bad_wr)
+{
+	struct cx_srq *srq = to_cx_srq(base);
+	int err = 0;
+
+	guard(spinlock_irqsave)(&srq->lock);
+	for (; wr && !err; wr = wr->next) {
+		err = post_one(srq, wr);
+		if (err)
+			*bad_wr = wr;
+	}
+	dma_wmb();	/* the requests, before the record that announces them */
+	WRITE_ONCE(*srq->resource->ring_record.db, cpu_to_be32(srq->posted));
+	return err;
+}
+
+/* Puts the entry that a CQE names at the end of the free list, and returns its request's id. */
+u64 cx_srq_retire(struct cx_srq *srq, u16 entry)
+{
+	lockdep_assert_irqs_disabled();
+	entry &= srq->entries - 1;
+
+	guard(spinlock)(&srq->lock);
+	entry_at(srq, srq->tail)->next_wqe_index = cpu_to_be16(entry);
+	srq->tail = entry;
+	srq->outstanding--;
+	return srq->wr_ids[entry];
 }
 
 /* The limit is all that can change: the device does not offer resizing. */
@@ -99,7 +171,7 @@ int cx_modify_srq(struct keel_srq *base, const struct keel_srq_attr *attr, u32 m
 	MLX5_SET(modify_rmp_in, in, bitmask.lwm, 1);
 	MLX5_SET(modify_rmp_in, in, ctx.wq.lwm, attr->limit);
 
-	/* First, because the event that clears it can come before the answer does. */
+	/* Store it first: the limit event, which clears it, can precede the command's reply. */
 	old = xchg(&base->attr.limit, attr->limit);
 	err = mlx5_cmd_exec_in(dev->mdev, modify_rmp, in);
 	if (err)
@@ -113,6 +185,7 @@ void cx_destroy_srq(struct keel_srq *base)
 
 	xa_erase(&cx_device_of(&base->obj)->srq_ids, resource->number);
 	cx_resource_put(resource);
+	kvfree(to_cx_srq(base)->wr_ids);
 }
 
 void cx_describe_srq(struct keel_object *obj, struct keel_description *out)
@@ -120,5 +193,5 @@ void cx_describe_srq(struct keel_object *obj, struct keel_description *out)
 	struct cx_srq *srq = container_of(obj, struct cx_srq, base.obj);
 
 	keel_describe(out, "hw_srqn", NULL, srq->resource->number);
-	keel_describe(out, "entry_size", NULL, entry_size(srq->base.attr.max_sge));
+	keel_describe(out, "entry_size", NULL, srq->stride);
 }

@@ -1,10 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Moving a QP between states, and asking the card which it is in. Under the QP's mutex. */
 
+#include "context.h"
+#include "flush.h"
 #include "transition.h"
-
-/* A sender asks for an ACK at least every 256 packets. */
-#define LOG_ACK_INTERVAL 8
 
 #define ACCESS		(MLX5_QP_OPTPAR_RRE | MLX5_QP_OPTPAR_RWE | MLX5_QP_OPTPAR_RAE)
 #define PKEY		MLX5_QP_OPTPAR_PKEY_INDEX
@@ -42,11 +41,11 @@ static const struct {
 	u32 attributes;
 	u32 options;
 } options_of_attribute[] = {
-	{ KEEL_QP_ACCESS | KEEL_QP_MAX_PEER_READS,	ACCESS },
+	{ KEEL_QP_ACCESS | KEEL_QP_MAX_DEST_RD_ATOMIC,	ACCESS },
 	{ KEEL_QP_PKEY_INDEX,				PKEY },
 	{ KEEL_QP_PORT,					PORT },
 	{ KEEL_QP_QKEY,					QKEY },
-	{ KEEL_QP_RNR_TIMER,				RNR_TIMER },
+	{ KEEL_QP_MIN_RNR_TIMER,			RNR_TIMER },
 	{ KEEL_QP_MIGRATION_STATE,			MIGRATION },
 };
 
@@ -71,11 +70,13 @@ static void set_path(const struct cx_qp *qp, void *path, const struct keel_qp_at
 	MLX5_SET(ads, path, hop_limit, dest->hop_limit);
 	MLX5_SET(ads, path, flow_label, dest->flow_label);
 	MLX5_SET(ads, path, tclass, dest->traffic_class);
-	MLX5_SET(ads, path, dscp, dest->traffic_class >> 2);
 	MLX5_SET(ads, path, eth_prio, dest->service_level & 7);
+	if (attr->path.sgid->type == KEEL_GID_ROCE_V1)
+		return;
+	MLX5_SET(ads, path, dscp, dest->traffic_class >> 2);
 	/* Both ends work out the same port, so the two directions hash alike. */
 	MLX5_SET(ads, path, udp_sport,
-		 rdma_get_udp_sport(dest->flow_label, qp->resource->number, attr->peer_qpn));
+		 rdma_get_udp_sport(dest->flow_label, qp->resource->number, attr->dest_qpn));
 }
 
 /* The widest operand that the card takes from a peer, where it has more than the standard's. */
@@ -92,8 +93,8 @@ static u32 atomic_mode(struct mlx5_core_dev *mdev)
 static void set_access(const struct cx_qp *qp, void *qpc, const struct keel_qp_attr *attr)
 {
 	const struct cx_device *dev = cx_device_of(&qp->base.obj);
-	/* The depth is a logarithm, so none at all has to be said by withholding the right. */
-	u32 answered = attr->max_peer_reads ? attr->access : 0;
+	/* The depth is a logarithm and cannot be 0, so a depth of 0 withholds the rights. */
+	u32 answered = attr->max_dest_rd_atomic ? attr->access : 0;
 
 	MLX5_SET(qpc, qpc, rwe, !!(attr->access & IB_UVERBS_ACCESS_REMOTE_WRITE));
 	MLX5_SET(qpc, qpc, rre, !!(answered & IB_UVERBS_ACCESS_REMOTE_READ));
@@ -126,30 +127,31 @@ static void set_attributes(const struct cx_qp *qp, void *qpc, const struct keel_
 	void *path = MLX5_ADDR_OF(qpc, qpc, primary_address_path);
 
 	set_sizes(qp, qpc, attr, mask);
-	if (mask & (KEEL_QP_ACCESS | KEEL_QP_MAX_PEER_READS))
+	if (mask & (KEEL_QP_ACCESS | KEEL_QP_MAX_DEST_RD_ATOMIC))
 		set_access(qp, qpc, attr);
 	if (mask & KEEL_QP_PATH)
 		set_path(qp, path, attr);
 	if ((mask & (KEEL_QP_PORT | KEEL_QP_PATH)) || qp->base.config.type == KEEL_QP_GSI)
 		MLX5_SET(ads, path, vhca_port_num, KEEL_PORT_NUMBER);
 
-	MLX5_SET(qpc, qpc, log_ack_req_freq, LOG_ACK_INTERVAL);
+	MLX5_SET(qpc, qpc, log_ack_req_freq, CX_LOG_ACK_INTERVAL);
 	MLX5_SET(ads, path, ack_timeout, given(KEEL_QP_TIMEOUT, attr->timeout));
 	MLX5_SET(qpc, qpc, q_key, given(KEEL_QP_QKEY, attr->qkey));
-	MLX5_SET(qpc, qpc, remote_qpn, given(KEEL_QP_PEER_QPN, attr->peer_qpn));
+	MLX5_SET(qpc, qpc, remote_qpn, given(KEEL_QP_DEST_QPN, attr->dest_qpn));
 	MLX5_SET(qpc, qpc, next_rcv_psn, given(KEEL_QP_RQ_PSN, attr->rq_psn));
 	MLX5_SET(qpc, qpc, next_send_psn, given(KEEL_QP_SQ_PSN, attr->sq_psn));
-	MLX5_SET(qpc, qpc, retry_count, given(KEEL_QP_RETRIES, attr->retries));
-	MLX5_SET(qpc, qpc, rnr_retry, given(KEEL_QP_RNR_RETRIES, attr->rnr_retries));
-	MLX5_SET(qpc, qpc, min_rnr_nak, given(KEEL_QP_RNR_TIMER, attr->rnr_timer));
-	MLX5_SET(qpc, qpc, log_sra_max, given(KEEL_QP_MAX_READS, order_base_2(attr->max_reads)));
+	MLX5_SET(qpc, qpc, retry_count, given(KEEL_QP_RETRY_CNT, attr->retry_cnt));
+	MLX5_SET(qpc, qpc, rnr_retry, given(KEEL_QP_RNR_RETRY, attr->rnr_retry));
+	MLX5_SET(qpc, qpc, min_rnr_nak, given(KEEL_QP_MIN_RNR_TIMER, attr->min_rnr_timer));
+	MLX5_SET(qpc, qpc, log_sra_max,
+		 given(KEEL_QP_MAX_RD_ATOMIC, order_base_2(attr->max_rd_atomic)));
 	MLX5_SET(qpc, qpc, log_rra_max,
-		 given(KEEL_QP_MAX_PEER_READS, order_base_2(attr->max_peer_reads)));
+		 given(KEEL_QP_MAX_DEST_RD_ATOMIC, order_base_2(attr->max_dest_rd_atomic)));
 }
 
 /* All these commands have one layout. */
-static int move(struct cx_qp *qp, const struct transition *transition,
-		const struct keel_qp_attr *attr, u32 mask)
+static int send_transition(struct cx_qp *qp, const struct transition *transition,
+			   const struct keel_qp_attr *attr, u32 mask)
 {
 	struct cx_device *dev = cx_device_of(&qp->base.obj);
 	u32 in[MLX5_ST_SZ_DW(rst2init_qp_in)] = {};
@@ -161,9 +163,13 @@ static int move(struct cx_qp *qp, const struct transition *transition,
 	cx_qp_set_constants(qp, qpc);
 	set_attributes(qp, qpc, attr, mask);
 	if (transition->from == KEEL_QP_RESET) {
+		/* Not when it is created: programs make QPs only to see what the device can do. */
+		if (dev->lag_ports && qp->base.config.type != KEEL_QP_GSI)
+			qp->affinity = cx_next_affinity(to_cx_context(qp->base.obj.ctx));
 		if (dev->counters.set)
 			MLX5_SET(qpc, qpc, counter_set_id, dev->counters.set->number);
-		MLX5_SET(qpc, qpc, rlky, cx_qp_is_kernels(qp));
+		MLX5_SET(qpc, qpc, lag_tx_port_affinity, qp->affinity);
+		MLX5_SET(qpc, qpc, rlky, cx_is_kernel_qp(qp));
 		if (qp->receive_count)
 			MLX5_SET64(qpc, qpc, dbr_addr, qp->resource->record_address);
 	}
@@ -171,7 +177,7 @@ static int move(struct cx_qp *qp, const struct transition *transition,
 			  "a QP");
 }
 
-static int advance(struct cx_qp *qp, const struct keel_qp_attr *attr, u32 mask)
+static int apply_transition(struct cx_qp *qp, const struct keel_qp_attr *attr, u32 mask)
 {
 	struct keel_qp_attr now = qp->base.attr;
 
@@ -181,46 +187,44 @@ static int advance(struct cx_qp *qp, const struct keel_qp_attr *attr, u32 mask)
 
 	for (size_t i = 0; i < ARRAY_SIZE(transitions); i++) {
 		if (transitions[i].from == now.state && transitions[i].to == attr->state)
-			return move(qp, &transitions[i], attr, mask);
+			return send_transition(qp, &transitions[i], attr, mask);
 	}
 	return keel_refuse(attr->state == KEEL_QP_SQD ? -EOPNOTSUPP : -EINVAL,
 			   "%s cannot move a QP from %s to %s", qp->base.obj.dev->name,
 			   keel_qp_state_name(now.state), keel_qp_state_name(attr->state));
 }
 
-/* The card starts both queues from the top again. libmlx5 does this for its own. */
-static void rewind_queues(struct cx_qp *qp)
+static int stop(struct cx_qp *qp, u16 opcode, const char *verb)
 {
-	guard(spinlock_irqsave)(&qp->lock);
-	cx_ledger_reset(qp->base.config.send_cq, &qp->sends);
-	cx_ledger_reset(qp->base.config.recv_cq, &qp->receives);
-	qp->next_block = 0;
-	qp->resource->ring_record.db[MLX5_SND_DBR] = 0;
-	qp->resource->ring_record.db[MLX5_RCV_DBR] = 0;
+	if (!cx_is_client_qp(qp))
+		return cx_explain(qp->resource->function, cx_resource_send(qp->resource, opcode),
+				  verb, "a QP");
+	cx_insist(cx_device_of(&qp->base.obj), qp->resource, opcode);
+	qp->failed_at = jiffies;
+	return 0;
 }
 
 int cx_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr, u32 mask,
 		 struct keel_udata *udata)
 {
 	struct cx_qp *qp = to_cx_qp(base);
-	const struct cx_function *function = qp->resource->function;
 	int err;
 
 	if (udata && memchr_inv(udata->in, 0, udata->in_length))
 		return keel_refuse(-EOPNOTSUPP, "a QP has no burst sizes or ECE options");
 
 	if (attr->state == KEEL_QP_RESET)
-		err = cx_explain(function, cx_qp_stop(qp, MLX5_CMD_OP_2RST_QP), "reset", "a QP");
+		err = stop(qp, MLX5_CMD_OP_2RST_QP, "reset");
 	else if (attr->state == KEEL_QP_ERROR)
-		err = cx_explain(function, cx_qp_stop(qp, MLX5_CMD_OP_2ERR_QP), "flush", "a QP");
+		err = stop(qp, MLX5_CMD_OP_2ERR_QP, "flush");
 	else
-		err = advance(qp, attr, mask);
+		err = apply_transition(qp, attr, mask);
 	if (err)
 		return err;
 
 	base->attr = *attr;
-	if (attr->state == KEEL_QP_RESET && cx_qp_is_kernels(qp))
-		rewind_queues(qp);
+	if (attr->state == KEEL_QP_RESET && cx_is_kernel_qp(qp))
+		cx_qp_rewind(qp);
 	return 0;
 }
 

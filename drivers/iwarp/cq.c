@@ -3,23 +3,23 @@
 #include "cq.h"
 #include "device.h"
 
-static struct iwarp_cq *to_iwarp_cq(struct keel_cq *cq)
+static struct iwarp_user_cq *to_user_cq(struct keel_cq *cq)
 {
-	return container_of(cq, struct iwarp_cq, base);
+	return container_of(cq, struct iwarp_user_cq, base);
 }
 
 /* The library arms a CQ by a store to the word after its last entry. */
-static u32 *armed(const struct iwarp_cq *cq)
+static u32 *armed(const struct iwarp_user_cq *cq)
 {
 	struct siw_cqe *entries = cq->ring.shared->memory;
 
 	return &((struct siw_cq_ctrl *)(entries + cq->ring.size))->flags;
 }
 
-int iwarp_create_cq(struct keel_cq *base, struct keel_udata *udata)
+static int create_user_cq(struct keel_cq *base, struct keel_udata *udata)
 {
 	struct siw_uresp_create_cq *reply = keel_udata_reply(udata, sizeof(*reply));
-	struct iwarp_cq *cq = to_iwarp_cq(base);
+	struct iwarp_user_cq *cq = to_user_cq(base);
 	int err = PTR_ERR_OR_ZERO(reply) ?:
 		  iwarp_ring_init(&cq->ring, base->obj.ctx, base->entries, sizeof(struct siw_cqe),
 				  sizeof(struct siw_cq_ctrl));
@@ -33,21 +33,60 @@ int iwarp_create_cq(struct keel_cq *base, struct keel_udata *udata)
 	return 0;
 }
 
+int iwarp_create_cq(struct keel_cq *base, struct keel_udata *udata)
+{
+	if (keel_object_is_kernel(&base->obj))
+		return soft_cq_create(base);
+	return create_user_cq(base, udata);
+}
+
 void iwarp_destroy_cq(struct keel_cq *base)
 {
-	keel_shared_free(to_iwarp_cq(base)->ring.shared);
+	if (keel_object_is_kernel(&base->obj))
+		soft_cq_destroy(base);
+	else
+		keel_shared_free(to_user_cq(base)->ring.shared);
 }
 
 void iwarp_arm_cq(struct keel_cq *base, bool solicited_only)
 {
-	WRITE_ONCE(*armed(to_iwarp_cq(base)),
-		   solicited_only ? SIW_NOTIFY_SOLICITED : SIW_NOTIFY_NEXT_COMPLETION);
+	if (keel_object_is_kernel(&base->obj))
+		soft_cq_arm(base, solicited_only);
+	else
+		WRITE_ONCE(*armed(to_user_cq(base)),
+			   solicited_only ? SIW_NOTIFY_SOLICITED : SIW_NOTIFY_NEXT_COMPLETION);
 }
 
-/* With bottom halves off. False if the CQ is full. */
-bool iwarp_cq_push(struct keel_cq *base, const struct siw_cqe *cqe, bool solicited)
+static void encode_cqe(struct siw_cqe *cqe, const struct keel_wc *wc)
 {
-	struct iwarp_cq *cq = to_iwarp_cq(base);
+	static const u8 send_opcodes[] = {
+		[KEEL_WC_SEND]			= SIW_OP_SEND,
+		[KEEL_WC_RDMA_WRITE]		= SIW_OP_WRITE,
+		[KEEL_WC_RDMA_READ]		= SIW_OP_READ,
+	};
+	static const u8 statuses[] = {
+		[KEEL_WC_SUCCESS]		= SIW_WC_SUCCESS,
+		[KEEL_WC_LOC_LEN_ERR]		= SIW_WC_LOC_LEN_ERR,
+		[KEEL_WC_LOC_QP_OP_ERR]		= SIW_WC_LOC_QP_OP_ERR,
+		[KEEL_WC_LOC_PROT_ERR]		= SIW_WC_LOC_PROT_ERR,
+		[KEEL_WC_WR_FLUSH_ERR]		= SIW_WC_WR_FLUSH_ERR,
+		[KEEL_WC_BAD_RESP_ERR]		= SIW_WC_BAD_RESP_ERR,
+		[KEEL_WC_REM_INV_REQ_ERR]	= SIW_WC_REM_INV_REQ_ERR,
+		[KEEL_WC_REM_ACCESS_ERR]	= SIW_WC_REM_ACCESS_ERR,
+	};
+
+	*cqe = (struct siw_cqe){
+		.id	= wc->wr_id,
+		.opcode	= wc->opcode == KEEL_WC_RECV ? SIW_OP_RECEIVE : send_opcodes[wc->opcode],
+		.status	= statuses[wc->status],
+		.bytes	= wc->byte_len,
+		.qp_id	= wc->qp->obj.id,
+	};
+}
+
+static bool push_to_ring(struct keel_cq *base, const struct keel_wc *wc, bool solicited)
+{
+	struct iwarp_user_cq *cq = to_user_cq(base);
 	u32 wanted = SIW_NOTIFY_NEXT_COMPLETION;
 	struct siw_cqe *slot;
 
@@ -59,12 +98,12 @@ bool iwarp_cq_push(struct keel_cq *base, const struct siw_cqe *cqe, bool solicit
 		soft_cq_overran(base, &cq->overran);
 		return false;
 	}
-	*slot = *cqe;
+	encode_cqe(slot, wc);
 	/* After the entry. */
 	smp_store_release(&slot->flags, SIW_WQE_VALID);
 	cq->ring.index++;
 
-	if (solicited || cqe->status)
+	if (solicited || wc->status)
 		wanted |= SIW_NOTIFY_SOLICITED;
 	/* The program arms and then polls, so it finds the entry or we find it armed. */
 	smp_mb();
@@ -73,4 +112,15 @@ bool iwarp_cq_push(struct keel_cq *base, const struct siw_cqe *cqe, bool solicit
 		keel_cq_notify(base);
 	}
 	return true;
+}
+
+/* With bottom halves off. False if the CQ is full. */
+bool iwarp_cq_push(struct keel_cq *base, const struct keel_wc *wc, bool solicited)
+{
+	if (!keel_object_is_kernel(&base->obj))
+		return push_to_ring(base, wc, solicited);
+	if (likely(soft_cq_push(base, wc, solicited)))
+		return true;
+	iwarp_count(&base->obj, IWARP_CQ_OVERRUNS);
+	return false;
 }

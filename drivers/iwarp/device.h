@@ -25,11 +25,23 @@ enum iwarp_counter {
 };
 
 extern struct keel_link_type iwarp_link_type;
-extern struct workqueue_struct *iwarp_workqueue;
+
+/*
+ * Work on iwarp_io_workqueue may be what memory reclaim is waiting for, since a kernel client can
+ * be a block device. So it never waits for memory, nor for the connection manager, whose locks
+ * are held across allocations. Everything else runs on iwarp_workqueue.
+ */
+extern struct workqueue_struct *iwarp_workqueue, *iwarp_io_workqueue;
 
 static inline void iwarp_count(const struct keel_object *obj, enum iwarp_counter counter)
 {
 	soft_count(obj->dev, counter);
+}
+
+static inline void iwarp_count_sent(const struct keel_object *obj, u32 frame_size)
+{
+	iwarp_count(obj, IWARP_SENT);
+	this_cpu_add(soft_traffic_of(obj->dev)->sent_octets, frame_size);
 }
 
 #endif

@@ -6,7 +6,7 @@
 #define FAULT(name, counter, reason, ...) \
 	[IWARP_##name] = { reason, IWARP_DROP_##counter, __VA_ARGS__ }
 
-/* The reasons are also for the peer's terminate messages, so they name neither side. */
+/* The texts also describe TERMINATE messages that the peer sends, so they name neither side. */
 const struct iwarp_fault_info iwarp_faults[IWARP_FAULTS] = {
 	FAULT(BAD_CRC,		 BAD_CRC,    "a frame has a bad CRC", 0x2002),
 	FAULT(MALFORMED,	 MALFORMED,  "a frame is malformed", 0x02ff),
@@ -27,7 +27,7 @@ const struct iwarp_fault_info iwarp_faults[IWARP_FAULTS] = {
 	FAULT(BAD_INVALIDATION,	 ACCESS,     "a key cannot be invalidated", 0x0109),
 	FAULT(STALLED,		 STALLED,    "a message or a read was left unfinished", 0x2001),
 	FAULT(BAD_DEPTH,	 MALFORMED,  "the responder wants too many reads", 0x2006),
-	FAULT(NO_READY,		 MALFORMED,  "no ready-to-receive message suits both", 0x2007),
+	FAULT(NO_RTR,		 MALFORMED,  "no ready-to-receive message suits both", 0x2007),
 	FAULT(LOCAL_FAULT,	 LOCAL,      "a work request has failed", 0x0000),
 };
 

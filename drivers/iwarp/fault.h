@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Why a stream is terminated: what the peer is told, and what the owner is. */
+/* The reasons to terminate a stream, each with its TERMINATE code and its text for the owner. */
 #ifndef _KEEL_IWARP_FAULT_H
 #define _KEEL_IWARP_FAULT_H
 
@@ -26,7 +26,7 @@ enum iwarp_fault {
 	IWARP_BAD_INVALIDATION,
 	IWARP_STALLED,
 	IWARP_BAD_DEPTH,
-	IWARP_NO_READY,
+	IWARP_NO_RTR,
 	IWARP_LOCAL_FAULT,
 	IWARP_FAULTS
 };

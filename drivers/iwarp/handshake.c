@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * MPA's request and reply, and what the two sides agree in them. Each side takes
- * as many reads as the other wants to make, up to the device's limit.
+ * MPA's request and reply, and what is negotiated in them. Each side raises its IRD to the
+ * peer's ORD, up to the device's limit, and lowers its ORD to the peer's IRD.
  */
 
 #include <linux/module.h>
@@ -9,219 +9,232 @@
 #include "socket.h"
 #include "stream.h"
 
-#define COURTESY	(HZ / 4)
-#define REMINDERS	4
+#define FIRST_FRAME_WAIT	(HZ / 4)
+#define RTR_REPEATS		4
 
 static bool crc;
 module_param(crc, bool, 0644);
 MODULE_PARM_DESC(crc, "Ask for MPA's CRC, which is also used if the peer asks (default 0)");
 
-static int set_revision(const char *text, const struct kernel_param *param)
+static int iwarp_set_revision(const char *text, const struct kernel_param *param)
 {
 	return param_set_uint_minmax(text, param, 1, 2);
 }
 
-static const struct kernel_param_ops revision_ops = { .set = set_revision, .get = param_get_uint };
+static const struct kernel_param_ops revision_ops = {
+	.set = iwarp_set_revision,
+	.get = param_get_uint,
+};
+
 static unsigned int mpa_revision = 2;
 module_param_cb(mpa_revision, &revision_ops, &mpa_revision, 0644);
 MODULE_PARM_DESC(mpa_revision, "The revision of MPA to connect with, 1 or 2 (default 2)");
 
-static void send_greeting(struct iwarp_stream *stream, const void *data, u8 length)
+static void send_mpa(struct iwarp_stream *stream, const void *data, u8 length)
 {
-	u8 bytes[IWARP_GREETING_HEADER + IWARP_DEPTHS_SIZE + U8_MAX];
-	struct iwarp_greeting greeting = stream->terms;
+	u8 bytes[IWARP_MPA_HEADER + IWARP_IRD_ORD_SIZE + U8_MAX];
+	struct iwarp_mpa mpa = stream->mpa;
 
-	greeting.data = data;
-	greeting.data_length = length;
-	iwarp_send_bytes(stream, bytes, iwarp_greeting_encode(&greeting, bytes));
+	mpa.data = data;
+	mpa.data_length = length;
+	iwarp_send_bytes(stream, bytes, iwarp_mpa_encode(&mpa, bytes));
 }
 
-void iwarp_send_request(struct iwarp_stream *stream)
+void iwarp_mpa_send_request(struct iwarp_stream *stream)
 {
-	send_greeting(stream, stream->data, stream->terms.data_length);
-	stream->phase = IWARP_AWAITING;
+	send_mpa(stream, stream->data, stream->mpa.data_length);
+	stream->phase = IWARP_AWAITING_MPA;
 	iwarp_socket_established(stream->sock);
 	iwarp_watchdog_restart(stream);
 }
 
-void iwarp_send_rejection(struct iwarp_stream *stream, const void *data, u8 length)
+void iwarp_mpa_reject(struct iwarp_stream *stream, const void *data, u8 length)
 {
-	stream->terms.rejects = true;
-	send_greeting(stream, data, length);
+	stream->mpa.rejects = true;
+	send_mpa(stream, data, length);
 }
 
-/* The stream keeps what it has heard, and its work item weighs that next. */
-void iwarp_hear_greeting(struct iwarp_stream *stream, const struct iwarp_bytes *unit)
+/* Stores the peer's request or reply. The stream's work item then calls iwarp_mpa_process(). */
+void iwarp_mpa_received(struct iwarp_stream *stream, const struct iwarp_bytes *unit)
 {
-	struct iwarp_greeting heard;
+	struct iwarp_mpa peer;
 
-	if (!iwarp_greeting_decode(&heard, unit->data, unit->length) ||
-	    heard.is_reply == stream->passive) {
+	if (!iwarp_mpa_decode(&peer, unit->data, unit->length) ||
+	    peer.is_reply == stream->passive) {
 		iwarp_stream_end(stream, -EPROTO, "it does not speak MPA");
 		return;
 	}
-	memcpy(stream->data, heard.data, min(heard.data_length, sizeof(stream->data)));
-	heard.data = stream->data;
-	heard.rejects &= heard.is_reply;
-	stream->heard = heard;
+	memcpy(stream->data, peer.data, min(peer.data_length, sizeof(stream->data)));
+	peer.data = stream->data;
+	peer.rejects &= peer.is_reply;
+	stream->peer_mpa = peer;
 }
 
-/* With no word from the peer, the programs must have agreed by themselves. */
-static u8 stated(const struct iwarp_greeting *heard, u16 depth, u8 otherwise)
+/* If the peer states no IRD or ORD, as in revision 1, the applications must agree on them. */
+static u8 peer_depth(const struct iwarp_mpa *peer, u16 depth, u8 otherwise)
 {
-	if (!heard->enhanced || depth == IWARP_DEPTH_UNSTATED)
+	if (!peer->enhanced || depth == IWARP_DEPTH_UNSTATED)
 		return otherwise;
 	return min(depth, IWARP_MAX_READS);
 }
 
-/* The request, until it has been accepted, and else what was agreed. */
-struct keel_cm_offer iwarp_peer_offer(const struct iwarp_stream *stream)
+/* The parameters for a connection event: the peer's request, or later the negotiated values. */
+struct keel_conn_param iwarp_peer_param(const struct iwarp_stream *stream)
 {
-	bool has_data = !stream->passive || !stream->offered;
+	bool has_data = !stream->passive || !stream->reported;
 
-	return (struct keel_cm_offer){
-		.data		= stream->data,
-		.data_length	= has_data ? min(stream->heard.data_length, U8_MAX) : 0,
-		.max_reads	= stream->terms.max_reads,
-		.max_peer_reads	= stream->terms.max_peer_reads,
+	return (struct keel_conn_param){
+		.private_data		= stream->data,
+		.private_data_len	= has_data ? min(stream->peer_mpa.data_length, U8_MAX) : 0,
+		.initiator_depth	= stream->mpa.ord,
+		.responder_resources	= stream->mpa.ird,
 	};
 }
 
-static void agree_on_depths(struct iwarp_stream *stream, u8 max_reads, u8 max_peer_reads)
+static void negotiate_ird_ord(struct iwarp_stream *stream, u8 ord, u8 ird)
 {
-	const struct iwarp_greeting *heard = &stream->heard;
+	const struct iwarp_mpa *peer = &stream->peer_mpa;
 
-	stream->terms.max_reads = min(max_reads, stated(heard, heard->max_peer_reads, max_reads));
-	stream->terms.max_peer_reads = max(max_peer_reads, stated(heard, heard->max_reads, 0));
+	stream->mpa.ord = min(ord, peer_depth(peer, peer->ird, ord));
+	stream->mpa.ird = max(ird, peer_depth(peer, peer->ord, 0));
 }
 
-static const char *find_unsupported(const struct iwarp_greeting *heard)
+static const char *find_unsupported(const struct iwarp_mpa *peer)
 {
-	if (heard->revision < 1 || heard->revision > 2)
+	if (peer->revision < 1 || peer->revision > 2)
 		return "its revision of MPA is not 1 or 2";
-	if (heard->wants_markers)
+	if (peer->wants_markers)
 		return "it needs MPA markers, which are not supported";
-	if (heard->data_length > U8_MAX)
+	if (peer->data_length > U8_MAX)
 		return "it has more than 255 bytes of private data";
 	return NULL;
 }
 
-static void weigh_request(struct iwarp_stream *stream)
+static void process_request(struct iwarp_stream *stream)
 {
-	const struct iwarp_greeting *heard = &stream->heard;
-	const char *problem = find_unsupported(heard);
+	const struct iwarp_mpa *peer = &stream->peer_mpa;
+	const char *problem = find_unsupported(peer);
 
-	stream->terms = (struct iwarp_greeting){
+	stream->mpa = (struct iwarp_mpa){
 		.is_reply	= true,
-		.wants_crc	= heard->wants_crc || READ_ONCE(crc),
-		.revision	= clamp(heard->revision, 1, 2),
-		.enhanced	= heard->enhanced,
-		.peer_to_peer	= heard->peer_to_peer,
+		.wants_crc	= peer->wants_crc || READ_ONCE(crc),
+		.revision	= clamp(peer->revision, 1, 2),
+		.enhanced	= peer->enhanced,
+		.peer_to_peer	= peer->peer_to_peer,
 	};
-	/* Either is an ordinary message to us. An empty send would use up a receive. */
-	if (heard->peer_to_peer)
-		stream->terms.ready = heard->ready == IWARP_READY_BY_READ ? IWARP_READY_BY_READ :
-									    IWARP_READY_BY_WRITE;
-	agree_on_depths(stream, IWARP_MAX_READS, heard->enhanced ? 0 : IWARP_MAX_READS);
+	/* An empty read or write needs no special handling, but an empty send uses a receive. */
+	if (peer->peer_to_peer)
+		stream->mpa.rtr = peer->rtr == IWARP_RTR_READ ? IWARP_RTR_READ : IWARP_RTR_WRITE;
+	negotiate_ird_ord(stream, IWARP_MAX_READS, peer->enhanced ? 0 : IWARP_MAX_READS);
 
 	if (problem) {
-		iwarp_send_rejection(stream, NULL, 0);
+		iwarp_mpa_reject(stream, NULL, 0);
 		iwarp_stream_end(stream, -EPROTO, problem);
 	} else {
-		stream->phase = IWARP_HOLDING;
+		stream->phase = IWARP_AWAITING_ACCEPT;
 		stream->awaits_since = jiffies;
 	}
 }
 
-static enum iwarp_fault check_reply(const struct iwarp_greeting *heard)
+static enum iwarp_fault check_reply(const struct iwarp_mpa *peer)
 {
-	if (heard->max_reads > IWARP_MAX_READS && heard->max_reads != IWARP_DEPTH_UNSTATED)
+	if (peer->ord > IWARP_MAX_READS && peer->ord != IWARP_DEPTH_UNSTATED)
 		return IWARP_BAD_DEPTH;
-	if (heard->peer_to_peer && !(heard->ready & IWARP_READY_BY_WRITE))
-		return IWARP_NO_READY;
+	if (peer->peer_to_peer && !(peer->rtr & IWARP_RTR_WRITE))
+		return IWARP_NO_RTR;
 	return IWARP_NO_FAULT;
+}
+
+/* Allocates all that the stream needs to run. Returns the QP's queue of inbound reads, or NULL. */
+static struct iwarp_inbound_read *prepare_to_run(struct iwarp_stream *stream)
+{
+	if (stream->for_kernel && !iwarp_stream_serve_kernel(stream))
+		return NULL;
+	return iwarp_inbound_alloc(stream->mpa.ird);
 }
 
 static void start_initiator(struct iwarp_stream *stream)
 {
-	struct iwarp_answer *answers = iwarp_answers_alloc(stream->terms.max_peer_reads);
-	struct iwarp_qp *qp = answers ? iwarp_stream_lock_qp(stream) : NULL;
-	enum iwarp_fault fault = check_reply(&stream->heard);
+	struct iwarp_inbound_read *inbound = prepare_to_run(stream);
+	struct iwarp_qp *qp = inbound ? iwarp_stream_lock_qp(stream) : NULL;
+	enum iwarp_fault fault = check_reply(&stream->peer_mpa);
 
 	if (!qp) {
 		iwarp_stream_end(stream, -ECONNABORTED,
-				 answers ? "its QP has been destroyed or stopped" :
+				 inbound ? "its QP has been destroyed or stopped" :
 					   "memory is short");
 	} else if (fault) {
 		iwarp_stream_terminate(stream, qp, fault, NULL);
 	} else {
-		iwarp_qp_start(qp, stream->terms.max_reads, stream->terms.max_peer_reads, &answers);
-		stream->phase = IWARP_RUNNING;
+		iwarp_qp_start(qp, stream->mpa.ord, stream->mpa.ird, &inbound);
+		WRITE_ONCE(stream->phase, IWARP_RUNNING);
 		stream->may_send = true;
 		stream->up_due = true;
 	}
 	if (qp)
 		spin_unlock_bh(&qp->lock);
-	kfree(answers);
+	kfree(inbound);
 }
 
-static void say_ready(struct iwarp_stream *stream)
+static void send_rtr(struct iwarp_stream *stream)
 {
 	iwarp_send_frame(stream, &(struct iwarp_frame){ IWARP_WRITE, .last = true, .stag = 1 });
 }
 
 /*
- * No frame has come from the peer yet.
+ * Called when no frame has come from the peer within FIRST_FRAME_WAIT of the handshake.
  *
- * Without a ready-to-receive message a responder must let the initiator speak
- * first. Programs do not know that, so it waits only until the reply has been read.
+ * On a responder without an RTR message, RFC 5044 forbids sending before the initiator's first
+ * frame. Programs written for siw do not know that rule, and would hang. So the responder waits
+ * only long enough for the initiator to have read the MPA reply, and then sends.
  *
- * The in-tree siw overlooks what arrives just after its reply until more does, so
- * an initiator says again that it is ready.
+ * On an initiator, the peer may be the in-tree siw, which overlooks data that arrives just after
+ * its reply until more data comes. So the initiator repeats its RTR message a few times.
  */
-void iwarp_break_silence(struct iwarp_stream *stream)
+void iwarp_first_frame_timeout(struct iwarp_stream *stream)
 {
 	stream->may_send = true;
-	stream->speak_at = 0;
-	if (!stream->reminders)
+	stream->first_frame_deadline = 0;
+	if (!stream->rtr_repeats)
 		return;
 	if (tcp_rtx_and_write_queues_empty(stream->sock->sk) && !stream->staged.bv_page &&
 	    !stream->mid_message)
-		say_ready(stream);
-	if (--stream->reminders)
-		stream->speak_at = jiffies + (COURTESY << (REMINDERS - stream->reminders));
+		send_rtr(stream);
+	if (--stream->rtr_repeats)
+		stream->first_frame_deadline =
+			jiffies + (FIRST_FRAME_WAIT << (RTR_REPEATS - stream->rtr_repeats));
 }
 
-static void weigh_reply(struct iwarp_stream *stream)
+static void process_reply(struct iwarp_stream *stream)
 {
-	const struct iwarp_greeting *heard = &stream->heard;
-	const char *problem = find_unsupported(heard);
-	struct iwarp_greeting *terms = &stream->terms;
+	const struct iwarp_mpa *peer = &stream->peer_mpa;
+	const char *problem = find_unsupported(peer);
+	struct iwarp_mpa *mpa = &stream->mpa;
 
-	if (heard->rejects || problem) {
-		iwarp_stream_end(stream, heard->rejects ? -ECONNRESET : -EPROTO,
-				 heard->rejects ? "the peer said no" : problem);
+	if (peer->rejects || problem) {
+		iwarp_stream_end(stream, peer->rejects ? -ECONNRESET : -EPROTO,
+				 peer->rejects ? "the peer said no" : problem);
 		return;
 	}
-	terms->revision = min(terms->revision, heard->revision);
-	terms->wants_crc |= heard->wants_crc;
-	terms->peer_to_peer &= heard->peer_to_peer;
-	agree_on_depths(stream, terms->max_reads, terms->max_peer_reads);
+	mpa->revision = min(mpa->revision, peer->revision);
+	mpa->wants_crc |= peer->wants_crc;
+	mpa->peer_to_peer &= peer->peer_to_peer;
+	negotiate_ird_ord(stream, mpa->ord, mpa->ird);
 
 	start_initiator(stream);
-	if (!terms->peer_to_peer || stream->ended)
+	if (!mpa->peer_to_peer || stream->ended)
 		return;
-	say_ready(stream);
-	stream->reminders = REMINDERS;
-	stream->speak_at = jiffies + COURTESY;
+	send_rtr(stream);
+	stream->rtr_repeats = RTR_REPEATS;
+	stream->first_frame_deadline = jiffies + FIRST_FRAME_WAIT;
 }
 
-void iwarp_weigh_greeting(struct iwarp_stream *stream)
+void iwarp_mpa_process(struct iwarp_stream *stream)
 {
 	if (stream->passive)
-		weigh_request(stream);
+		process_request(stream);
 	else
-		weigh_reply(stream);
+		process_reply(stream);
 }
 
 static int link_qp(struct iwarp_stream *stream, struct iwarp_qp *qp)
@@ -237,7 +250,7 @@ static int link_qp(struct iwarp_stream *stream, struct iwarp_qp *qp)
 }
 
 struct keel_stream *iwarp_connect(const struct keel_stream_ends *ends, struct keel_qp *base,
-				  const struct keel_cm_offer *offer)
+				  const struct keel_conn_param *param)
 {
 	struct iwarp_stream *stream = iwarp_stream_alloc(ends);
 	bool enhanced = READ_ONCE(mpa_revision) == 2;
@@ -247,17 +260,18 @@ struct keel_stream *iwarp_connect(const struct keel_stream_ends *ends, struct ke
 
 	if (!stream)
 		return ERR_PTR(keel_refuse(-ENOMEM, "no memory for a connection"));
-	stream->terms = (struct iwarp_greeting){
+	stream->mpa = (struct iwarp_mpa){
 		.wants_crc	= READ_ONCE(crc),
 		.revision	= enhanced ? 2 : 1,
 		.enhanced	= enhanced,
 		.peer_to_peer	= enhanced,
-		.ready		= IWARP_READY_BY_WRITE,
-		.max_reads	= offer->max_reads,
-		.max_peer_reads	= offer->max_peer_reads,
-		.data_length	= offer->data_length,
+		.rtr		= IWARP_RTR_WRITE,
+		.ord		= param->initiator_depth,
+		.ird		= param->responder_resources,
+		.data_length	= param->private_data_len,
 	};
-	memcpy(stream->data, offer->data, offer->data_length);
+	memcpy(stream->data, param->private_data, param->private_data_len);
+	stream->for_kernel = keel_object_is_kernel(&base->obj);
 
 	scoped_guard(spinlock_bh, &qp->lock)
 		err = link_qp(stream, qp);
@@ -279,40 +293,42 @@ struct keel_stream *iwarp_connect(const struct keel_stream_ends *ends, struct ke
 
 static int start_responder(struct iwarp_stream *stream, struct iwarp_qp *qp)
 {
-	struct iwarp_answer *answers = iwarp_answers_alloc(stream->terms.max_peer_reads);
+	struct iwarp_inbound_read *inbound;
 	int err;
 
-	if (!answers)
+	WRITE_ONCE(stream->for_kernel, keel_object_is_kernel(&qp->base.obj));
+	inbound = prepare_to_run(stream);
+	if (!inbound)
 		return keel_refuse(-ENOMEM, "no memory for a connection");
 	scoped_guard(spinlock_bh, &qp->lock) {
 		err = link_qp(stream, qp);
 		if (!err)
-			iwarp_qp_start(qp, stream->terms.max_reads, stream->terms.max_peer_reads,
-				       &answers);
+			iwarp_qp_start(qp, stream->mpa.ord, stream->mpa.ird, &inbound);
 	}
-	kfree(answers);
+	kfree(inbound);
 	return err;
 }
 
 /* With a ready-to-receive message agreed, it is that which establishes the connection. */
-int iwarp_accept(struct keel_stream *base, struct keel_qp *qp, const struct keel_cm_offer *offer)
+int iwarp_accept(struct keel_stream *base, struct keel_qp *qp, const struct keel_conn_param *param)
 {
 	struct iwarp_stream *stream = to_iwarp_stream(base);
 	int err;
 
 	lock_sock(stream->sock->sk);
-	agree_on_depths(stream, offer->max_reads,
-			max(offer->max_peer_reads,
-			    stream->terms.ready == IWARP_READY_BY_READ ? 1 : 0));
+	negotiate_ird_ord(stream, param->initiator_depth,
+			  max(param->responder_resources,
+			      stream->mpa.rtr == IWARP_RTR_READ ? 1 : 0));
 	if (stream->ended)
 		err = keel_refuse(-ECONNRESET, "the peer has given up waiting");
 	else
 		err = start_responder(stream, to_iwarp_qp(qp));
 	if (!err) {
-		stream->phase = IWARP_RUNNING;
-		stream->up_due = !stream->terms.peer_to_peer;
-		stream->speak_at = stream->terms.peer_to_peer ? 0 : jiffies + COURTESY;
-		send_greeting(stream, offer->data, offer->data_length);
+		WRITE_ONCE(stream->phase, IWARP_RUNNING);
+		stream->up_due = !stream->mpa.peer_to_peer;
+		if (!stream->mpa.peer_to_peer)
+			stream->first_frame_deadline = jiffies + FIRST_FRAME_WAIT;
+		send_mpa(stream, param->private_data, param->private_data_len);
 		iwarp_watchdog_restart(stream);
 		iwarp_stream_kick(stream);
 	}

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A listening socket, and the streams that it has accepted and no program has been offered yet. */
+/* A listening socket, and the streams that it has accepted but not yet reported to the CM. */
 
 #include <linux/memcontrol.h>
 #include <linux/sched/mm.h>
@@ -28,7 +28,7 @@ struct iwarp_listener {
 	u32 count;			/* of both */
 };
 
-static void unlist(struct iwarp_stream *stream)
+static void remove_from_listener(struct iwarp_stream *stream)
 {
 	lockdep_assert_held(&listeners_lock);
 	list_del(&stream->listener_node);
@@ -37,7 +37,7 @@ static void unlist(struct iwarp_stream *stream)
 	stream->listener = NULL;
 }
 
-void iwarp_listener_heard(struct iwarp_stream *stream)
+void iwarp_listener_got_request(struct iwarp_stream *stream)
 {
 	guard(spinlock)(&listeners_lock);
 	if (!stream->listener || !stream->silent)
@@ -52,20 +52,23 @@ void iwarp_listener_forget(struct iwarp_stream *stream)
 {
 	guard(spinlock)(&listeners_lock);
 	if (stream->listener)
-		unlist(stream);
+		remove_from_listener(stream);
 }
 
-static void dismiss(struct iwarp_stream *stream, const char *reason)
+static void drop_stream(struct iwarp_stream *stream, const char *reason)
 {
-	unlist(stream);
-	WRITE_ONCE(stream->dismissed, reason);
+	remove_from_listener(stream);
+	WRITE_ONCE(stream->drop_reason, reason);
 	iwarp_stream_kick(stream);
 }
 
 /*
- * Peers that connect and say nothing must not keep the others out. But a lost segment
- * silences an honest peer too, so none is dismissed while it is mostly the backlog that
- * fills the table. New callers then wait in TCP's queue.
+ * Returns whether another stream may be accepted.
+ *
+ * Peers that connect and send no MPA request could fill the table and keep all others out, so
+ * the oldest silent stream is dropped to make room. But a good peer is silent too while its
+ * request is being retransmitted. So nothing is dropped if the table is mostly filled by
+ * complete requests that wait for the backlog. New connections then wait in TCP's accept queue.
  */
 static bool make_room(struct iwarp_listener *listener)
 {
@@ -79,8 +82,8 @@ static bool make_room(struct iwarp_listener *listener)
 	list_for_each_entry(stream, &listener->silent, listener_node) {
 		if (time_before(jiffies, stream->arrived + GRACE))
 			break;
-		if (READ_ONCE(stream->phase) == IWARP_AWAITING) {
-			dismiss(stream, "it was silent while others waited");
+		if (READ_ONCE(stream->phase) == IWARP_AWAITING_MPA) {
+			drop_stream(stream, "it was silent while others waited");
 			return true;
 		}
 	}
@@ -107,7 +110,7 @@ static int accept_one(struct iwarp_listener *listener)
 		return err;
 	}
 	stream->passive = true;
-	stream->phase = IWARP_AWAITING;
+	stream->phase = IWARP_AWAITING_MPA;
 	scoped_guard(spinlock, &listeners_lock) {
 		stream->listener = listener;
 		list_add_tail(&stream->listener_node, &listener->silent);
@@ -174,7 +177,7 @@ void iwarp_unlisten(struct keel_stream *base)
 	scoped_guard(spinlock, &listeners_lock) {
 		list_splice_init(&listener->silent, &listener->waiting);
 		list_for_each_entry_safe(stream, next, &listener->waiting, listener_node)
-			dismiss(stream, "the listener has gone");
+			drop_stream(stream, "the listener has gone");
 	}
 	mem_cgroup_put(listener->memcg);
 	kfree(listener);

@@ -18,17 +18,17 @@ static enum iwarp_fault fault_of(const struct soft_cursor *cursor, struct iwarp_
 	if (!cursor->problem)
 		return IWARP_NO_FAULT;
 	soft_cursor_explain(cursor, &qp->base);
-	return cursor->problem == soft_out_of_range ? IWARP_BAD_RANGE :
-	       cursor->problem == soft_no_access ? IWARP_BAD_ACCESS :
-	       cursor->problem == soft_other_domain ? IWARP_BAD_DOMAIN : IWARP_BAD_STAG;
+	return cursor->problem == SOFT_OUT_OF_RANGE ? IWARP_BAD_RANGE :
+	       cursor->problem == SOFT_NO_ACCESS ? IWARP_BAD_ACCESS :
+	       cursor->problem == SOFT_OTHER_DOMAIN ? IWARP_BAD_DOMAIN : IWARP_BAD_STAG;
 }
 
 /* The key of an empty message is not looked at. */
-static enum iwarp_fault take_write(struct iwarp_stream *stream, struct iwarp_qp *qp,
-				   const struct iwarp_frame *frame)
+static enum iwarp_fault iwarp_receive_write(struct iwarp_stream *stream, struct iwarp_qp *qp,
+					    const struct iwarp_frame *frame)
 {
-	const struct soft_asker asker = iwarp_qp_asker(qp, IB_UVERBS_ACCESS_REMOTE_WRITE);
-	const struct ib_uverbs_sge target = { frame->offset, frame->length, frame->stag };
+	const struct soft_asker asker = soft_qp_asker(&qp->base, IB_UVERBS_ACCESS_REMOTE_WRITE);
+	const struct keel_sge target = { frame->offset, frame->length, frame->stag };
 	struct soft_cursor cursor;
 
 	soft_cursor_init(&cursor, &asker, &target, 1, 0);
@@ -37,42 +37,51 @@ static enum iwarp_fault take_write(struct iwarp_stream *stream, struct iwarp_qp 
 	return fault_of(&cursor, qp);
 }
 
-static enum iwarp_fault take_read_request(struct iwarp_stream *stream, struct iwarp_qp *qp,
-					  const struct iwarp_frame *frame)
+static enum iwarp_fault iwarp_receive_read_request(struct iwarp_stream *stream, struct iwarp_qp *qp,
+						   const struct iwarp_frame *frame)
 {
-	const struct soft_asker asker = iwarp_qp_asker(qp, IB_UVERBS_ACCESS_REMOTE_READ);
+	const struct soft_asker asker = soft_qp_asker(&qp->base, IB_UVERBS_ACCESS_REMOTE_READ);
 	const struct iwarp_read_request *request = (const void *)frame->payload;
-	struct iwarp_answers *answers = &qp->answers;
-	struct iwarp_answer *answer = &answers->ring[answers->tail & answers->mask];
+	struct iwarp_inbound *inbound = &qp->inbound;
+	struct iwarp_inbound_read *read = &inbound->ring[inbound->tail & inbound->mask];
 	struct soft_cursor cursor;
 
 	if (frame->length != sizeof(*request) || !frame->last)
 		return IWARP_MALFORMED;
-	if (frame->msn != answers->tail + 1)
+	if (frame->msn != inbound->tail + 1)
 		return IWARP_BAD_MSN;
 	if (frame->offset)
 		return IWARP_BAD_OFFSET;
-	if (answers->tail - answers->head >= qp->base.attr.max_peer_reads)
+	if (inbound->tail - inbound->head >= qp->base.attr.max_dest_rd_atomic)
 		return IWARP_TOO_MANY_READS;
 
-	*answer = (struct iwarp_answer){
+	*read = (struct iwarp_inbound_read){
 		{ be64_to_cpu(request->source_offset), ntohl(request->length),
 		  ntohl(request->source_stag) },
 		be64_to_cpu(request->sink_offset), ntohl(request->sink_stag)
 	};
-	soft_cursor_init(&cursor, &asker, &answer->source, 1, 0);
+	soft_cursor_init(&cursor, &asker, &read->source, 1, 0);
 	if (!soft_cursor_check(&cursor))
 		return fault_of(&cursor, qp);
-	answers->tail++;
+	inbound->tail++;
 	iwarp_stream_kick(stream);
 	return IWARP_NO_FAULT;
 }
 
-static enum iwarp_fault take_read_response(struct iwarp_stream *stream, struct iwarp_qp *qp,
-					   const struct iwarp_frame *frame)
+/* For a read whose response has been placed in full. */
+static enum keel_wc_status end_read(struct iwarp_qp *qp, const struct soft_wqe *wqe)
+{
+	if (wqe->opcode == KEEL_WR_RDMA_READ || soft_invalidate_local(&qp->base, wqe->sge->lkey))
+		return KEEL_WC_SUCCESS;
+	return KEEL_WC_LOC_QP_OP_ERR;
+}
+
+static enum iwarp_fault iwarp_receive_read_response(struct iwarp_stream *stream,
+						    struct iwarp_qp *qp,
+						    const struct iwarp_frame *frame)
 {
 	struct iwarp_sq *sq = &qp->sq;
-	struct iwarp_wqe *wqe = iwarp_sq_wqe(sq, sq->head);
+	struct soft_wqe *wqe = iwarp_sq_wqe(sq, sq->head);
 	struct soft_cursor cursor;
 
 	if (!sq->reads)
@@ -80,11 +89,11 @@ static enum iwarp_fault take_read_response(struct iwarp_stream *stream, struct i
 	if (frame->stag != IWARP_SINK_STAG || frame->offset != sq->read_placed ||
 	    frame->length > wqe->length - sq->read_placed ||
 	    (frame->last && frame->length != wqe->length - sq->read_placed)) {
-		iwarp_sq_finish(qp, wqe, SIW_WC_BAD_RESP_ERR);
+		iwarp_sq_finish(qp, sq->head, KEEL_WC_BAD_RESP_ERR);
 		return IWARP_BAD_RESPONSE;
 	}
 
-	iwarp_wqe_cursor(qp, wqe, sq->read_placed, &cursor);
+	soft_wqe_cursor(&qp->base, wqe, sq->read_placed, &cursor);
 	soft_cursor_write(&cursor, frame->payload, frame->length);
 	soft_cursor_close(&cursor);
 	soft_cursor_explain(&cursor, &qp->base);
@@ -94,28 +103,20 @@ static enum iwarp_fault take_read_response(struct iwarp_stream *stream, struct i
 
 	sq->reads--;
 	sq->read_placed = 0;
-	if (!iwarp_sq_finish(qp, wqe, cursor.problem ? SIW_WC_LOC_PROT_ERR : SIW_WC_SUCCESS))
+	if (!iwarp_sq_finish(qp, sq->head,
+			     cursor.problem ? KEEL_WC_LOC_PROT_ERR : end_read(qp, wqe)))
 		return IWARP_LOCAL_FAULT;
-	if (iwarp_ring_has(&sq->ring, 0))
+	if (iwarp_sq_has_next(sq))
 		iwarp_stream_kick(stream);
 	return IWARP_NO_FAULT;
 }
 
-static bool invalidate_key(struct iwarp_qp *qp, u32 key)
+static enum iwarp_fault iwarp_receive_send(struct iwarp_stream *stream, struct iwarp_qp *qp,
+					   const struct iwarp_frame *frame)
 {
-	const struct soft_asker asker = iwarp_qp_asker(qp, 0);
-	const char *problem = soft_mr_invalidate(&asker, key);
-
-	if (problem)
-		soft_qp_explain(&qp->base, -EACCES, "the peer cannot invalidate %#x: %s", key,
-				problem);
-	return !problem;
-}
-
-static enum iwarp_fault take_send(struct iwarp_stream *stream, struct iwarp_qp *qp,
-				  const struct iwarp_frame *frame)
-{
-	enum siw_wc_status status;
+	bool invalidates = frame->opcode == IWARP_SEND_INVALIDATE ||
+			   frame->opcode == IWARP_SEND_SOLICITED_INVALIDATE;
+	enum keel_wc_status status;
 
 	if (frame->msn != qp->rq.msn + 1)
 		return IWARP_BAD_MSN;
@@ -127,21 +128,24 @@ static enum iwarp_fault take_send(struct iwarp_stream *stream, struct iwarp_qp *
 	status = iwarp_rq_place(qp, frame->payload, frame->length);
 	if (status) {
 		iwarp_qp_fail(qp);
-		iwarp_rq_complete(qp, status, false);
-		return status == SIW_WC_LOC_LEN_ERR ? IWARP_TOO_LONG : IWARP_LOCAL_FAULT;
+		iwarp_rq_complete(qp, status, false, NULL);
+		return status == KEEL_WC_LOC_LEN_ERR ? IWARP_TOO_LONG : IWARP_LOCAL_FAULT;
 	}
 	if (!frame->last)
 		return IWARP_NO_FAULT;
 
-	if ((frame->opcode == IWARP_SEND_INVALIDATE ||
-	     frame->opcode == IWARP_SEND_SOLICITED_INVALIDATE) && !invalidate_key(qp, frame->stag))
+	if (invalidates && !soft_invalidate_remote(&qp->base, frame->stag))
 		return IWARP_BAD_INVALIDATION;
-	iwarp_rq_complete(qp, SIW_WC_SUCCESS, frame->opcode >= IWARP_SEND_SOLICITED);
+	iwarp_rq_complete(qp, KEEL_WC_SUCCESS, frame->opcode >= IWARP_SEND_SOLICITED,
+			  invalidates ? &frame->stag : NULL);
 	return IWARP_NO_FAULT;
 }
 
-/* Sends and writes have completed by now, so only a read can take the blame. */
-static void blame_read(struct iwarp_qp *qp, const struct iwarp_terminate *terminate)
+/*
+ * If a TERMINATE message quotes one of our read requests, that read fails with the peer's error.
+ * Sends and writes completed when they were copied, so they cannot report it.
+ */
+static void fail_terminated_read(struct iwarp_qp *qp, const struct iwarp_terminate *terminate)
 {
 	u32 msn = get_unaligned_be32(&terminate->headers[IWARP_MAX_HEADER - 8]);
 	bool denied = IWARP_CODE_KIND(ntohs(terminate->code)) == IWARP_REMOTE_PROTECTION;
@@ -151,16 +155,16 @@ static void blame_read(struct iwarp_qp *qp, const struct iwarp_terminate *termin
 	if (!(ntohs(terminate->follows) & IWARP_HAS_READ_REQUEST))
 		return;
 	for (u32 index = sq->head; index != sq->tail; index++) {
-		struct iwarp_wqe *wqe = iwarp_sq_wqe(sq, index);
+		struct soft_wqe *wqe = iwarp_sq_wqe(sq, index);
 
-		if (wqe->sqe.opcode == SIW_OP_READ && !wqe->done && ++read == msn)
-			wqe->status = denied ? SIW_WC_REM_ACCESS_ERR : SIW_WC_REM_INV_REQ_ERR;
+		if (iwarp_is_read(wqe) && !iwarp_sq_is_finished(sq, index) && ++read == msn)
+			wqe->status = denied ? KEEL_WC_REM_ACCESS_ERR : KEEL_WC_REM_INV_REQ_ERR;
 	}
 }
 
-/* Whatever is wrong with it, a terminate message gets none in return. */
-static enum iwarp_fault take_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
-				       const struct iwarp_frame *frame)
+/* A TERMINATE message is never answered with another, even if it is malformed. */
+static enum iwarp_fault iwarp_receive_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
+						const struct iwarp_frame *frame)
 {
 	struct iwarp_terminate terminate = { htons(U16_MAX) };
 
@@ -169,16 +173,16 @@ static enum iwarp_fault take_terminate(struct iwarp_stream *stream, struct iwarp
 		 ntohs(terminate.code), iwarp_code_name(ntohs(terminate.code)));
 	iwarp_count(&qp->base.obj, IWARP_TERMINATES_RECEIVED);
 	iwarp_stream_end(stream, -ECONNRESET, stream->peer_reason);
-	blame_read(qp, &terminate);
+	fail_terminated_read(qp, &terminate);
 	return IWARP_NO_FAULT;
 }
 
 static frame_handler *const handlers[IWARP_OPCODES] = {
-	[IWARP_WRITE]		= take_write,
-	[IWARP_READ_REQUEST]	= take_read_request,
-	[IWARP_READ_RESPONSE]	= take_read_response,
-	[IWARP_SEND ... IWARP_SEND_SOLICITED_INVALIDATE] = take_send,
-	[IWARP_TERMINATE]	= take_terminate,
+	[IWARP_WRITE]		= iwarp_receive_write,
+	[IWARP_READ_REQUEST]	= iwarp_receive_read_request,
+	[IWARP_READ_RESPONSE]	= iwarp_receive_read_response,
+	[IWARP_SEND ... IWARP_SEND_SOLICITED_INVALIDATE] = iwarp_receive_send,
+	[IWARP_TERMINATE]	= iwarp_receive_terminate,
 };
 
 /*
@@ -195,7 +199,7 @@ static bool may_await_receive(struct iwarp_stream *stream, struct iwarp_qp *qp)
 
 	if (stream->awaits_receive) {
 		unsigned long limit = iwarp_socket_peer_has_closed(sock) ?
-				      LAST_RECEIVE_WAIT : iwarp_socket_patience(sock);
+				      LAST_RECEIVE_WAIT : iwarp_stall_limit(sock);
 
 		return time_before(jiffies, stream->awaits_since + limit);
 	}
@@ -211,20 +215,22 @@ static void take_frame(struct iwarp_stream *stream, struct iwarp_qp *qp,
 {
 	struct iwarp_frame frame;
 	enum iwarp_fault fault =
-		iwarp_frame_decode(&frame, unit->data, unit->length, stream->terms.wants_crc) ?:
+		iwarp_frame_decode(&frame, unit->data, unit->length, stream->mpa.wants_crc) ?:
 		handlers[frame.opcode](stream, qp, &frame);
 
 	stream->awaits_receive = fault == IWARP_NO_RECEIVE && may_await_receive(stream, qp);
-	if (unlikely(stream->awaits_receive))
+	if (unlikely(stream->awaits_receive)) {
 		fault = IWARP_NO_FAULT;
-	else
+	} else {
 		iwarp_count(&qp->base.obj, IWARP_RECEIVED);
-	stream->speak_at = 0;
+		this_cpu_add(soft_traffic_of(qp->base.obj.dev)->received_octets, unit->length);
+	}
+	stream->first_frame_deadline = 0;
 	if (unlikely(fault)) {
 		iwarp_stream_terminate(stream, qp, fault, unit);
 	} else if (unlikely(!stream->may_send) && !stream->ended) {
 		stream->may_send = true;
-		stream->up_due |= stream->terms.peer_to_peer;
+		stream->up_due |= stream->mpa.peer_to_peer;
 		iwarp_stream_kick(stream);
 	}
 }
@@ -237,7 +243,7 @@ static bool take_bytes(struct iwarp_stream *stream, struct iwarp_qp *qp, struct 
 
 	while (!(err = iwarp_framer_next(&stream->framer, input, &unit))) {
 		if (!qp) {
-			iwarp_hear_greeting(stream, &unit);
+			iwarp_mpa_received(stream, &unit);
 			return false;
 		}
 		take_frame(stream, qp, &unit);
@@ -281,8 +287,8 @@ stopped:
 }
 
 /* Returns how many bytes it has used. A stream that has ended uses them all, and drops them. */
-static int take_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
-		    size_t length)
+static int iwarp_receive_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int offset,
+			     size_t length)
 {
 	struct iwarp_stream *stream = desc->arg.data;
 	struct iwarp_qp *qp;
@@ -291,7 +297,7 @@ static int take_skb(read_descriptor_t *desc, struct sk_buff *skb, unsigned int o
 	if (stream->ended)
 		return length;
 	if (stream->phase != IWARP_RUNNING)
-		return stream->framer.greeted ? 0 :
+		return stream->framer.mpa_done ? 0 :
 		       take_fragments(stream, NULL, skb, offset, length);
 
 	qp = iwarp_stream_lock_qp(stream);
@@ -322,7 +328,7 @@ void iwarp_receive(struct iwarp_stream *stream)
 	iwarp_stream_assert_locked(stream);
 	if (unlikely(stream->awaits_receive) && !stream->ended)
 		retry_held_frame(stream);
-	tcp_read_sock(sk, &desc, take_skb);
+	tcp_read_sock(sk, &desc, iwarp_receive_skb);
 	if (unlikely(tcp_sk(sk)->urg_data))
 		iwarp_stream_end(stream, -EPROTO, "it sent urgent data");
 	if (stream->phase == IWARP_RUNNING)

@@ -1,8 +1,8 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * A queue in memory shared with libsiw: a bare array, in which a flag says whose
- * each entry is. The process can write to all of it at any time, so an entry is
- * copied before it is looked at. The queue's owner provides the lock.
+ * A queue in memory shared with libsiw: a bare array, in which a flag says whose each entry is.
+ * The process can write to all of it at any time, so each field is read only once, and is
+ * checked afterwards. The queue's owner provides the lock.
  */
 #ifndef _KEEL_IWARP_RING_H
 #define _KEEL_IWARP_RING_H
@@ -34,15 +34,6 @@ static inline bool iwarp_ring_has(const struct iwarp_ring *ring, u32 ahead)
 
 	/* Pairs with the library's store: the entry is written by now. */
 	return smp_load_acquire(&entry->flags) & SIW_WQE_VALID;
-}
-
-static inline bool iwarp_ring_peek(const struct iwarp_ring *ring, void *copy, size_t size)
-{
-	if (!iwarp_ring_has(ring, 0))
-		return false;
-	memcpy(copy, iwarp_ring_slot(ring, 0), size);
-	barrier();
-	return true;
 }
 
 static inline void iwarp_ring_consume(struct iwarp_ring *ring)

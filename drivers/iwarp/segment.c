@@ -32,8 +32,8 @@ struct iwarp_segment iwarp_segment_open(struct sock *sk, u32 pages)
 	struct tcp_sock *tp = tcp_sk(sk);
 	struct iwarp_segment segment;
 
-	if (unlikely(tp->mss_cache < IWARP_LEAST_ROOM))
-		return (struct iwarp_segment){ .size = IWARP_LEAST_ROOM, .room = IWARP_LEAST_ROOM };
+	if (unlikely(tp->mss_cache < IWARP_MIN_ROOM))
+		return (struct iwarp_segment){ .size = IWARP_MIN_ROOM, .room = IWARP_MIN_ROOM };
 
 	/*
 	 * Frames are whole words, so they could not fill an MSS that is not, such as a
@@ -51,7 +51,7 @@ struct iwarp_segment iwarp_segment_open(struct sock *sk, u32 pages)
 
 	/* An skb that ran out of fragments would end at a page's boundary, in mid-frame. */
 	segment.room -= tail->len % segment.size;
-	if (segment.room < IWARP_LEAST_ROOM || segment.room % 4 ||
+	if (segment.room < IWARP_MIN_ROOM || segment.room % 4 ||
 	    skb_shinfo(tail)->nr_frags + pages > MAX_SKB_FRAGS) {
 		iwarp_segment_close(sk);
 		segment.room = segment.size;

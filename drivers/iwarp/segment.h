@@ -6,7 +6,7 @@
 #include <net/sock.h>
 
 /* No frame is begun in less room than this, so a message that fits it is never split. */
-#define IWARP_LEAST_ROOM 128
+#define IWARP_MIN_ROOM 128
 
 struct iwarp_segment {
 	u32 size;

@@ -7,12 +7,16 @@
 
 #include "compat.h"
 #include "socket.h"
+#include "soft/patience.h"
 
 #define PROBE_SECONDS	5
-#define LEAST_PATIENCE	(30 * HZ)
-#define WATCHDOG_LEAD	(10 * HZ)	/* so that it, which knows the reason, comes before TCP */
+#define MIN_STALL_LIMIT	(30 * HZ)
+#define WATCHDOG_LEAD	(10 * HZ)	/* the watchdog expires first, as it knows the reason */
 
-/* Not a kernel socket: one of those would not keep its namespace while TCP finishes. */
+/*
+ * This is not created as a kernel socket, because those hold no reference to their namespace,
+ * which could then go while TCP is still closing the connection.
+ */
 static struct socket *open_bound(const struct keel_stream_ends *ends, u16 port)
 {
 	struct keel_endpoint local = { ends->local.addr, port, ends->local.scope };
@@ -84,7 +88,7 @@ bool iwarp_socket_ends(struct socket *sock, struct keel_stream_ends *ends)
 {
 	union keel_sockaddr local, peer;
 
-	/* Accepting has made it the worker's. */
+	/* kernel_accept() has given it the worker's uid, which routing rules would see. */
 	WRITE_ONCE(sock->sk->sk_uid, ends->uid);
 	ends->vrf = l3mdev_master_ifindex_by_index(ends->net, READ_ONCE(sock->sk->sk_bound_dev_if));
 	return kernel_getsockname(sock, &local.any) > 0 &&
@@ -100,20 +104,12 @@ void iwarp_socket_tune(struct socket *sock)
 }
 
 /*
- * The jiffies for which a peer may make no progress. TCP retransmits for as long as
- * tcp_retries2 doublings of its least time-out would take, and its last try can be a
- * whole time-out later than that. The peer's setting is taken to be like ours.
+ * The jiffies for which a peer may make no progress. TCP's last try can be a whole time-out
+ * later than it means to stop. The peer's setting is taken to be like ours.
  */
-unsigned long iwarp_socket_patience(const struct socket *sock)
+unsigned long iwarp_stall_limit(const struct socket *sock)
 {
-	unsigned int retries = READ_ONCE(sock_net(sock->sk)->ipv4.sysctl_tcp_retries2);
-	unsigned long timeout = TCP_RTO_MIN, total = 0;
-
-	for (unsigned int i = 0; i <= retries + 1; i++) {
-		total += timeout;
-		timeout = min(2 * timeout, TCP_RTO_MAX);
-	}
-	return max(total, LEAST_PATIENCE);
+	return max(soft_tcp_patience(sock_net(sock->sk), 1), MIN_STALL_LIMIT);
 }
 
 /*
@@ -124,7 +120,7 @@ unsigned long iwarp_socket_patience(const struct socket *sock)
 void iwarp_socket_established(struct socket *sock)
 {
 	tcp_sock_set_user_timeout(sock->sk,
-				  jiffies_to_msecs(iwarp_socket_patience(sock) + WATCHDOG_LEAD));
+				  jiffies_to_msecs(iwarp_stall_limit(sock) + WATCHDOG_LEAD));
 }
 
 /*

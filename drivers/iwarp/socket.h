@@ -10,7 +10,7 @@ struct socket *iwarp_socket_listen(const struct keel_stream_ends *ends, int back
 struct socket *iwarp_socket_connect(const struct keel_stream_ends *ends);
 bool iwarp_socket_ends(struct socket *sock, struct keel_stream_ends *ends);
 void iwarp_socket_tune(struct socket *sock);
-unsigned long iwarp_socket_patience(const struct socket *sock);
+unsigned long iwarp_stall_limit(const struct socket *sock);
 void iwarp_socket_established(struct socket *sock);
 void iwarp_socket_probe(struct socket *sock, bool probing);
 void iwarp_socket_forget_probes(struct socket *sock);

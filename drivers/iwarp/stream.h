@@ -13,13 +13,13 @@
 
 #include "qp.h"
 
-/* Between two looks at a peer that owes us bytes, or that has yet to close. */
-#define IWARP_LOOK_INTERVAL (2 * HZ)
+/* How often the watchdog checks a peer's progress, and a lingering stream checks for its close. */
+#define IWARP_CHECK_INTERVAL (2 * HZ)
 
 enum iwarp_phase {
 	IWARP_CONNECTING,
-	IWARP_AWAITING,			/* the peer's greeting */
-	IWARP_HOLDING,			/* its request, until a program has decided */
+	IWARP_AWAITING_MPA,		/* the peer's MPA request or reply */
+	IWARP_AWAITING_ACCEPT,		/* the owner has the request, and has not answered */
 	IWARP_RUNNING,
 	IWARP_LINGERING,
 };
@@ -28,14 +28,14 @@ struct iwarp_watchdog {
 	bool armed;
 	u32 progress;
 	unsigned long progress_at;	/* when that was last seen to change */
-	unsigned long next_look;
+	unsigned long next_check;
 };
 
 struct iwarp_linger {
 	bool may_be_long;
 	bool is_long;			/* and counted as such */
 	unsigned long unacked_at;	/* when TCP was last seen to have data to deliver */
-	unsigned long next_look;
+	unsigned long next_check;
 };
 
 struct iwarp_stream {
@@ -45,6 +45,7 @@ struct iwarp_stream {
 	struct wait_queue_entry wait;	/* for all news of the socket but data */
 	void (*plain_data_ready)(struct sock *sk);
 	struct work_struct work;
+	struct work_struct io_work;	/* see iwarp_stream_io_work() */
 	struct timer_list timer;	/* queues the work */
 	struct keel_gate gate;		/* doorbells */
 	struct iwarp_qp __rcu *qp;	/* changes under that QP's lock */
@@ -52,25 +53,27 @@ struct iwarp_stream {
 
 	enum iwarp_phase phase;
 	bool passive;
+	bool for_kernel;		/* its QP is a kernel client's */
 	struct iwarp_watchdog watchdog;
 	struct iwarp_linger linger;
-	u32 acked;			/* TCP's snd_una, when either of those last looked */
+	u32 acked;			/* TCP's snd_una at the last check of those two */
 	int socket_err;			/* kept until the sends before it have been delivered */
 	struct iwarp_framer framer;
 	bool awaits_receive;		/* the next frame is a send that has found none */
 	unsigned long awaits_since;	/* for a receive, or for room in the backlog */
 	struct bio_vec staged;		/* frames that TCP has not taken yet */
+	unsigned long starved_since;	/* 0 unless sending has failed for lack of memory */
 	bool mid_message;		/* at the end of those */
 
-	struct iwarp_greeting terms;	/* ours, and then what was agreed */
-	struct iwarp_greeting heard;
+	struct iwarp_mpa mpa;		/* what we propose, and then what was negotiated */
+	struct iwarp_mpa peer_mpa;
 	u8 data[U8_MAX];		/* the private data of either */
 
 	bool may_send;
-	u8 reminders;			/* that the initiator may still send */
-	unsigned long speak_at;		/* if the peer has not spoken by then */
+	u8 rtr_repeats;			/* how often the RTR message may still be repeated */
+	unsigned long first_frame_deadline;	/* 0 once a frame has come */
 	bool up_due;
-	bool offered;
+	bool reported;
 
 	bool ended;
 	int err;
@@ -79,12 +82,12 @@ struct iwarp_stream {
 	u32 terminate_length;		/* if one is to be sent */
 	struct iwarp_terminate terminate;
 
-	/* Under the listeners' lock, until the stream has been offered. */
+	/* Under listeners_lock, until the request has been reported. */
 	struct iwarp_listener *listener;
 	struct list_head listener_node;
 	bool silent;			/* which of the listener's lists it is on */
 	unsigned long arrived;
-	const char *dismissed;		/* why it must go */
+	const char *drop_reason;	/* set if the listener has given it up */
 };
 
 extern const struct keel_stream_ops iwarp_stream_ops;
@@ -96,7 +99,10 @@ static inline struct iwarp_stream *to_iwarp_stream(struct keel_stream *stream)
 
 static inline void iwarp_stream_kick(struct iwarp_stream *stream)
 {
-	queue_work(iwarp_workqueue, &stream->work);
+	if (READ_ONCE(stream->for_kernel) && READ_ONCE(stream->phase) == IWARP_RUNNING)
+		queue_work(iwarp_io_workqueue, &stream->io_work);
+	else
+		queue_work(iwarp_workqueue, &stream->work);
 }
 
 static inline void iwarp_stream_assert_locked(const struct iwarp_stream *stream)
@@ -116,36 +122,40 @@ void iwarp_streams_wait(void);
 struct iwarp_qp *iwarp_stream_lock_qp(struct iwarp_stream *stream);
 void iwarp_stream_end(struct iwarp_stream *stream, int err, const char *reason);
 void iwarp_stream_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
-			    enum iwarp_fault fault, const struct iwarp_bytes *culprit);
+			    enum iwarp_fault fault, const struct iwarp_bytes *offender);
+bool iwarp_stream_serve_kernel(struct iwarp_stream *stream);
 void iwarp_stream_stalled(struct iwarp_stream *stream);
 bool iwarp_stream_is_due(struct iwarp_stream *stream, unsigned long time);
 void iwarp_stream_retry(struct iwarp_stream *stream, unsigned long since);
 
 /* watchdog.c, with the socket's lock. */
 void iwarp_watchdog_restart(struct iwarp_stream *stream);
-void iwarp_watchdog_look(struct iwarp_stream *stream);
+void iwarp_watchdog_check(struct iwarp_stream *stream);
 
-/* For whatever may leave the peer owing us bytes or an ACK. */
+/* Call this after anything that may leave us waiting for the peer's bytes or for its ACK. */
 static inline void iwarp_watchdog_arm(struct iwarp_stream *stream)
 {
 	if (unlikely(!stream->watchdog.armed))
 		iwarp_watchdog_restart(stream);
 }
 
-/* linger.c, with the socket's lock. */
+/* linger.c. The last two need the socket's lock. */
+int iwarp_linger_init(void);
+void iwarp_linger_exit(void);
 void iwarp_linger_begin(struct iwarp_stream *stream);
 bool iwarp_linger_is_over(struct iwarp_stream *stream);
 
 /* handshake.c */
 struct keel_stream *iwarp_connect(const struct keel_stream_ends *ends, struct keel_qp *qp,
-				  const struct keel_cm_offer *offer);
-int iwarp_accept(struct keel_stream *stream, struct keel_qp *qp, const struct keel_cm_offer *offer);
-void iwarp_send_request(struct iwarp_stream *stream);
-void iwarp_send_rejection(struct iwarp_stream *stream, const void *data, u8 length);
-void iwarp_hear_greeting(struct iwarp_stream *stream, const struct iwarp_bytes *unit);
-void iwarp_weigh_greeting(struct iwarp_stream *stream);
-void iwarp_break_silence(struct iwarp_stream *stream);
-struct keel_cm_offer iwarp_peer_offer(const struct iwarp_stream *stream);
+				  const struct keel_conn_param *param);
+int iwarp_accept(struct keel_stream *stream, struct keel_qp *qp,
+		 const struct keel_conn_param *param);
+void iwarp_mpa_send_request(struct iwarp_stream *stream);
+void iwarp_mpa_reject(struct iwarp_stream *stream, const void *data, u8 length);
+void iwarp_mpa_received(struct iwarp_stream *stream, const struct iwarp_bytes *unit);
+void iwarp_mpa_process(struct iwarp_stream *stream);
+void iwarp_first_frame_timeout(struct iwarp_stream *stream);
+struct keel_conn_param iwarp_peer_param(const struct iwarp_stream *stream);
 
 /* receive.c */
 void iwarp_receive(struct iwarp_stream *stream);
@@ -154,6 +164,6 @@ void iwarp_receive(struct iwarp_stream *stream);
 void iwarp_transmit(struct iwarp_stream *stream);
 bool iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length);
 bool iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame);
-bool iwarp_send_farewell(struct iwarp_stream *stream);
+bool iwarp_send_final(struct iwarp_stream *stream);
 
 #endif

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * From requests and the peer's reads to frames. Many are built side by side in
- * pages that TCP then takes by reference, so the data is copied once, and a
- * request is complete as soon as it has been.
+ * From requests and the peer's reads to frames. Many frames are built side by side in pages that
+ * TCP then takes by reference, so the data is copied once. TCP never sees the owner's own
+ * memory, which may be slab, and a request is complete as soon as it has been copied.
  */
 
 #include "segment.h"
@@ -23,7 +23,7 @@ struct batch {
 /* A segment that frames cannot fill exactly is the last of its batch. */
 static bool has_room(const struct batch *batch)
 {
-	return min(batch->room, batch->segment.room) >= IWARP_LEAST_ROOM;
+	return min(batch->room, batch->segment.room) >= IWARP_MIN_ROOM;
 }
 
 /* A segment that takes several of the largest frames is left with room for its last. */
@@ -32,7 +32,7 @@ static u32 frame_limit(const struct batch *batch)
 	u32 limit = batch->segment.room;
 
 	if (limit > LARGEST_FRAME)
-		limit = min(limit - IWARP_LEAST_ROOM, LARGEST_FRAME);
+		limit = min(limit - IWARP_MIN_ROOM, LARGEST_FRAME);
 	return min(limit, round_down(batch->room, 4));
 }
 
@@ -56,11 +56,12 @@ static bool put_frames(struct batch *batch, struct iwarp_qp *qp, struct soft_cur
 		size = iwarp_frame_start(frame, batch->next);
 		if (!soft_cursor_read(from, batch->next + size, frame->length))
 			break;
-		add_frame(batch, iwarp_frame_finish(batch->next, size + frame->length, batch->crc));
+		size = iwarp_frame_finish(batch->next, size + frame->length, batch->crc);
+		add_frame(batch, size);
 		frame->offset += frame->length;
 		message->sent += frame->length;
 		message->under_way = !frame->last;
-		iwarp_count(&qp->base.obj, IWARP_SENT);
+		iwarp_count_sent(&qp->base.obj, size);
 	} while (message->under_way && has_room(batch));
 
 	soft_cursor_close(from);
@@ -68,32 +69,33 @@ static bool put_frames(struct batch *batch, struct iwarp_qp *qp, struct soft_cur
 	return !from->problem;
 }
 
-static enum iwarp_fault put_answer(struct batch *batch, struct iwarp_qp *qp)
+static enum iwarp_fault put_read_response(struct batch *batch, struct iwarp_qp *qp)
 {
-	const struct soft_asker asker = iwarp_qp_asker(qp, IB_UVERBS_ACCESS_REMOTE_READ);
-	const struct iwarp_answer *answer = &qp->answers.ring[qp->answers.head & qp->answers.mask];
+	const struct soft_asker asker = soft_qp_asker(&qp->base, IB_UVERBS_ACCESS_REMOTE_READ);
+	const struct iwarp_inbound_read *read =
+		&qp->inbound.ring[qp->inbound.head & qp->inbound.mask];
 	struct soft_cursor from;
 
 	if (!qp->message.under_way)
 		qp->message = (struct iwarp_message){
-			{ IWARP_READ_RESPONSE, .stag = answer->sink_stag,
-			  .offset = answer->sink_offset },
-			answer->source.length, .is_answer = true,
+			{ IWARP_READ_RESPONSE, .stag = read->sink_stag,
+			  .offset = read->sink_offset },
+			read->source.length, .is_response = true,
 		};
-	soft_cursor_init(&from, &asker, &answer->source, 1, qp->message.sent);
+	soft_cursor_init(&from, &asker, &read->source, 1, qp->message.sent);
 	if (!put_frames(batch, qp, &from))
 		return IWARP_BAD_STAG;
-	qp->answers.head += !qp->message.under_way;
+	qp->inbound.head += !qp->message.under_way;
 	return IWARP_NO_FAULT;
 }
 
-static void put_read_request(struct batch *batch, struct iwarp_qp *qp, const struct iwarp_wqe *wqe)
+static void put_read_request(struct batch *batch, struct iwarp_qp *qp, const struct soft_wqe *wqe)
 {
 	struct iwarp_read_request request = {
 		.sink_stag	= htonl(IWARP_SINK_STAG),
 		.length		= htonl(wqe->length),
-		.source_stag	= htonl(wqe->sqe.rkey),
-		.source_offset	= cpu_to_be64(wqe->sqe.raddr),
+		.source_stag	= htonl(wqe->rkey),
+		.source_offset	= cpu_to_be64(wqe->remote.address),
 	};
 	struct soft_cursor from;
 
@@ -106,39 +108,45 @@ static void put_read_request(struct batch *batch, struct iwarp_qp *qp, const str
 	iwarp_watchdog_arm(qp->stream);
 }
 
-static struct iwarp_frame first_frame(struct iwarp_qp *qp, const struct siw_sqe *sqe)
+static struct iwarp_frame first_frame(struct iwarp_qp *qp, const struct soft_wqe *wqe)
 {
-	bool invalidates = sqe->opcode == SIW_OP_SEND_REMOTE_INV;
+	bool invalidates = wqe->opcode == KEEL_WR_SEND_WITH_INV;
+	u8 send = wqe->flags & KEEL_SEND_SOLICITED ? IWARP_SEND_SOLICITED : IWARP_SEND;
 
-	if (sqe->opcode == SIW_OP_WRITE)
-		return (struct iwarp_frame){ IWARP_WRITE, .stag = sqe->rkey, .offset = sqe->raddr };
+	if (wqe->opcode == KEEL_WR_RDMA_WRITE)
+		return (struct iwarp_frame){
+			.opcode = IWARP_WRITE, .stag = wqe->rkey, .offset = wqe->remote.address,
+		};
 	return (struct iwarp_frame){
-		(sqe->flags & SIW_WQE_SOLICITED ? IWARP_SEND_SOLICITED : IWARP_SEND) + invalidates,
-		.stag = invalidates ? sqe->rkey : 0, .msn = ++qp->sq.send_msn,
+		.opcode	= send + invalidates,
+		.stag	= invalidates ? wqe->invalidate_rkey : 0,
+		.msn	= ++qp->sq.send_msn,
 	};
 }
 
-static enum iwarp_fault put_request(struct batch *batch, struct iwarp_qp *qp, struct iwarp_wqe *wqe)
+/* @wqe is the latest request to have started. */
+static enum iwarp_fault put_request(struct batch *batch, struct iwarp_qp *qp, struct soft_wqe *wqe)
 {
-	enum siw_wc_status status = wqe->status;
+	enum keel_wc_status status = wqe->status;
 	struct soft_cursor from;
 
-	if (!status && wqe->sqe.opcode == SIW_OP_READ) {
+	if (!status && iwarp_is_read(wqe)) {
 		put_read_request(batch, qp, wqe);
 		return IWARP_NO_FAULT;
 	}
-	if (!status) {
+	if (!status && soft_verb_of(wqe)->is_local) {
+		status = soft_wqe_execute(&qp->base, wqe);
+	} else if (!status) {
 		if (!qp->message.under_way)
-			qp->message = (struct iwarp_message){ first_frame(qp, &wqe->sqe),
-							      wqe->length };
-		iwarp_wqe_cursor(qp, wqe, qp->message.sent, &from);
+			qp->message = (struct iwarp_message){ first_frame(qp, wqe), wqe->length };
+		soft_wqe_cursor(&qp->base, wqe, qp->message.sent, &from);
 		if (!put_frames(batch, qp, &from))
-			status = SIW_WC_LOC_PROT_ERR;
+			status = KEEL_WC_LOC_PROT_ERR;
 		else if (qp->message.under_way)
 			return IWARP_NO_FAULT;
 	}
 	/* Half a message has no sequel, so its failure does not wait for earlier reads. */
-	if (!iwarp_sq_finish(qp, wqe, status) || qp->message.under_way)
+	if (!iwarp_sq_finish(qp, qp->sq.tail - 1, status) || qp->message.under_way)
 		return IWARP_LOCAL_FAULT;
 	return IWARP_NO_FAULT;
 }
@@ -149,18 +157,18 @@ static bool fill(struct iwarp_stream *stream, struct iwarp_qp *qp, struct batch 
 	const struct iwarp_message *message = &qp->message;
 
 	while (has_room(batch)) {
-		bool owes = qp->answers.head != qp->answers.tail;
-		struct iwarp_wqe *wqe = NULL;
+		bool has_response = qp->inbound.head != qp->inbound.tail;
+		struct soft_wqe *wqe = NULL;
 		enum iwarp_fault fault;
 
 		if (message->under_way)
-			wqe = message->is_answer ? NULL : iwarp_sq_wqe(&qp->sq, qp->sq.tail - 1);
-		else if (!owes || message->is_answer)
+			wqe = message->is_response ? NULL : iwarp_sq_wqe(&qp->sq, qp->sq.tail - 1);
+		else if (!has_response || message->is_response)
 			wqe = iwarp_sq_take(qp);
-		if (!wqe && !owes)
+		if (!wqe && !has_response)
 			return false;
 
-		fault = wqe ? put_request(batch, qp, wqe) : put_answer(batch, qp);
+		fault = wqe ? put_request(batch, qp, wqe) : put_read_response(batch, qp);
 		if (fault)
 			iwarp_stream_terminate(stream, qp, fault, NULL);
 		if (!qp->stream)
@@ -169,25 +177,39 @@ static bool fill(struct iwarp_stream *stream, struct iwarp_qp *qp, struct batch 
 	return true;
 }
 
-/* The pages are the task's, as for TCP's own copies, so an idle stream holds none. */
+/*
+ * TCP wakes the stream when an ACK has made room in the socket. After a failed allocation the
+ * socket may be empty, so that no ACK will come. The stream then has to try again by itself.
+ */
+static void retry_for_memory(struct iwarp_stream *stream)
+{
+	stream->starved_since = stream->starved_since ?: jiffies;
+	iwarp_stream_retry(stream, stream->starved_since);
+}
+
+/*
+ * The pages are those that TCP would copy into. For a process they belong to the task, so an idle
+ * stream holds none. For a kernel client they belong to the socket.
+ */
 static bool stage(struct iwarp_stream *stream)
 {
-	struct page_frag *frag = &current->task_frag;
+	struct sock *sk = stream->sock->sk;
+	struct page_frag *frag = sk_page_frag(sk);
 	struct iwarp_qp *qp;
 	struct batch batch;
 	bool more;
 	u32 used;
 
-	if (!skb_page_frag_refill(IWARP_LEAST_ROOM, frag, GFP_KERNEL)) {
-		iwarp_stream_end(stream, -ECONNABORTED, "there is no memory for a frame");
+	if (!skb_page_frag_refill(IWARP_MIN_ROOM, frag, sk->sk_allocation)) {
+		retry_for_memory(stream);
 		return false;
 	}
 	batch = (struct batch){
 		.next		= page_address(frag->page) + frag->offset,
 		.room		= frag->size - frag->offset,
-		.segment	= iwarp_segment_open(stream->sock->sk,
+		.segment	= iwarp_segment_open(sk,
 						     PFN_UP(frag->size) - PFN_DOWN(frag->offset)),
-		.crc		= stream->terms.wants_crc,
+		.crc		= stream->mpa.wants_crc,
 	};
 	qp = iwarp_stream_lock_qp(stream);
 	if (!qp)
@@ -216,7 +238,7 @@ static u32 send_message(struct iwarp_stream *stream, struct msghdr *msg)
 	if (sent < 0 && sent != -EAGAIN) {
 		/* The peer may have said why. */
 		iwarp_receive(stream);
-		/* Sending has taken the socket's error, which look_for_an_end() needs later. */
+		/* Sending has taken the socket's error, which check_for_end() needs later. */
 		if (stream->awaits_receive && stream->sock->sk->sk_state == TCP_CLOSE)
 			stream->socket_err = stream->socket_err ?: sent;
 		else
@@ -243,8 +265,13 @@ static bool send_staged(struct iwarp_stream *stream, bool more)
 		iwarp_segments_queued(sk);
 		staged->bv_offset += sent;
 		staged->bv_len -= sent;
-		if (sent < length)
-			return false;
+		if (sent)
+			stream->starved_since = 0;
+		if (sent == length)
+			continue;
+		if (sk_stream_memory_free(sk))
+			retry_for_memory(stream);
+		return false;
 	}
 	put_page(staged->bv_page);
 	staged->bv_page = NULL;
@@ -282,34 +309,48 @@ void iwarp_transmit(struct iwarp_stream *stream)
 		iwarp_stream_kick(stream);
 }
 
-/* For the first and last words of a stream, for which there is room. False if TCP refuses. */
+/* For MPA's request and reply, when the socket is known to have room. False if TCP refuses. */
 bool iwarp_send_bytes(struct iwarp_stream *stream, const void *bytes, u32 length)
 {
 	struct kvec vector = { (void *)bytes, length };
 	struct msghdr msg = { .msg_flags = MSG_EOR };
+	u32 sent;
 
 	iwarp_segment_close(stream->sock->sk);
 	iov_iter_kvec(&msg.msg_iter, ITER_SOURCE, &vector, 1, length);
-	if (send_message(stream, &msg) == length)
-		return true;
-	iwarp_stream_end(stream, -ECONNABORTED, "TCP has no memory");
-	return false;
+	sent = send_message(stream, &msg);
+	/* A repeated RTR message can be left out, and is not worth a working connection. */
+	if (sent != length && (sent || !stream->rtr_repeats))
+		iwarp_stream_end(stream, -ECONNABORTED, "TCP has no memory");
+	return sent == length;
 }
 
-/* Likewise, and no longer than a terminate message. */
+/* Likewise for an RTR or TERMINATE message, or any other frame that is no longer. */
 bool iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *frame)
 {
 	u8 bytes[IWARP_MAX_HEADER + sizeof(struct iwarp_terminate) + IWARP_CRC_SIZE];
 	u32 size = iwarp_frame_start(frame, bytes);
+	struct iwarp_qp *qp;
 
 	if (frame->length)
 		memcpy(bytes + size, frame->payload, frame->length);
-	size = iwarp_frame_finish(bytes, size + frame->length, stream->terms.wants_crc);
+	size = iwarp_frame_finish(bytes, size + frame->length, stream->mpa.wants_crc);
+
+	/* Without a QP the device, and its counters, may have gone. */
+	qp = iwarp_stream_lock_qp(stream);
+	if (qp) {
+		iwarp_count_sent(&qp->base.obj, size);
+		spin_unlock_bh(&qp->lock);
+	}
 	return iwarp_send_bytes(stream, bytes, size);
 }
 
-/* What is staged has been reported as sent, so TCP must take it even if full. False if not. */
-bool iwarp_send_farewell(struct iwarp_stream *stream)
+/*
+ * Sends the staged frames and the TERMINATE message, if there is one. The requests in those
+ * frames have already completed, so the socket's limits are raised until TCP takes them. False
+ * if it still does not.
+ */
+bool iwarp_send_final(struct iwarp_stream *stream)
 {
 	struct sock *sk = stream->sock->sk;
 

@@ -1,5 +1,8 @@
 // SPDX-License-Identifier: GPL-2.0
-/* A local peer can change its bytes while they are read, so each is read only once. */
+/*
+ * Encoding and decoding. A peer on this host can send pages by reference and change them while
+ * they are being decoded, so each field is read only once.
+ */
 
 #include <kunit/visibility.h>
 #include <linux/crc32.h>
@@ -26,7 +29,7 @@ enum {
 	OPCODE		= 0x000f,
 };
 
-struct greeting_header {
+struct mpa_header {
 	char key[KEY_SIZE];
 	u8 flags;
 	u8 revision;
@@ -61,31 +64,31 @@ static const u8 queues[IWARP_OPCODES] = {
 
 static struct crypto_shash *accelerator;
 
-u32 iwarp_greeting_encode(const struct iwarp_greeting *greeting, u8 *out)
+u32 iwarp_mpa_encode(const struct iwarp_mpa *mpa, u8 *out)
 {
-	u32 length = (greeting->enhanced ? IWARP_DEPTHS_SIZE : 0) + greeting->data_length;
-	struct greeting_header *header = (void *)out;
+	u32 length = (mpa->enhanced ? IWARP_IRD_ORD_SIZE : 0) + mpa->data_length;
+	struct mpa_header *header = (void *)out;
 	u8 *data = out + sizeof(*header);
 
-	memcpy(header->key, keys[greeting->is_reply], KEY_SIZE);
-	header->flags = (greeting->wants_markers ? MARKERS : 0) | (greeting->wants_crc ? CRC : 0) |
-			(greeting->rejects ? REJECT : 0) | (greeting->enhanced ? ENHANCED : 0);
-	header->revision = greeting->revision;
+	memcpy(header->key, keys[mpa->is_reply], KEY_SIZE);
+	header->flags = (mpa->wants_markers ? MARKERS : 0) | (mpa->wants_crc ? CRC : 0) |
+			(mpa->rejects ? REJECT : 0) | (mpa->enhanced ? ENHANCED : 0);
+	header->revision = mpa->revision;
 	header->length = htons(length);
-	if (greeting->enhanced) {
-		put_unaligned_be16(greeting->max_peer_reads |
-				   (greeting->peer_to_peer ? PEER_TO_PEER : 0), data);
-		put_unaligned_be16(greeting->max_reads | greeting->ready, data + 2);
-		data += IWARP_DEPTHS_SIZE;
+	if (mpa->enhanced) {
+		put_unaligned_be16(mpa->ird |
+				   (mpa->peer_to_peer ? PEER_TO_PEER : 0), data);
+		put_unaligned_be16(mpa->ord | mpa->rtr, data + 2);
+		data += IWARP_IRD_ORD_SIZE;
 	}
-	if (greeting->data_length)
-		memcpy(data, greeting->data, greeting->data_length);
+	if (mpa->data_length)
+		memcpy(data, mpa->data, mpa->data_length);
 	return sizeof(*header) + length;
 }
-EXPORT_SYMBOL_IF_KUNIT(iwarp_greeting_encode);
+EXPORT_SYMBOL_IF_KUNIT(iwarp_mpa_encode);
 
-/* Returns the size of the whole greeting, or 0 if this is none. */
-static u32 read_greeting_header(struct greeting_header *header, const u8 *in)
+/* Returns the size of the whole MPA request or reply, or 0 if this is neither. */
+static u32 read_mpa_header(struct mpa_header *header, const u8 *in)
 {
 	memcpy(header, in, sizeof(*header));
 	barrier();
@@ -95,14 +98,14 @@ static u32 read_greeting_header(struct greeting_header *header, const u8 *in)
 	return sizeof(*header) + ntohs(header->length);
 }
 
-bool iwarp_greeting_decode(struct iwarp_greeting *greeting, const u8 *in, u32 size)
+bool iwarp_mpa_decode(struct iwarp_mpa *mpa, const u8 *in, u32 size)
 {
-	struct greeting_header header;
+	struct mpa_header header;
 	u32 depths;
 
-	if (read_greeting_header(&header, in) != size)
+	if (read_mpa_header(&header, in) != size)
 		return false;
-	*greeting = (struct iwarp_greeting){
+	*mpa = (struct iwarp_mpa){
 		.is_reply	= !memcmp(header.key, keys[true], KEY_SIZE),
 		.rejects	= header.flags & REJECT,
 		.wants_crc	= header.flags & CRC,
@@ -112,21 +115,21 @@ bool iwarp_greeting_decode(struct iwarp_greeting *greeting, const u8 *in, u32 si
 		.data		= in + sizeof(header),
 		.data_length	= size - sizeof(header),
 	};
-	if (!greeting->enhanced)
+	if (!mpa->enhanced)
 		return true;
-	if (greeting->data_length < IWARP_DEPTHS_SIZE)
+	if (mpa->data_length < IWARP_IRD_ORD_SIZE)
 		return false;
 
-	depths = get_unaligned_be32(greeting->data);
-	greeting->peer_to_peer = upper_16_bits(depths) & PEER_TO_PEER;
-	greeting->max_peer_reads = upper_16_bits(depths) & DEPTH_MASK;
-	greeting->ready = lower_16_bits(depths) & ~DEPTH_MASK;
-	greeting->max_reads = lower_16_bits(depths) & DEPTH_MASK;
-	greeting->data += IWARP_DEPTHS_SIZE;
-	greeting->data_length -= IWARP_DEPTHS_SIZE;
+	depths = get_unaligned_be32(mpa->data);
+	mpa->peer_to_peer = upper_16_bits(depths) & PEER_TO_PEER;
+	mpa->ird = upper_16_bits(depths) & DEPTH_MASK;
+	mpa->rtr = lower_16_bits(depths) & ~DEPTH_MASK;
+	mpa->ord = lower_16_bits(depths) & DEPTH_MASK;
+	mpa->data += IWARP_IRD_ORD_SIZE;
+	mpa->data_length -= IWARP_IRD_ORD_SIZE;
 	return true;
 }
-EXPORT_SYMBOL_IF_KUNIT(iwarp_greeting_decode);
+EXPORT_SYMBOL_IF_KUNIT(iwarp_mpa_decode);
 
 u32 iwarp_header_size(enum iwarp_opcode opcode)
 {
@@ -215,12 +218,12 @@ enum iwarp_fault iwarp_frame_decode(struct iwarp_frame *frame, const u8 *in, u32
 }
 EXPORT_SYMBOL_IF_KUNIT(iwarp_frame_decode);
 
-/* @culprit is a whole frame of @size bytes, or NULL. Returns the size of the payload. */
+/* @offender is a whole frame of @size bytes, or NULL. Returns the size of the payload. */
 u32 iwarp_terminate_fill(struct iwarp_terminate *terminate, enum iwarp_fault fault,
-			 const u8 *culprit, u32 size)
+			 const u8 *offender, u32 size)
 {
 	const struct iwarp_fault_info *info = &iwarp_faults[fault];
-	u16 control = culprit ? get_unaligned_be16(culprit + LENGTH_SIZE) : 0;
+	u16 control = offender ? get_unaligned_be16(offender + LENGTH_SIZE) : 0;
 	bool is_read = (control & (TAGGED | OPCODE)) == IWARP_READ_REQUEST;
 	u32 quoted = control & TAGGED ? TAGGED_HEADER :
 		     is_read ? sizeof(terminate->headers) : sizeof(struct header);
@@ -228,24 +231,24 @@ u32 iwarp_terminate_fill(struct iwarp_terminate *terminate, enum iwarp_fault fau
 	terminate->code = htons((control & TAGGED) && info->tagged_code ? info->tagged_code :
 									  info->code);
 	terminate->follows = 0;
-	if (!culprit || fault == IWARP_BAD_CRC || size < quoted + IWARP_CRC_SIZE)
+	if (!offender || fault == IWARP_BAD_CRC || size < quoted + IWARP_CRC_SIZE)
 		return offsetof(struct iwarp_terminate, headers);
 
 	terminate->follows = htons(IWARP_HAS_DDP_HEADER);
 	if (is_read)
 		terminate->follows |= htons(IWARP_HAS_READ_REQUEST);
-	memcpy(terminate->headers, culprit, quoted);
+	memcpy(terminate->headers, offender, quoted);
 	return offsetof(struct iwarp_terminate, headers) + quoted;
 }
 
-/* What is no greeting ends with its header, so that decoding refuses it at once. */
+/* A header that is not MPA's counts as a whole unit, so that decoding refuses it at once. */
 static u32 unit_size(const struct iwarp_framer *framer, const u8 *start)
 {
-	struct greeting_header header;
+	struct mpa_header header;
 
-	if (framer->greeted)
+	if (framer->mpa_done)
 		return frame_size(get_unaligned_be16(start));
-	return read_greeting_header(&header, start) ?: sizeof(header);
+	return read_mpa_header(&header, start) ?: sizeof(header);
 }
 
 static const u8 *take(struct iwarp_bytes *input, u32 length)
@@ -256,7 +259,7 @@ static const u8 *take(struct iwarp_bytes *input, u32 length)
 }
 
 /**
- * iwarp_framer_next() - find the next greeting or frame
+ * iwarp_framer_next() - find the next MPA request, reply or FPDU
  * @framer: the stream's state
  * @input: its next bytes, from which those that are used are taken
  * @unit: the result, which is valid until the next call or the end of @input's bytes
@@ -266,13 +269,13 @@ static const u8 *take(struct iwarp_bytes *input, u32 length)
 int iwarp_framer_next(struct iwarp_framer *framer, struct iwarp_bytes *input,
 		      struct iwarp_bytes *unit)
 {
-	u32 prefix = framer->greeted ? LENGTH_SIZE : IWARP_GREETING_HEADER, size, piece;
+	u32 prefix = framer->mpa_done ? LENGTH_SIZE : IWARP_MPA_HEADER, size, piece;
 
 	if (!framer->held && input->length >= prefix) {
 		size = unit_size(framer, input->data);
 		if (size <= input->length) {
 			*unit = (struct iwarp_bytes){ take(input, size), size };
-			framer->greeted = true;
+			framer->mpa_done = true;
 			return 0;
 		}
 	}
@@ -293,7 +296,7 @@ int iwarp_framer_next(struct iwarp_framer *framer, struct iwarp_bytes *input,
 	}
 	*unit = (struct iwarp_bytes){ framer->buffer, size };
 	framer->held = 0;
-	framer->greeted = true;
+	framer->mpa_done = true;
 	return 0;
 }
 EXPORT_SYMBOL_IF_KUNIT(iwarp_framer_next);

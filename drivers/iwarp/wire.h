@@ -5,20 +5,20 @@
 
 #include "fault.h"
 
-/* A greeting is MPA's request or reply, with which each direction of a stream begins. */
-#define IWARP_GREETING_HEADER	20
-#define IWARP_DEPTHS_SIZE	4
+/* Each direction of a stream begins with an MPA request or reply: struct iwarp_mpa. */
+#define IWARP_MPA_HEADER	20
+#define IWARP_IRD_ORD_SIZE	4
 #define IWARP_MAX_PRIVATE_DATA	512
 
-/* The empty messages by which an initiator can say that it is ready to receive. */
-enum iwarp_ready {
-	IWARP_READY_BY_READ	= 0x4000,
-	IWARP_READY_BY_WRITE	= 0x8000,
+/* The empty messages that an initiator can use as its ready-to-receive (RTR) message. */
+enum iwarp_rtr {
+	IWARP_RTR_READ	= 0x4000,
+	IWARP_RTR_WRITE	= 0x8000,
 };
 
 #define IWARP_DEPTH_UNSTATED	0x3fff
 
-struct iwarp_greeting {
+struct iwarp_mpa {
 	bool is_reply;
 	bool rejects;
 	bool wants_crc;
@@ -27,16 +27,16 @@ struct iwarp_greeting {
 
 	bool enhanced;			/* it has the next four */
 	bool peer_to_peer;
-	u16 ready;			/* enum iwarp_ready */
-	u16 max_reads;			/* the sender's ORD */
-	u16 max_peer_reads;		/* and IRD */
+	u16 rtr;			/* enum iwarp_rtr */
+	u16 ord;			/* the reads that the sender may have outstanding */
+	u16 ird;			/* and those that it accepts at a time */
 
 	const u8 *data;
 	u16 data_length;
 };
 
-u32 iwarp_greeting_encode(const struct iwarp_greeting *greeting, u8 *out);
-bool iwarp_greeting_decode(struct iwarp_greeting *greeting, const u8 *in, u32 size);
+u32 iwarp_mpa_encode(const struct iwarp_mpa *mpa, u8 *out);
+bool iwarp_mpa_decode(struct iwarp_mpa *mpa, const u8 *in, u32 size);
 
 enum iwarp_opcode {
 	IWARP_WRITE,
@@ -50,7 +50,7 @@ enum iwarp_opcode {
 	IWARP_OPCODES
 };
 
-/* One segment of a message. */
+/* An FPDU, called a frame here: one DDP segment with MPA's length and CRC. */
 struct iwarp_frame {
 	u8 opcode;
 	bool last;
@@ -63,6 +63,7 @@ struct iwarp_frame {
 
 #define IWARP_MAX_HEADER	20
 #define IWARP_CRC_SIZE		4
+#define IWARP_MAX_FRAME		(ALIGN(sizeof(__be16) + U16_MAX, 4) + IWARP_CRC_SIZE)
 
 u32 iwarp_header_size(enum iwarp_opcode opcode);
 /* The payload goes between the two. They return the size so far. */
@@ -90,15 +91,18 @@ struct iwarp_terminate {
 #define IWARP_HAS_READ_REQUEST	0x2000
 
 u32 iwarp_terminate_fill(struct iwarp_terminate *terminate, enum iwarp_fault fault,
-			 const u8 *culprit, u32 size);
+			 const u8 *offender, u32 size);
 
-/* Cuts a stream into its greeting and frames. It copies only those that come in pieces. */
+/*
+ * Cuts a stream into its MPA request or reply and its FPDUs. It copies only those that are
+ * split.
+ */
 struct iwarp_framer {
-	u8 *buffer;			/* the owner's, and never smaller than a greeting */
+	u8 *buffer;			/* the owner's; an MPA request or reply always fits */
 	u32 capacity;
 	u32 held;
 	u32 wanted;			/* the capacity that it lacks */
-	bool greeted;
+	bool mpa_done;
 };
 
 struct iwarp_bytes {

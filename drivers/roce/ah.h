@@ -2,7 +2,7 @@
 #ifndef _KEEL_ROCE_AH_H
 #define _KEEL_ROCE_AH_H
 
-#include "frame.h"
+#include "roce/base/frame.h"
 
 struct roce_ah {
 	struct keel_ah base;

@@ -9,13 +9,12 @@
 static void progress(struct roce_qp *qp, u32 psn)
 {
 	struct roce_sq *sq = &qp->sq;
+	bool overtakes = roce_psn_before(sq->psn, psn);
 
-	if (roce_psn_before(sq->psn, psn)) {
-		roce_share_acked(roce_oldest_share(sq), sq->psn - sq->unacked);
+	/* After going back, the packets from sq->psn on hold no room in the window. */
+	roce_share_acked(roce_oldest_share(sq), (overtakes ? sq->psn : psn) - sq->unacked);
+	if (overtakes)
 		sq->psn = psn;
-	} else {
-		roce_share_acked(roce_oldest_share(sq), psn - sq->unacked);
-	}
 	sq->unacked = psn;
 	sq->timeouts = 0;
 	sq->rnr_naks = 0;
@@ -34,7 +33,7 @@ static bool acknowledge_before(struct roce_qp *qp, u32 psn)
 		const struct roce_wqe *wqe = roce_sq_wqe(sq, sq->head);
 		u32 end = roce_wqe_end(wqe);
 
-		if (roce_op_is_answered(wqe->verb->op))
+		if (roce_op_is_rd_atomic(wqe->op))
 			return false;
 		progress(qp, roce_psn_before(psn, end) ? psn : end);
 	}
@@ -43,7 +42,7 @@ static bool acknowledge_before(struct roce_qp *qp, u32 psn)
 
 static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 {
-	u32 allowed = qp->base.attr.rnr_retries;
+	u32 allowed = qp->base.attr.rnr_retry;
 	struct roce_sq *sq = &qp->sq;
 
 	roce_count(qp->dev, ROCE_RNR_RECEIVED);
@@ -53,7 +52,7 @@ static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 		roce_count(qp->dev, ROCE_RNR_RETRIES_EXCEEDED);
 		roce_qp_explain(qp, -ENOBUFS, "the peer had no receive posted in %u tries",
 				sq->rnr_naks);
-		roce_sq_fail(qp, KEEL_WC_RNR_RETRIES_EXCEEDED);
+		roce_sq_fail(qp, KEEL_WC_RNR_RETRY_EXC_ERR);
 		return;
 	}
 	sq->timeouts = 0;
@@ -68,11 +67,11 @@ static void take_fatal_nak(struct roce_qp *qp, u32 psn, u8 syndrome)
 		enum keel_wc_status status;
 		const char *complaint;
 	} naks[] = {
-		{ KEEL_WC_REMOTE_INVALID,
+		{ KEEL_WC_REM_INV_REQ_ERR,
 		  "it is too long, out of place or not enabled on that QP" },
-		{ KEEL_WC_REMOTE_ACCESS, "its key does not open that memory" },
-		{ KEEL_WC_REMOTE_OPERATION, "the receive that it met is faulty" },
-		{ KEEL_WC_BAD_RESPONSE, "the reason is not one that we know" },
+		{ KEEL_WC_REM_ACCESS_ERR, "its key does not open that memory" },
+		{ KEEL_WC_REM_OP_ERR, "the receive that it met is faulty" },
+		{ KEEL_WC_BAD_RESP_ERR, "the reason is not one that we know" },
 	};
 	size_t nak = min_t(size_t, syndrome - ROCE_SYNDROME_INVALID, ARRAY_SIZE(naks) - 1);
 	struct roce_sq *sq = &qp->sq;
@@ -80,10 +79,10 @@ static void take_fatal_nak(struct roce_qp *qp, u32 psn, u8 syndrome)
 	/* Responses that were lost before it will not come again, for the peer has failed. */
 	roce_qp_fail(qp);
 	while (!roce_psn_before(psn, roce_wqe_end(roce_sq_wqe(sq, sq->head))))
-		roce_sq_complete(qp, KEEL_WC_FLUSHED);
+		roce_sq_complete(qp, KEEL_WC_WR_FLUSH_ERR);
 
 	roce_qp_explain(qp, -EREMOTEIO, "the peer refused a %s: %s",
-			roce_sq_wqe(sq, sq->head)->verb->name, naks[nak].complaint);
+			soft_verb_of(&roce_sq_wqe(sq, sq->head)->wr)->name, naks[nak].complaint);
 	roce_sq_fail(qp, naks[nak].status);
 }
 
@@ -118,7 +117,7 @@ static void take_ack(struct roce_qp *qp, u32 psn, u8 syndrome)
 static bool is_response_to(const struct roce_qp *qp, const struct roce_wqe *wqe, u32 index,
 			   const struct roce_packet *packet)
 {
-	enum roce_op op = wqe->verb->op;
+	enum roce_op op = wqe->op;
 
 	if (packet->syndrome & ROCE_SYNDROME_KIND)
 		return false;
@@ -129,7 +128,7 @@ static bool is_response_to(const struct roce_qp *qp, const struct roce_wqe *wqe,
 	if (op == ROCE_ATOMIC_WRITE)
 		return !packet->length;
 	return op == ROCE_READ && packet->psns <= wqe->psns - index &&
-	       packet->length == min(wqe->length - index * qp->mtu, packet->psns * qp->mtu);
+	       packet->length == min(wqe->wr.length - index * qp->mtu, packet->psns * qp->mtu);
 }
 
 /* A read from the same device has placed its data already. */
@@ -140,7 +139,7 @@ static bool place(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
 	struct soft_cursor cursor __uninitialized;
 	bool placed;
 
-	roce_wqe_cursor(qp, wqe, offset, &cursor);
+	soft_wqe_cursor(&qp->base, &wqe->wr, offset, &cursor);
 	if (packet->op == ROCE_ATOMIC_RESPONSE)
 		placed = soft_cursor_write(&cursor, &packet->operand, sizeof(packet->operand));
 	else
@@ -151,7 +150,7 @@ static bool place(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
 	return placed;
 }
 
-static void take_answer(struct roce_qp *qp, u32 psn, const struct roce_arrival *arrival)
+static void take_rd_atomic_response(struct roce_qp *qp, u32 psn, const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;
 	struct roce_sq *sq = &qp->sq;
@@ -160,10 +159,10 @@ static void take_answer(struct roce_qp *qp, u32 psn, const struct roce_arrival *
 
 	if (!is_response_to(qp, wqe, index, packet)) {
 		roce_qp_explain(qp, -EPROTO, "a response of %u bytes at PSN %u does not fit the %s",
-				packet->length, packet->psn, wqe->verb->name);
-		roce_sq_fail(qp, KEEL_WC_BAD_RESPONSE);
+				packet->length, packet->psn, soft_verb_of(&wqe->wr)->name);
+		roce_sq_fail(qp, KEEL_WC_BAD_RESP_ERR);
 	} else if (!place(qp, wqe, index * qp->mtu, arrival)) {
-		roce_sq_fail(qp, KEEL_WC_LOCAL_PROTECTION);
+		roce_sq_fail(qp, KEEL_WC_LOC_PROT_ERR);
 	} else {
 		roce_reads_answered(&sq->reads, psn + packet->psns);
 		progress(qp, psn + packet->psns);
@@ -200,7 +199,7 @@ void roce_take_response(struct roce_qp *qp, const struct roce_arrival *arrival)
 	if (packet->op == ROCE_ACK) {
 		take_ack(qp, psn, packet->syndrome);
 	} else if (acknowledge_before(qp, psn)) {
-		take_answer(qp, psn, arrival);
+		take_rd_atomic_response(qp, psn, arrival);
 	} else {
 		roce_count(qp->dev, ROCE_DROP_SEQUENCE);
 		roce_recover_from_loss(qp);

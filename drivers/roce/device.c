@@ -4,11 +4,12 @@
 #include <linux/sizes.h>
 
 #include "ah.h"
-#include "cq.h"
+#include "device.h"
+#include "hook.h"
 #include "mcast.h"
-#include "qp.h"
-#include "receive.h"
-#include "ru/qp.h"
+#include "qp_ops.h"
+#include "roce/base/cq.h"
+#include "ru/qp_ops.h"
 #include "srq.h"
 
 static const struct keel_device_attr attributes = {
@@ -18,20 +19,23 @@ static const struct keel_device_attr attributes = {
 			  IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_ATOMIC_WRITE |
 			  KEEL_UVERBS_DEVICE_RU | KEEL_UVERBS_DEVICE_MR_UNRESTRICTED |
 			  KEEL_UVERBS_DEVICE_MR_JOB_RESTRICTED,
+	.hca_type	= KBUILD_MODNAME,
+	.port_counters	= GENMASK(KEEL_PORT_RCV_CONSTRAINT_ERRORS, 0),
 	.max_objects	= { [0 ... KEEL_OBJECT_TYPES - 1] = SZ_1M },
 	.max_mr_size	= 512ULL * SZ_1G,
 	.max_message_size = SZ_2G,
 	.max_wr		= SZ_64K - 1,
 	.max_sge	= ROCE_MAX_SGE,
-	.max_inline	= ROCE_MAX_SGE * sizeof(struct ib_uverbs_sge),
+	.max_inline	= ROCE_MAX_SGE * sizeof(struct keel_sge),
 	.max_cqe	= SZ_512K - 1,
-	.max_reads	= 128,
+	.max_rd_atomic	= 128,
 	.max_groups	= 1024,
 	.max_group_qps	= 64,
 	.max_jobs	= SZ_64K,
 	.max_job_addresses = SZ_1M,
 	.ack_delay	= 15,
 	.atomics	= true,
+	.kernel_verbs	= true,
 };
 
 /* For the exporters that know them, the first fifteen are rxe's and the last three mlx5's. */
@@ -81,59 +85,35 @@ static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_CNPS_HANDLED]		= "rp_cnp_handled",
 };
 
-static const char *counter_name(unsigned int index)
+static const char *roce_counter_name(unsigned int index)
 {
 	return counter_names[index];
 }
 
-/* An RU QP shares nothing with the RoCE ones but its CQs, keys and the format of its rings. */
-
-static bool is_ru(const struct keel_qp *qp)
+static u64 roce_read_port_counter(struct keel_device *dev, enum keel_port_counter counter)
 {
-	return qp->config.type == KEEL_QP_RU;
+	const struct soft_traffic traffic = soft_read_traffic(dev);
+	const u64 values[] = {
+		[KEEL_PORT_XMIT_OCTETS]			= traffic.sent_octets,
+		[KEEL_PORT_RCV_OCTETS]			= traffic.received_octets,
+		[KEEL_PORT_XMIT_PACKETS]		= soft_read_counter(dev, ROCE_SENT),
+		[KEEL_PORT_RCV_PACKETS]			= soft_read_counter(dev, ROCE_RECEIVED),
+		[KEEL_PORT_UNICAST_XMIT_PACKETS]	= traffic.sent_unicast,
+		[KEEL_PORT_UNICAST_RCV_PACKETS]		= traffic.received_unicast,
+		[KEEL_PORT_MULTICAST_XMIT_PACKETS]	= traffic.sent_multicast,
+		[KEEL_PORT_MULTICAST_RCV_PACKETS]	= traffic.received_multicast,
+		[KEEL_PORT_RCV_ERRORS]	  = soft_read_counter(dev, ROCE_DROP_MALFORMED) +
+					    soft_read_counter(dev, ROCE_DROP_BAD_ICRC),
+		[KEEL_PORT_XMIT_DISCARDS] = soft_read_counter(dev, ROCE_SEND_ERRORS) +
+					    soft_read_counter(dev, ROCE_DROP_NO_GID) +
+					    soft_read_counter(dev, ROCE_DROP_NO_ROUTE),
+		[KEEL_PORT_RCV_CONSTRAINT_ERRORS] = soft_read_counter(dev, ROCE_DROP_BAD_PKEY),
+	};
+
+	return values[counter];
 }
 
-static int create_qp(struct keel_qp *qp, struct keel_udata *udata)
-{
-	return is_ru(qp) ? ru_create_qp(qp, udata) : roce_create_qp(qp, udata);
-}
-
-static int modify_qp(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
-		     struct keel_udata *udata)
-{
-	return is_ru(qp) ? ru_modify_qp(qp, attr) : roce_modify_qp(qp, attr, mask, udata);
-}
-
-static void query_qp(struct keel_qp *qp, struct keel_qp_attr *attr)
-{
-	if (!is_ru(qp))
-		roce_query_qp(qp, attr);
-}
-
-static void destroy_qp(struct keel_qp *qp)
-{
-	if (is_ru(qp))
-		ru_destroy_qp(qp);
-	else
-		roce_destroy_qp(qp);
-}
-
-static int doorbell(struct keel_qp *qp)
-{
-	return is_ru(qp) ? ru_doorbell(qp) : roce_doorbell(qp);
-}
-
-static void describe_qp(struct keel_object *obj, struct keel_description *out)
-{
-	struct keel_qp *qp = container_of(obj, struct keel_qp, obj);
-
-	if (is_ru(qp))
-		ru_describe_qp(qp, out);
-	else
-		roce_describe_qp(obj, out);
-}
-
-static void describe_mr(struct keel_object *obj, struct keel_description *out)
+static void roce_describe_mr(struct keel_object *obj, struct keel_description *out)
 {
 	const struct keel_jkey *jkey = container_of(obj, struct keel_mr, obj)->attr.jkey;
 
@@ -141,11 +121,11 @@ static void describe_mr(struct keel_object *obj, struct keel_description *out)
 		keel_describe(out, "job", NULL, jkey->job->attr.id);
 }
 
-static void release(struct keel_device *base)
+static void roce_release_device(struct keel_device *base)
 {
 	struct roce_device *dev = to_roce_device(base);
 
-	keel_listener_remove(base, &dev->listener);
+	keel_event_handler_unregister(base, &dev->handler);
 	soft_device_release(base);
 	mutex_destroy(&dev->groups_lock);
 	keel_quota_destroy(&dev->groups);
@@ -160,24 +140,29 @@ static const struct keel_device_ops operations = {
 		[KEEL_OBJECT_AH]	= sizeof(struct roce_ah),
 		[KEEL_OBJECT_MR]	= sizeof(struct soft_mr),
 		[KEEL_OBJECT_MW]	= sizeof(struct soft_mw),
-		[KEEL_OBJECT_CQ]	= sizeof(struct roce_cq),
+		[KEEL_OBJECT_CQ]	= MAX(sizeof(struct roce_cq), sizeof(struct soft_cq)),
 		[KEEL_OBJECT_SRQ]	= sizeof(struct roce_srq),
 		[KEEL_OBJECT_QP]	= MAX(sizeof(struct roce_qp), sizeof(struct ru_qp)),
 		[KEEL_OBJECT_JOB]	= sizeof(struct keel_job_handle),
 		[KEEL_OBJECT_JKEY]	= sizeof(struct keel_jkey),
 	},
 	.counter_count	= ROCE_COUNTERS,
+	.qp		= {
+		[KEEL_QP_GSI ... KEEL_QP_UD]	= &roce_qp_ops,
+		[KEEL_QP_RU]			= &ru_qp_ops,
+	},
 
-	.release	= release,
-	.counter_name	= counter_name,
+	.release	= roce_release_device,
+	.counter_name	= roce_counter_name,
 	.read_counters	= soft_read_counters,
+	.read_port_counter = roce_read_port_counter,
 	.describe	= {
-		[KEEL_OBJECT_QP]	= describe_qp,
-		[KEEL_OBJECT_MR]	= describe_mr,
+		[KEEL_OBJECT_MR]	= roce_describe_mr,
 		[KEEL_OBJECT_CQ]	= roce_describe_cq,
 		[KEEL_OBJECT_SRQ]	= roce_describe_srq,
 	},
 	.add_gid	= roce_add_gid,
+	.review_gid	= roce_review_gid,
 	.del_gid	= roce_del_gid,
 	.create_mr	= soft_mr_create,
 	.modify_mr	= soft_mr_modify,
@@ -187,19 +172,14 @@ static const struct keel_device_ops operations = {
 	.create_cq	= roce_create_cq,
 	.resize_cq	= roce_resize_cq,
 	.arm_cq		= roce_arm_cq,
-	.poll_cq	= roce_poll_cq,
+	.poll_cq	= soft_cq_poll,
+	.count_cq	= soft_cq_count,
 	.destroy_cq	= roce_destroy_cq,
 	.create_srq	= roce_create_srq,
 	.modify_srq	= roce_modify_srq,
+	.post_srq_recv	= roce_post_srq_recv,
 	.destroy_srq	= roce_destroy_srq,
 	.create_ah	= roce_create_ah,
-	.create_qp	= create_qp,
-	.modify_qp	= modify_qp,
-	.query_qp	= query_qp,
-	.destroy_qp	= destroy_qp,
-	.doorbell	= doorbell,
-	.post_datagram	= roce_post_datagram,
-	.post_recv	= roce_post_recv,
 	.attach_mcast	= roce_attach_mcast,
 	.detach_mcast	= roce_detach_mcast,
 
@@ -211,13 +191,13 @@ static const struct keel_device_ops operations = {
 	.create_jkey	= ru_create_jkey,
 };
 
-static void on_event(struct keel_listener *listener, enum keel_event event)
+static void roce_port_event(struct keel_event_handler *handler, enum keel_event event)
 {
 	if (event == KEEL_EVENT_PORT_DOWN)
-		roce_count(container_of(listener, struct roce_device, listener), ROCE_LINK_DOWNED);
+		roce_count(container_of(handler, struct roce_device, handler), ROCE_LINK_DOWNED);
 }
 
-static struct keel_device *create_link(struct net_device *netdev)
+static struct keel_device *roce_create_link(struct net_device *netdev)
 {
 	struct keel_device *base = soft_device_alloc(sizeof(struct roce_device), &operations,
 						     &attributes, netdev, "Keel software RoCE");
@@ -230,9 +210,9 @@ static struct keel_device *create_link(struct net_device *netdev)
 	ratelimit_set_flags(&dev->redirects, RATELIMIT_MSG_ON_RELEASE);
 	mutex_init(&dev->groups_lock);
 	keel_quota_init(&dev->groups, base->name, attributes.max_groups, 0);
-	dev->listener.event = on_event;
-	keel_listener_add(base, &dev->listener);
+	dev->handler.event = roce_port_event;
+	keel_event_handler_register(base, &dev->handler);
 	return base;
 }
 
-struct keel_link_type roce_link_type = { .name = "rxe", .create = create_link };
+struct keel_link_type roce_link_type = { .name = "rxe", .create = roce_create_link };

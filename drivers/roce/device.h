@@ -2,81 +2,8 @@
 #ifndef _KEEL_ROCE_DEVICE_H
 #define _KEEL_ROCE_DEVICE_H
 
-#include <linux/hashtable.h>
-
-#include "soft/key.h"
-
-#define ROCE_MAX_SGE 32
-
-/* Their names are in device.c, and their meanings in Documentation/administration.md. */
-enum roce_counter {
-	ROCE_SENT,
-	ROCE_RECEIVED,
-	ROCE_DUPLICATES,
-	ROCE_OUT_OF_SEQUENCE,
-	ROCE_RNR_RECEIVED,
-	ROCE_RNR_SENT,
-	ROCE_SEQUENCE_NAKS,
-	ROCE_ACKS_DEFERRED,
-	ROCE_RETRIES_EXCEEDED,
-	ROCE_RNR_RETRIES_EXCEEDED,
-	ROCE_RETRIES,
-	ROCE_SEND_ERRORS,
-	ROCE_LINK_DOWNED,
-	ROCE_SENDS,
-	ROCE_RECEIVES,
-	ROCE_RETRANSMITTED,
-	ROCE_LOCAL_COPIES,
-	ROCE_CQ_OVERRUNS,
-	ROCE_DROP_MALFORMED,
-	ROCE_DROP_BAD_ICRC,
-	ROCE_DROP_BAD_OPCODE,
-	ROCE_DROP_BAD_PKEY,
-	ROCE_DROP_BAD_QKEY,
-	ROCE_DROP_NO_QP,
-	ROCE_DROP_QP_STATE,
-	ROCE_DROP_WRONG_PEER,
-	ROCE_DROP_NO_RECEIVE,
-	ROCE_DROP_NO_GROUP,
-	ROCE_DROP_SEQUENCE,
-	ROCE_DROP_ACCESS,
-	ROCE_DROP_STALE_RESPONSE,
-	ROCE_DROP_NO_GID,
-	ROCE_DROP_WRONG_INTERFACE,
-	ROCE_DROP_TOO_LONG,
-	ROCE_DROP_NO_JOB,
-	ROCE_DROP_JOB_PORT,
-	ROCE_DROP_JOB_SECRET,
-	ROCE_DROP_NO_CONTEXT,
-	ROCE_JOB_KEY_ERRORS,
-	ROCE_DROP_NO_ROUTE,
-	ROCE_MARKED,
-	ROCE_CNPS_SENT,
-	ROCE_CNPS_HANDLED,
-	ROCE_COUNTERS
-};
-
-struct roce_device {
-	struct soft_device soft;
-	struct keel_listener listener;
-	struct ratelimit_state redirects;
-
-	struct mutex groups_lock;	/* changes to members */
-	DECLARE_HASHTABLE(members, 6);	/* of multicast groups, by group; RCU */
-	struct keel_quota groups;
-};
+#include "roce/base/device.h"
 
 extern struct keel_link_type roce_link_type;
-extern struct workqueue_struct *roce_workqueue;
-
-static inline struct roce_device *to_roce_device(const struct keel_device *dev)
-{
-	return container_of(dev, struct roce_device, soft.base);
-}
-
-static inline void roce_count(struct roce_device *dev, enum roce_counter counter)
-{
-	soft_count(&dev->soft.base, counter);
-}
 
 #endif

@@ -17,7 +17,7 @@ void roce_send_cnp(struct roce_qp *qp, const struct roce_arrival *arrival)
 		.service	= ROCE_CN,
 		.op		= ROCE_CNP,
 		.qpn		= qp->service == ROCE_UD ? arrival->packet->source_qpn :
-							   qp->base.attr.peer_qpn,
+							   qp->base.attr.dest_qpn,
 	};
 	u64 now = ktime_get_ns();
 	struct keel_next_hop hop;

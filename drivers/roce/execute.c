@@ -2,8 +2,8 @@
 
 #include <linux/ip.h>
 
-#include "answer.h"
 #include "execute.h"
+#include "response.h"
 #include "rq.h"
 
 #define refuse_invalid(qp, ...) (roce_qp_explain(qp, -EPROTO, __VA_ARGS__), ROCE_INVALID)
@@ -28,36 +28,39 @@ static enum roce_result open_receive(struct roce_qp *qp, u32 offset, u32 length,
 		return ROCE_NOT_READY;
 	status = roce_rq_open(qp, offset, length, cursor);
 	if (unlikely(status))
-		return status == KEEL_WC_LOCAL_LENGTH ? ROCE_TOO_LONG : ROCE_BAD_RECEIVE;
+		return status == KEEL_WC_LOC_LEN_ERR ? ROCE_TOO_LONG : ROCE_BAD_RECEIVE;
 	return ROCE_DONE;
 }
 
-static void open_target(struct roce_qp *qp, u32 access, const struct ib_uverbs_sge *target,
+static void open_target(struct roce_qp *qp, u32 access, const struct keel_sge *target,
 			u32 offset, struct soft_cursor *cursor)
 {
-	struct soft_asker asker = roce_qp_asker(qp, access);
+	struct soft_asker asker = soft_qp_asker(&qp->base, access);
 
 	soft_cursor_init(cursor, &asker, target, 1, offset);
 }
 
-static struct ib_uverbs_sge target_of(const struct roce_packet *packet, u32 length)
+static struct keel_sge target_of(const struct roce_packet *packet, u32 length)
 {
-	return (struct ib_uverbs_sge){ packet->address, length, packet->rkey };
+	return (struct keel_sge){ packet->address, length, packet->rkey };
 }
 
-static enum roce_result revoke_key(struct roce_qp *qp, u32 key)
+/*
+ * Invalidating waits for every copy that is under way with the key. A sender on this device
+ * still has its own memory open, which may be that very region, and we would wait for ourselves.
+ * Its data has all been read, so its cursor is closed first.
+ */
+static enum roce_result invalidate_key(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
-	struct soft_asker asker = roce_qp_asker(qp, 0);
-	const char *problem = soft_mw_invalidate(&asker, key);
+	u32 key = arrival->packet->imm_or_rkey;
 
-	if (!problem)
-		return ROCE_DONE;
-	roce_qp_explain(qp, -EACCES, "the peer cannot invalidate key %#x: %s", key, problem);
-	return ROCE_BAD_KEY;
+	if (arrival->memory)
+		soft_cursor_close(arrival->memory);
+	return soft_invalidate_remote(&qp->base, key) ? ROCE_DONE : ROCE_BAD_KEY;
 }
 
-static enum roce_result execute_send(struct roce_qp *qp, const struct roce_arrival *arrival,
-				     struct roce_answer *answer)
+static enum roce_result roce_execute_send(struct roce_qp *qp, const struct roce_arrival *arrival,
+					  struct roce_response *response)
 {
 	const struct roce_packet *packet = arrival->packet;
 	struct soft_cursor cursor __uninitialized;
@@ -66,14 +69,14 @@ static enum roce_result execute_send(struct roce_qp *qp, const struct roce_arriv
 	result = open_receive(qp, qp->rq.placed, packet->length, &cursor) ?:
 		 finish(qp, &cursor, roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
 	if (!result && (packet->flags & ROCE_INVALIDATE))
-		result = revoke_key(qp, packet->extra);
+		result = invalidate_key(qp, arrival);
 	if (!result && (packet->flags & ROCE_LAST))
 		roce_rq_complete(qp, arrival, qp->rq.placed + packet->length);
 	return result;
 }
 
-static enum roce_result execute_write(struct roce_qp *qp, const struct roce_arrival *arrival,
-				      struct roce_answer *answer)
+static enum roce_result roce_execute_write(struct roce_qp *qp, const struct roce_arrival *arrival,
+					   struct roce_response *response)
 {
 	const struct roce_packet *packet = arrival->packet;
 	struct roce_rq *rq = &qp->rq;
@@ -97,8 +100,8 @@ static enum roce_result execute_write(struct roce_qp *qp, const struct roce_arri
 }
 
 /* For the wire this only checks the key: the data is read as each response is built. */
-static enum roce_result execute_read(struct roce_qp *qp, const struct roce_arrival *arrival,
-				     struct roce_answer *answer)
+static enum roce_result roce_execute_read(struct roce_qp *qp, const struct roce_arrival *arrival,
+					  struct roce_response *response)
 {
 	u32 length = arrival->packet->rdma_length;
 	struct soft_cursor cursor;
@@ -106,10 +109,10 @@ static enum roce_result execute_read(struct roce_qp *qp, const struct roce_arriv
 
 	if (length > qp->dev->soft.base.attr.max_message_size)
 		return refuse_invalid(qp, "the peer asked to read %u bytes at once", length);
-	answer->source = target_of(arrival->packet, length);
-	answer->psns = roce_psns_for(length, qp->mtu);
+	response->source = target_of(arrival->packet, length);
+	response->psns = roce_psns_for(length, qp->mtu);
 
-	open_target(qp, IB_UVERBS_ACCESS_REMOTE_READ, &answer->source, 0, &cursor);
+	open_target(qp, IB_UVERBS_ACCESS_REMOTE_READ, &response->source, 0, &cursor);
 	opened = arrival->memory ? soft_cursor_copy(arrival->memory, &cursor, length) :
 				   soft_cursor_check(&cursor);
 	return finish(qp, &cursor, opened, ROCE_FORBIDDEN);
@@ -135,11 +138,11 @@ static bool change_atomically(u64 *word, const struct roce_arrival *arrival, u64
 	return true;
 }
 
-static enum roce_result execute_atomic(struct roce_qp *qp, const struct roce_arrival *arrival,
-				       struct roce_answer *answer)
+static enum roce_result roce_execute_atomic(struct roce_qp *qp, const struct roce_arrival *arrival,
+					    struct roce_response *response)
 {
 	const struct roce_packet *packet = arrival->packet;
-	const struct ib_uverbs_sge target = target_of(packet, sizeof(u64));
+	const struct keel_sge target = target_of(packet, sizeof(u64));
 	bool is_write = packet->op == ROCE_ATOMIC_WRITE;
 	struct soft_cursor cursor;
 	u32 length = sizeof(u64);
@@ -157,37 +160,38 @@ static enum roce_result execute_atomic(struct roce_qp *qp, const struct roce_arr
 		return refuse_invalid(qp, "the peer's atomic at %#llx is not aligned",
 				      packet->address);
 	}
-	return finish(qp, &cursor, word && change_atomically(word, arrival, &answer->found),
+	return finish(qp, &cursor, word && change_atomically(word, arrival, &response->found),
 		      ROCE_FORBIDDEN);
 }
 
 static const struct {
 	enum roce_result (*execute)(struct roce_qp *qp, const struct roce_arrival *arrival,
-				    struct roce_answer *answer);
+				    struct roce_response *response);
 	u32 access;			/* that the QP must allow */
 	const char *name;
 } operations[] = {
-	[ROCE_SEND]		= { execute_send, 0, "send" },
-	[ROCE_WRITE]		= { execute_write, IB_UVERBS_ACCESS_REMOTE_WRITE, "write" },
-	[ROCE_READ]		= { execute_read, IB_UVERBS_ACCESS_REMOTE_READ, "read" },
-	[ROCE_COMPARE_SWAP]	= { execute_atomic, IB_UVERBS_ACCESS_REMOTE_ATOMIC, "atomic" },
-	[ROCE_FETCH_ADD]	= { execute_atomic, IB_UVERBS_ACCESS_REMOTE_ATOMIC, "atomic" },
-	[ROCE_ATOMIC_WRITE]	= { execute_atomic, IB_UVERBS_ACCESS_REMOTE_WRITE, "atomic write" },
+	[ROCE_SEND]		= { roce_execute_send, 0, "send" },
+	[ROCE_WRITE]		= { roce_execute_write, IB_UVERBS_ACCESS_REMOTE_WRITE, "write" },
+	[ROCE_READ]		= { roce_execute_read, IB_UVERBS_ACCESS_REMOTE_READ, "read" },
+	[ROCE_COMPARE_SWAP]	= { roce_execute_atomic, IB_UVERBS_ACCESS_REMOTE_ATOMIC, "atomic" },
+	[ROCE_FETCH_ADD]	= { roce_execute_atomic, IB_UVERBS_ACCESS_REMOTE_ATOMIC, "atomic" },
+	[ROCE_ATOMIC_WRITE]	= { roce_execute_atomic, IB_UVERBS_ACCESS_REMOTE_WRITE,
+				    "atomic write" },
 };
 
 /* Every packet of a message is full, but the last. */
 static bool fits_mtu(const struct roce_packet *packet, u32 mtu)
 {
-	if (roce_op_is_answered(packet->op))
+	if (roce_op_is_rd_atomic(packet->op))
 		return true;
 	if (packet->flags & ROCE_LAST)
 		return roce_psns_for(packet->length, mtu) == packet->psns;
 	return packet->length == packet->psns * mtu;
 }
 
-/* For connected QPs. @answer is filled in for the operations that have one, which only RC has. */
+/* For connected QPs. @response is filled in for reads and atomics, which only RC has. */
 enum roce_result roce_execute(struct roce_qp *qp, const struct roce_arrival *arrival,
-			      struct roce_answer *answer)
+			      struct roce_response *response)
 {
 	const struct roce_packet *packet = arrival->packet;
 	const char *name = operations[packet->op].name;
@@ -204,13 +208,13 @@ enum roce_result roce_execute(struct roce_qp *qp, const struct roce_arrival *arr
 				name);
 		return qp->service == ROCE_RC ? ROCE_INVALID : ROCE_FORBIDDEN;
 	}
-	if (roce_op_is_answered(packet->op) && !roce_answers_have_room(qp))
+	if (roce_op_is_rd_atomic(packet->op) && !roce_responses_have_room(qp))
 		return refuse_invalid(qp, "the peer's %s exceeds the max_dest_rd_atomic of %u",
-				      name, qp->base.attr.max_peer_reads);
+				      name, qp->base.attr.max_dest_rd_atomic);
 
 	if (packet->flags & ROCE_FIRST)
 		rq->placed = 0;
-	result = operations[packet->op].execute(qp, arrival, answer);
+	result = operations[packet->op].execute(qp, arrival, response);
 	if (result == ROCE_DONE) {
 		rq->placed += packet->length;
 		rq->op = packet->flags & ROCE_LAST ? ROCE_NO_OP : packet->op;

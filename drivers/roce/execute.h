@@ -20,7 +20,7 @@ enum roce_result {
 };
 
 enum roce_result roce_execute(struct roce_qp *qp, const struct roce_arrival *arrival,
-			      struct roce_answer *answer);
+			      struct roce_response *response);
 enum roce_result roce_execute_datagram(struct roce_qp *qp, const struct roce_arrival *arrival);
 
 #endif

@@ -3,10 +3,11 @@
 
 #include "mcast.h"
 #include "responder.h"
+#include "roce/base/address.h"
 
 /* It counts against the user who attached first, until its last member has left. */
 struct group {
-	struct keel_payer founder;
+	struct keel_payer payer;
 	struct keel_quota members;
 };
 
@@ -31,25 +32,25 @@ static struct member *find_member(struct roce_device *dev, const struct in6_addr
 	return NULL;
 }
 
-static struct group *found_group(struct roce_device *dev, const struct keel_payer *founder)
+static struct group *create_group(struct roce_device *dev, const struct keel_payer *payer)
 {
 	struct group *group = kmalloc(sizeof(*group), GFP_KERNEL_ACCOUNT);
 
-	if (!group || keel_quota_take(&dev->groups, founder, "multicast group", NULL)) {
+	if (!group || keel_quota_take(&dev->groups, payer, "multicast group", NULL)) {
 		kfree(group);
 		return NULL;
 	}
-	group->founder = *founder;
+	group->payer = *payer;
 	keel_quota_init(&group->members, "the group", dev->soft.base.attr.max_group_qps, 0);
 	return group;
 }
 
-static void dissolve_if_empty(struct roce_device *dev, struct group *group)
+static void free_group_if_empty(struct roce_device *dev, struct group *group)
 {
 	if (group->members.used)
 		return;
 	keel_quota_destroy(&group->members);
-	keel_quota_return(&dev->groups, &group->founder);
+	keel_quota_return(&dev->groups, &group->payer);
 	kfree(group);
 }
 
@@ -62,14 +63,14 @@ int roce_attach_mcast(struct keel_qp *base, const struct in6_addr *address)
 
 	guard(mutex)(&dev->groups_lock);
 	member = find_member(dev, address, NULL);
-	group = member ? member->group : found_group(dev, payer);
+	group = member ? member->group : create_group(dev, payer);
 	if (!group)
 		return -ENOMEM;
 
 	member = kmalloc(sizeof(*member), GFP_KERNEL_ACCOUNT);
 	if (!member || keel_quota_take(&group->members, payer, "member", NULL)) {
 		kfree(member);
-		dissolve_if_empty(dev, group);
+		free_group_if_empty(dev, group);
 		return -ENOMEM;
 	}
 	*member = (struct member){ .address = *address, group, to_roce_qp(base) };
@@ -86,19 +87,16 @@ void roce_detach_mcast(struct keel_qp *base, const struct in6_addr *address)
 	member = find_member(dev, address, base);
 	hash_del_rcu(&member->node);
 	keel_quota_return(&member->group->members, &base->obj.ctx->payer);
-	dissolve_if_empty(dev, member->group);
+	free_group_if_empty(dev, member->group);
 	kfree_rcu(member, rcu);
 }
 
-/* False if the group has no member here. A sender on this device is read once for each. */
-bool roce_mcast_deliver(struct roce_device *dev, const struct roce_arrival *arrival)
+/* A sender on this interface is read once for each member. */
+static bool deliver_to_members(struct roce_device *dev, const struct roce_arrival *arrival)
 {
 	const struct in6_addr *group = arrival->destination;
 	struct member *member;
 	bool any = false;
-
-	if (arrival->packet->qpn != KEEL_MULTICAST_QPN)
-		return false;
 
 	hash_for_each_possible_rcu(dev->members, member, node, ipv6_addr_hash(group)) {
 		struct roce_arrival own = *arrival;
@@ -115,5 +113,18 @@ bool roce_mcast_deliver(struct roce_device *dev, const struct roce_arrival *arri
 			soft_cursor_close(&memory);
 		any = true;
 	}
+	return any;
+}
+
+/* False if the group has no member on any device of the interface. */
+bool roce_mcast_deliver(const struct roce_arrival *arrival)
+{
+	struct roce_device *dev = NULL;
+	bool any = false;
+
+	if (arrival->packet->qpn != KEEL_MULTICAST_QPN)
+		return false;
+	while ((dev = roce_next_device(arrival->netdev, arrival->destination, dev)))
+		any |= deliver_to_members(dev, arrival);
 	return any;
 }

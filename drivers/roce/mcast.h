@@ -6,6 +6,6 @@
 
 int roce_attach_mcast(struct keel_qp *qp, const struct in6_addr *group);
 void roce_detach_mcast(struct keel_qp *qp, const struct in6_addr *group);
-bool roce_mcast_deliver(struct roce_device *dev, const struct roce_arrival *arrival);
+bool roce_mcast_deliver(const struct roce_arrival *arrival);
 
 #endif

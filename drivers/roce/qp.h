@@ -12,20 +12,16 @@
 #define _KEEL_ROCE_QP_H
 
 #include <linux/timer.h>
-#include <linux/workqueue.h>
 #include <keel/next_hop.h>
 
-#include "device.h"
 #include "reads.h"
-#include "ring.h"
-#include "share.h"
+#include "roce/base/device.h"
+#include "roce/base/share.h"
+#include "roce/base/work.h"
 #include "soft/cursor.h"
 #include "throttle.h"
 #include "wire.h"
-
-/* Packets that one half may send before it lets go of its lock and the CPU. */
-#define ROCE_BUDGET	128
-#define ROCE_FLUSH_BUDGET 1024
+#include "wq.h"
 
 /* Packets that one copy within the device stands for. */
 #define ROCE_CHUNK	64
@@ -36,7 +32,7 @@
  */
 struct roce_sq {
 	spinlock_t lock;		/* the rest */
-	struct roce_ring ring;
+	struct roce_wq wq;
 	void *wqes;			/* private copies of the requests from head to tail */
 	u32 wqe_size;
 	u32 wqe_mask;
@@ -56,9 +52,10 @@ struct roce_sq {
 	u32 assigned;			/* the first that no request has */
 
 	struct roce_share *timed;	/* that of the packet whose round trip is being measured */
-	u64 timed_at;			/* when that left, or the last probe did */
+	u64 timed_at;			/* when that left */
 	u32 timed_psn;
 
+	u64 probe_sent_at;		/* when the last probe left, by the same clock */
 	u32 probed_from;		/* what psn was before the first probe */
 	unsigned long waiting_since;	/* for progress */
 	unsigned long probed_at;
@@ -74,9 +71,9 @@ struct roce_sq {
 	bool drain_event_due;
 };
 
-/* A response of its own that a request is owed, kept in case the request comes again. */
-struct roce_answer {
-	struct ib_uverbs_sge source;	/* of a read; its length is 0 otherwise */
+/* The responder resource of a read or an atomic. It is kept in case the request comes again. */
+struct roce_response {
+	struct keel_sge source;	/* of a read; its length is 0 otherwise */
 	u64 found;			/* by an atomic */
 	u32 first_psn;			/* with psns, the request as it first came */
 	u32 psns;
@@ -90,34 +87,34 @@ struct roce_answer {
 
 struct roce_rq {
 	spinlock_t lock;		/* the rest */
-	struct roce_ring ring;		/* unless there is an SRQ */
-	struct ib_uverbs_sge *sge;	/* the list of the request that has been taken */
-	struct roce_answer *answers;	/* the latest, as a ring; NULL if none are allowed */
-	u32 answer_mask;
+	struct roce_wq wq;		/* unless there is an SRQ */
+	struct keel_sge *sge;	/* the list of the request that has been taken */
+	struct roce_response *responses; /* the latest, as a ring; NULL if none are allowed */
+	u32 response_mask;
 	struct keel_next_hop hop;
 
 	/* A reset clears everything from here on. */
 	bool has_request;		/* one has been taken and not completed */
 	u64 wr_id;
 	u64 capacity;
-	u32 sge_count;
+	u32 num_sge;
 
 	u32 psn;			/* expected next; 24 bits */
 	u32 msn;
 	u8 op;				/* of the message under way, or ROCE_NO_OP */
 	u32 placed;			/* its bytes so far */
-	struct ib_uverbs_sge target;	/* where it goes, if it is a write */
-	bool nak_sent;			/* says nothing more until psn comes */
+	struct keel_sge target;	/* where it goes, if it is a write */
+	bool nak_sent;			/* no further NAK is sent until psn comes */
 	bool established;
 	u8 repeats;			/* in a row, of the duplicate repeated_psn */
 	u32 repeated_psn;
 	u8 fatal_syndrome;		/* of the NAK with which the QP failed, or 0 */
 	u32 fatal_psn;
 
-	u32 answers_made;
-	u32 answers_sent;		/* none before this one is pending */
+	u32 responses_made;
+	u32 responses_sent;		/* none before this one is pending */
 	u8 stalls;
-	bool ack_due;			/* after the pending answers */
+	bool ack_due;			/* after the pending responses */
 	u8 ack_syndrome;
 	u32 ack_psn;
 	struct roce_throttle throttle;
@@ -135,7 +132,7 @@ struct roce_qp {
 	struct work_struct work;
 	struct timer_list sq_timer;	/* each queues the work */
 	struct timer_list rq_timer;
-	struct hrtimer answer_timer;	/* goes on with a long read's responses */
+	struct hrtimer response_timer;	/* goes on with a long read's responses */
 	struct roce_sq sq;
 	struct roce_rq rq;
 };
@@ -160,22 +157,15 @@ static inline enum keel_qp_state roce_qp_state(const struct roce_qp *qp)
 	return READ_ONCE(qp->base.attr.state);
 }
 
-static inline struct soft_asker roce_qp_asker(const struct roce_qp *qp, u32 access)
-{
-	const struct keel_object *obj = &qp->base.obj;
-
-	return (struct soft_asker){ soft_keys_of(obj), obj->pd, obj->id, access };
-}
-
 /* With either lock, in any state but RESET. */
 
 static inline void roce_qp_defer(struct roce_qp *qp)
 {
-	queue_work(roce_workqueue, &qp->work);
+	roce_queue_work(&qp->work);
 }
 
 /* How many of @count requests to flush now. The work item comes back for the rest. */
-static inline u32 roce_qp_ration(struct roce_qp *qp, u32 count)
+static inline u32 roce_qp_flush_quota(struct roce_qp *qp, u32 count)
 {
 	if (count <= ROCE_FLUSH_BUDGET)
 		return count;
@@ -184,19 +174,9 @@ static inline u32 roce_qp_ration(struct roce_qp *qp, u32 count)
 }
 
 void roce_qp_fail(struct roce_qp *qp);
-void roce_qp_complete(struct roce_qp *qp, struct keel_cq *cq, struct ib_uverbs_wc *wc,
+void roce_qp_complete(struct roce_qp *qp, struct keel_cq *cq, const struct keel_wc *wc,
 		      bool solicited);
 
 #define roce_qp_explain(qp, ...) soft_qp_explain(&(qp)->base, __VA_ARGS__)
-
-int roce_create_qp(struct keel_qp *qp, struct keel_udata *udata);
-int roce_modify_qp(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
-		   struct keel_udata *udata);
-void roce_query_qp(struct keel_qp *qp, struct keel_qp_attr *attr);
-void roce_describe_qp(struct keel_object *obj, struct keel_description *out);
-void roce_destroy_qp(struct keel_qp *qp);
-int roce_doorbell(struct keel_qp *qp);
-int roce_post_datagram(struct keel_qp *qp, const struct keel_datagram *datagram);
-int roce_post_recv(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer);
 
 #endif

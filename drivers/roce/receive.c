@@ -1,69 +1,25 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Takes RoCE packets off an interface the way a card does: those for its MAC,
- * UDP port 4791 and one of its GIDs, before routing. A socket would see them
- * only after routing, which drops packets from another interface of the same
- * host as martians, and hides those of a VRF. The packets of jobs, to port
- * 4793, are taken in the same way.
+ * Takes RoCE packets off an interface the way a card does: those for its MAC, UDP
+ * port 4791 and one of its GIDs. The packets of jobs, to port 4793, are taken likewise.
  */
 
 #include <linux/etherdevice.h>
-#include <linux/inetdevice.h>
+#include <linux/if_vlan.h>
 #include <linux/netfilter.h>
-#include <linux/netfilter_ipv4.h>
-#include <linux/netfilter_ipv6.h>
-#include <linux/rtnetlink.h>
 #include <linux/udp.h>
 #include <net/arp.h>
 #include <net/ip.h>
-#include <net/netns/generic.h>
 
 #include "ecn.h"
-#include "frame.h"
 #include "icrc.h"
 #include "mcast.h"
 #include "receive.h"
 #include "requester.h"
 #include "responder.h"
-#include "ru/link.h"
-
-#ifndef CONFIG_NETFILTER
-#error "keel_roce needs a kernel with CONFIG_NETFILTER"
-#endif
-
-/* A GID, as the packets for it find it. */
-struct address {
-	struct hlist_node node;
-	const struct net_device *netdev;
-	struct in6_addr addr;
-	struct roce_device *dev;
-	struct rcu_head rcu;
-};
-
-static DEFINE_HASHTABLE(addresses, 8);	/* by netdev; RTNL and RCU */
-static unsigned int gid_count_id;	/* each namespace's number of GIDs; RTNL */
-
-/*
- * For multicast, any GID of the interface will do. Where a VLAN and its parent
- * both have a device, the VLAN's own gets the packet, and else the older, as in rdma_cm.
- */
-static struct roce_device *find_device(const struct net_device *netdev, const struct in6_addr *addr,
-				       bool multicast)
-{
-	struct roce_device *found = NULL;
-	const struct address *address;
-
-	hash_for_each_possible_rcu(addresses, address, node, (unsigned long)netdev) {
-		if (address->netdev != netdev ||
-		    !(multicast || ipv6_addr_equal(&address->addr, addr)))
-			continue;
-		if (address->dev->soft.base.port.netdev == netdev)
-			return address->dev;
-		if (!found || address->dev->soft.base.index < found->soft.base.index)
-			found = address->dev;
-	}
-	return found;
-}
+#include "roce/base/address.h"
+#include "roce/base/frame.h"
+#include "ru/receive.h"
 
 /*
  * Unless arp_ignore is set, every interface on a link answers ARP for every address
@@ -72,21 +28,51 @@ static struct roce_device *find_device(const struct net_device *netdev, const st
  */
 static void redirect_stray(const struct sk_buff *skb, const struct roce_arrival *arrival)
 {
-	__be32 ours = arrival->destination->s6_addr32[3];
-	struct net_device *owner = NULL;
-	struct roce_device *dev = NULL;
+	const struct in6_addr *ours = arrival->destination;
+	const struct roce_address *owner;
 
-	if (ipv6_addr_v4mapped(arrival->destination) && arrival->netdev->type == ARPHRD_ETHER)
-		owner = __ip_dev_find(dev_net_rcu(arrival->netdev), ours, false);
-	if (owner && l3mdev_master_ifindex_rcu(owner) == l3mdev_master_ifindex_rcu(arrival->netdev))
-		dev = find_device(owner, arrival->destination, false);
-	if (!dev)
+	owner = keel_addr_is_link_local(ours) ? NULL : roce_address_beside(arrival->netdev, ours);
+	if (!owner)
 		return;
 
-	roce_count(dev, ROCE_DROP_WRONG_INTERFACE);
-	if (__ratelimit(&dev->redirects))
-		arp_send(ARPOP_REQUEST, ETH_P_ARP, arrival->source->s6_addr32[3], owner, ours,
-			 eth_hdr(skb)->h_source, owner->dev_addr, NULL);
+	roce_count(owner->dev, ROCE_DROP_WRONG_INTERFACE);
+	if (ipv6_addr_v4mapped(ours) && arrival->netdev->type == ARPHRD_ETHER &&
+	    __ratelimit(&owner->dev->redirects))
+		arp_send(ARPOP_REQUEST, ETH_P_ARP, arrival->source->s6_addr32[3], owner->netdev,
+			 ours->s6_addr32[3], eth_hdr(skb)->h_source, owner->netdev->dev_addr, NULL);
+}
+
+/* A bridge that filters IP also shows us the frames that it only forwards. */
+static bool is_only_passing(const struct sk_buff *skb, const struct roce_arrival *arrival)
+{
+	return netif_is_bridge_master(arrival->netdev) &&
+	       !keel_addr_is_multicast(arrival->destination) &&
+	       !ether_addr_equal(eth_hdr(skb)->h_dest, arrival->netdev->dev_addr);
+}
+
+/* NULL if the packet is for no GID. It may turn out to be for a child of arrival->netdev. */
+static struct roce_device *find_device(const struct sk_buff *skb, struct roce_arrival *arrival,
+				       bool *shared)
+{
+	const struct in6_addr *addr = arrival->destination;
+	bool passing = is_only_passing(skb, arrival);
+	const struct roce_address *child = NULL;
+	struct roce_device *dev;
+
+	dev = passing ? NULL : roce_device_for(arrival->netdev, addr, shared);
+	if (likely(dev))
+		return dev;
+
+	if (arrival->netdev->type == ARPHRD_ETHER && !skb_vlan_tag_present(skb))
+		child = roce_address_on_child(arrival->netdev, addr, eth_hdr(skb)->h_dest);
+	/* A macvlan in another namespace has a pass of its own, and may not divert this one. */
+	if (child && (!passing || net_eq(dev_net_rcu(child->netdev), dev_net_rcu(skb->dev)))) {
+		arrival->netdev = child->netdev;
+		return roce_device_for(child->netdev, addr, shared);
+	}
+	if (!passing)
+		redirect_stray(skb, arrival);
+	return NULL;
 }
 
 /* Returns the counter of the reason to drop it, or 0. */
@@ -117,7 +103,7 @@ static void deliver(struct roce_device *dev, const struct roce_arrival *arrival,
 	struct roce_qp *qp;
 
 	if (multicast) {
-		if (!roce_mcast_deliver(dev, arrival))
+		if (!roce_mcast_deliver(arrival))
 			roce_count(dev, ROCE_DROP_NO_GROUP);
 	} else if (roce_op_is_response(arrival->packet->op)) {
 		qp = roce_qp_find(dev, arrival->packet->qpn);
@@ -151,20 +137,13 @@ static unsigned int receive_for_job(struct roce_device *dev, struct sk_buff *skb
 
 static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct roce_arrival *arrival)
 {
-	bool multicast = keel_addr_is_multicast(arrival->destination);
-	struct roce_device *dev = find_device(arrival->netdev, arrival->destination, multicast);
+	bool multicast = keel_addr_is_multicast(arrival->destination), shared = false;
+	struct roce_device *dev = find_device(skb, arrival, &shared);
 	struct roce_packet packet __uninitialized;
 	enum roce_counter drop;
 
-	if (!dev) {
-		redirect_stray(skb, arrival);
+	if (!dev)
 		return NF_ACCEPT;
-	}
-	/* A bridge that filters IP also shows us the frames that it only forwards. */
-	if (!multicast && netif_is_bridge_master(arrival->netdev) &&
-	    !ether_addr_equal(eth_hdr(skb)->h_dest, arrival->netdev->dev_addr))
-		return NF_ACCEPT;
-
 	if (udp_port(skb, ip_size) == RU_UDP_PORT)
 		return multicast ? NF_ACCEPT : receive_for_job(dev, skb, ip_size, arrival);
 
@@ -175,7 +154,10 @@ static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct ro
 	if (drop) {
 		roce_count(dev, drop);
 	} else {
-		roce_count(dev, ROCE_RECEIVED);
+		if (unlikely(shared))
+			dev = roce_device_with_qp(arrival->netdev, arrival->destination,
+						  packet.qpn) ?: dev;
+		roce_count_received(dev, skb->len, multicast);
 		arrival->marked = roce_frame_is_marked(skb);
 		if (unlikely(arrival->marked))
 			roce_count(dev, ROCE_MARKED);
@@ -205,20 +187,22 @@ static bool is_roce(struct sk_buff *skb, u8 protocol, unsigned int ip_size)
 	       (udp_port(skb, ip_size) == KEEL_ROCE_PORT || udp_port(skb, ip_size) == RU_UDP_PORT);
 }
 
-static unsigned int on_ipv4(void *unused, struct sk_buff *skb, const struct nf_hook_state *state)
+/* A first fragment fails the check of its length, so a fragmented packet is counted once. */
+unsigned int roce_receive_ipv4(struct sk_buff *skb, struct net_device *netdev)
 {
 	struct in6_addr source, destination;
 
-	if (ip_is_fragment(ip_hdr(skb)) || !is_roce(skb, ip_hdr(skb)->protocol, ip_hdrlen(skb)))
+	if ((ip_hdr(skb)->frag_off & htons(IP_OFFSET)) ||
+	    !is_roce(skb, ip_hdr(skb)->protocol, ip_hdrlen(skb)))
 		return NF_ACCEPT;
 	ipv6_addr_set_v4mapped(ip_hdr(skb)->saddr, &source);
 	ipv6_addr_set_v4mapped(ip_hdr(skb)->daddr, &destination);
 	return receive(skb, ip_hdrlen(skb), &(struct roce_arrival){
-		.netdev = state->in, .source = &source, .destination = &destination,
+		.netdev = netdev, .source = &source, .destination = &destination,
 	});
 }
 
-static unsigned int on_ipv6(void *unused, struct sk_buff *skb, const struct nf_hook_state *state)
+unsigned int roce_receive_ipv6(struct sk_buff *skb, struct net_device *netdev)
 {
 	struct in6_addr source, destination;
 
@@ -230,64 +214,6 @@ static unsigned int on_ipv6(void *unused, struct sk_buff *skb, const struct nf_h
 	if (ipv6_addr_v4mapped(&source) || ipv6_addr_v4mapped(&destination))
 		return NF_ACCEPT;
 	return receive(skb, sizeof(struct ipv6hdr), &(struct roce_arrival){
-		.netdev = state->in, .source = &source, .destination = &destination,
+		.netdev = netdev, .source = &source, .destination = &destination,
 	});
-}
-
-/* After the raw table, which can filter them, and before connection tracking pays for them. */
-static const struct nf_hook_ops hooks[] = {
-	{ .hook = on_ipv4, .pf = NFPROTO_IPV4, .hooknum = NF_INET_PRE_ROUTING,
-	  .priority = NF_IP_PRI_CONNTRACK - 1 },
-	{ .hook = on_ipv6, .pf = NFPROTO_IPV6, .hooknum = NF_INET_PRE_ROUTING,
-	  .priority = NF_IP6_PRI_CONNTRACK - 1 },
-};
-
-/* A namespace has the hooks only while it has a GID. */
-int roce_add_gid(struct keel_gid *gid, struct net_device *netdev)
-{
-	struct address *address = kzalloc(sizeof(*address), GFP_KERNEL);
-	unsigned int *count = net_generic(gid->net, gid_count_id);
-	int err;
-
-	if (!address)
-		return -ENOMEM;
-	err = *count ? 0 : nf_register_net_hooks(gid->net, hooks, ARRAY_SIZE(hooks));
-	if (err) {
-		kfree(address);
-		return err;
-	}
-	++*count;
-
-	address->netdev = netdev;
-	address->addr = gid->addr;
-	address->dev = to_roce_device(gid->port->dev);
-	hash_add_rcu(addresses, &address->node, (unsigned long)netdev);
-	gid->provider_data = address;
-	return 0;
-}
-
-void roce_del_gid(struct keel_gid *gid)
-{
-	unsigned int *count = net_generic(gid->net, gid_count_id);
-	struct address *address = gid->provider_data;
-
-	hash_del_rcu(&address->node);
-	kfree_rcu(address, rcu);
-	if (!--*count)
-		nf_unregister_net_hooks(gid->net, hooks, ARRAY_SIZE(hooks));
-}
-
-static struct pernet_operations gid_count_ops = {
-	.id	= &gid_count_id,
-	.size	= sizeof(unsigned int),
-};
-
-int __init roce_receive_init(void)
-{
-	return register_pernet_subsys(&gid_count_ops);
-}
-
-void roce_receive_exit(void)
-{
-	unregister_pernet_subsys(&gid_count_ops);
 }

@@ -2,11 +2,10 @@
 #ifndef _KEEL_ROCE_RECEIVE_H
 #define _KEEL_ROCE_RECEIVE_H
 
-#include <keel/provider.h>
+#include <linux/netdevice.h>
 
-int roce_add_gid(struct keel_gid *gid, struct net_device *netdev);
-void roce_del_gid(struct keel_gid *gid);
-int roce_receive_init(void);
-void roce_receive_exit(void);
+/* Under RCU. @skb starts at its checked IP header. Both return a netfilter verdict. */
+unsigned int roce_receive_ipv4(struct sk_buff *skb, struct net_device *netdev);
+unsigned int roce_receive_ipv6(struct sk_buff *skb, struct net_device *netdev);
 
 #endif

@@ -24,29 +24,28 @@ static void next_packet(const struct roce_qp *qp, const struct roce_wqe *wqe, u3
 			struct roce_packet *packet)
 {
 	u32 offset = offset_in_request(qp, wqe);
-	u32 length = min(wqe->length - offset, psns * qp->mtu);
-	const struct roce_verb *verb = wqe->verb;
+	u32 length = min(wqe->wr.length - offset, psns * qp->mtu);
 
 	*packet = (struct roce_packet){
 		.service	= qp->service,
-		.op		= verb->op,
-		.qpn		= qp->base.attr.peer_qpn,
+		.op		= wqe->op,
+		.qpn		= qp->base.attr.dest_qpn,
 		.psn		= qp->sq.psn & ROCE_PSN_MASK,
 		.psns		= psns,
-		.length		= verb->writes_locally ? 0 : length,
-		.address	= wqe->remote.address + offset,
-		.rkey		= wqe->remote.rkey,
-		.rdma_length	= verb->op == ROCE_READ ? length : wqe->length,
-		.operand	= wqe->remote.operand,
-		.compare	= wqe->remote.compare,
-		.extra		= wqe->extra,
+		.length		= soft_verb_of(&wqe->wr)->writes_locally ? 0 : length,
+		.address	= wqe->wr.remote.address + offset,
+		.rkey		= wqe->wr.rkey,
+		.rdma_length	= wqe->op == ROCE_READ ? length : wqe->wr.length,
+		.operand	= wqe->wr.remote.operand,
+		.compare	= wqe->wr.remote.compare,
+		.imm_or_rkey		= wqe->wr.immediate,
 	};
-	if (!offset || verb->op == ROCE_READ)
+	if (!offset || wqe->op == ROCE_READ)
 		packet->flags |= ROCE_FIRST;
-	if (offset + length == wqe->length || verb->op == ROCE_READ)
-		packet->flags |= ROCE_LAST | verb->flags;
-	if ((packet->flags & ROCE_LAST) && (wqe->flags & KEEL_SEND_SOLICITED) &&
-	    (verb->op == ROCE_SEND || verb->flags))
+	if (offset + length == wqe->wr.length || wqe->op == ROCE_READ)
+		packet->flags |= ROCE_LAST | wqe->last_flags;
+	if ((packet->flags & ROCE_LAST) && (wqe->wr.flags & KEEL_SEND_SOLICITED) &&
+	    (wqe->op == ROCE_SEND || wqe->last_flags))
 		packet->flags |= ROCE_SOLICITED;
 }
 
@@ -55,21 +54,22 @@ static bool more_follows(struct roce_qp *qp)
 {
 	const struct roce_wqe *wqe = roce_sq_peek(qp, qp->sq.next + 1);
 
-	return wqe && !wqe->status && wqe->verb->op != ROCE_NO_OP &&
-	       !roce_op_is_answered(wqe->verb->op) && !(wqe->flags & KEEL_SEND_FENCE);
+	return wqe && !wqe->wr.status && wqe->op != ROCE_NO_OP &&
+	       !roce_op_is_rd_atomic(wqe->op) && !(wqe->wr.flags & KEEL_SEND_FENCE);
 }
 
 /*
- * One ACK covers all before it. A packet asks for one to complete a signalled request, and
- * whenever no other is sure to follow at once. So nothing that has arrived is left waiting.
+ * An ACK acknowledges every packet before it, so most packets need not ask for one. But a request
+ * that nobody acknowledges never completes, and its room in the window is never freed. So a packet
+ * asks if it ends a signalled request, or if no other packet is sure to follow it at once.
  */
 static bool wants_ack(struct roce_qp *qp, const struct roce_wqe *wqe,
 		      const struct roce_packet *packet)
 {
-	if (qp->sq.shares[ROCE_OUTBOUND].credit <= 1 || roce_op_is_answered(packet->op))
+	if (qp->sq.shares[ROCE_OUTBOUND].credit <= 1 || roce_op_is_rd_atomic(packet->op))
 		return true;
 	return (packet->flags & ROCE_LAST) &&
-	       ((wqe->flags & KEEL_SEND_SIGNALED) || qp->base.config.signal_all ||
+	       ((wqe->wr.flags & KEEL_SEND_SIGNALED) || qp->base.config.signal_all ||
 		!more_follows(qp));
 }
 
@@ -88,7 +88,7 @@ static void track(struct roce_qp *qp, const struct roce_wqe *wqe, const struct r
 		sq->timed_psn = sq->psn;
 		sq->timed_at = ktime_get_ns();
 	}
-	if (roce_op_is_answered(packet->op))
+	if (roce_op_is_rd_atomic(packet->op))
 		roce_reads_sent(&sq->reads, sq->psn + packet->psns);
 	if (sq->probes)
 		return;
@@ -118,12 +118,16 @@ static void advance(struct roce_qp *qp, const struct roce_wqe *wqe,
 }
 
 /* The region has gone since the request was checked. */
-static void blame_memory(struct roce_qp *qp, struct roce_wqe *wqe, const struct soft_cursor *cursor)
+static void fail_on_local_key(struct roce_qp *qp, struct roce_wqe *wqe,
+			      const struct soft_cursor *cursor)
 {
 	soft_cursor_explain(cursor, &qp->base);
-	wqe->status = KEEL_WC_LOCAL_PROTECTION;
+	wqe->wr.status = KEEL_WC_LOC_PROT_ERR;
 	qp->sq.probes = 0;
-	/* It waits for those before it, which may have counted on it to ask for their ACK. */
+	/*
+	 * The error is reported only once the earlier requests have completed. Their packets may
+	 * have left it to this one to ask for an ACK, so they are sent again, and now ask.
+	 */
 	if (qp->sq.next != qp->sq.head)
 		roce_go_back(qp);
 }
@@ -140,8 +144,10 @@ static bool put_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, const struct r
 		/* The host's own queue is a bottleneck like any other. */
 		roce_share_congested(roce_wqe_share(sq, wqe), 0, 0);
 		roce_pause(qp, 1);
+		/* No answer can come to a probe that has not left, so the QP just sends again. */
+		sq->probes = 0;
 	} else if (outcome == ROCE_FAULTED) {
-		blame_memory(qp, wqe, cursor);
+		fail_on_local_key(qp, wqe, cursor);
 	} else {
 		advance(qp, wqe, packet);
 	}
@@ -157,9 +163,9 @@ static int send_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, u32 psns)
 	int sent = 0;
 
 	roce_route_to_peer(&route, qp, &qp->sq.hop);
-	roce_wqe_cursor(qp, wqe, offset_in_request(qp, wqe), &cursor);
+	soft_wqe_cursor(&qp->base, &wqe->wr, offset_in_request(qp, wqe), &cursor);
 	do {
-		next_packet(qp, wqe, wqe->verb->op == ROCE_READ ? psns : 1, &packet);
+		next_packet(qp, wqe, wqe->op == ROCE_READ ? psns : 1, &packet);
 		if (qp->service == ROCE_RC && (qp->sq.probes || wants_ack(qp, wqe, &packet)))
 			packet.flags |= ROCE_ACK_REQUEST;
 		sent++;
@@ -196,8 +202,7 @@ static void loop_back(struct roce_qp *qp, const struct keel_path *path,
 	if (path->kind != KEEL_PATH_MULTICAST) {
 		roce_count(qp->dev, ROCE_LOCAL_COPIES);
 		roce_respond(qp->dev, &arrival);
-	} else if (!(arrival.netdev->flags & IFF_LOOPBACK) &&
-		   roce_mcast_deliver(qp->dev, &arrival)) {
+	} else if (!(arrival.netdev->flags & IFF_LOOPBACK) && roce_mcast_deliver(&arrival)) {
 		roce_count(qp->dev, ROCE_LOCAL_COPIES);
 	}
 }
@@ -209,11 +214,11 @@ static void copy_within_device(struct roce_qp *qp, struct roce_wqe *wqe,
 	struct roce_packet response = { .op = ROCE_NO_OP };
 	struct soft_cursor cursor;
 
-	roce_wqe_cursor(qp, wqe, offset_in_request(qp, wqe), &cursor);
+	soft_wqe_cursor(&qp->base, &wqe->wr, offset_in_request(qp, wqe), &cursor);
 	loop_back(qp, path, packet, &cursor, &response);
 	soft_cursor_close(&cursor);
 	if (cursor.problem) {
-		blame_memory(qp, wqe, &cursor);
+		fail_on_local_key(qp, wqe, &cursor);
 		return;
 	}
 	advance(qp, wqe, packet);
@@ -233,39 +238,37 @@ static int send_within_device(struct roce_qp *qp, struct roce_wqe *wqe, u32 psns
 
 static u32 datagram_mtu(const struct keel_path *path)
 {
-	const struct net_device *netdev = rcu_dereference(path->sgid->netdev);
-
-	return keel_mtu_bytes(netdev ? keel_netdev_mtu(netdev) : KEEL_MTU_4096);
+	return keel_mtu_bytes(keel_netdev_mtu(path->sgid->port->netdev));
 }
 
 static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, struct roce_ah *ah)
 {
 	const struct keel_path *path = &ah->base.path;
-	u32 qkey = wqe->datagram.qkey;
+	u32 qkey = wqe->wr.datagram.qkey;
 	const struct roce_packet packet = {
 		.service	= ROCE_UD,
 		.op		= ROCE_SEND,
-		.flags		= ROCE_ONLY | wqe->verb->flags |
-				  (wqe->flags & KEEL_SEND_SOLICITED ? ROCE_SOLICITED : 0),
-		.qpn		= wqe->datagram.qpn,
+		.flags		= ROCE_ONLY | wqe->last_flags |
+				  (wqe->wr.flags & KEEL_SEND_SOLICITED ? ROCE_SOLICITED : 0),
+		.qpn		= wqe->wr.datagram.qpn,
 		.psn		= qp->sq.psn & ROCE_PSN_MASK,
 		.psns		= 1,
-		.length		= wqe->length,
+		.length		= wqe->wr.length,
 		/* Only the QP's own Q_Key has been checked for the right to be a controlled one. */
 		.qkey		= qkey & KEEL_CONTROLLED_QKEY ? qp->base.attr.qkey : qkey,
 		.source_qpn	= qp->base.obj.id,
-		.extra		= wqe->extra,
+		.imm_or_rkey		= wqe->wr.immediate,
 	};
 	struct soft_cursor cursor;
 	struct keel_next_hop hop;
 	struct roce_route route;
 
-	/* The specification has this dropped with no error, so the reason is all that tells. */
+	/* rxe reports success and sends nothing. Cards fail the request, which loses no data. */
 	if (packet.length > datagram_mtu(path)) {
-		roce_qp_explain(qp, -EMSGSIZE, "a datagram of %u bytes was dropped: the MTU is %u",
+		roce_qp_explain(qp, -EMSGSIZE, "a datagram has %u bytes, and the MTU is %u",
 				packet.length, datagram_mtu(path));
 		roce_count(qp->dev, ROCE_DROP_TOO_LONG);
-		advance(qp, wqe, &packet);
+		wqe->wr.status = KEEL_WC_LOC_LEN_ERR;
 		return;
 	}
 	roce_route_by_ah(&route, &hop, ah);
@@ -275,7 +278,7 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, struct ro
 	}
 
 	/* Members on this device get their copy first, and not again after a stall. */
-	roce_wqe_cursor(qp, wqe, 0, &cursor);
+	soft_wqe_cursor(&qp->base, &wqe->wr, 0, &cursor);
 	if (path->kind == KEEL_PATH_MULTICAST && !wqe->looped_back)
 		loop_back(qp, path, &packet, &cursor, NULL);
 	wqe->looped_back = true;
@@ -287,32 +290,47 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, struct ro
 static void send_datagram(struct roce_qp *qp, struct roce_wqe *wqe)
 {
 	struct keel_object *ah = keel_object_enter(&qp->dev->soft.base, KEEL_OBJECT_AH,
-						   wqe->datagram.ah);
+						   wqe->wr.datagram.ah);
 
 	if (ah && ah->pd == qp->base.obj.pd) {
 		send_datagram_by(qp, wqe, container_of(ah, struct roce_ah, base.obj));
 	} else {
-		roce_qp_explain(qp, -EINVAL, "its PD has no address handle %u", wqe->datagram.ah);
-		wqe->status = KEEL_WC_LOCAL_OPERATION;
+		roce_qp_explain(qp, -EINVAL, "its PD has no address handle %u",
+				wqe->wr.datagram.ah);
+		wqe->wr.status = KEEL_WC_LOC_QP_OP_ERR;
 	}
 	if (ah)
 		keel_object_leave(ah);
 }
 
-static void change_window(struct roce_qp *qp, const struct roce_wqe *wqe)
+/*
+ * A request that changes a key, or has failed, has no packets. Returns false if it must wait.
+ *
+ * Most wait until they are the oldest. An invalidation must: a request before it may have to
+ * be sent again from that very region. A registration takes nothing away from earlier requests,
+ * and storage clients put one before each command, so a wait would allow only one command per
+ * round trip. It is executed at once, and then completes in order. If the QP goes back
+ * meanwhile, it is passed over.
+ */
+static bool step_locally(struct roce_qp *qp, struct roce_wqe *wqe)
 {
-	struct soft_asker asker = roce_qp_asker(qp, 0);
-	bool bind = wqe->verb->wc_opcode == IB_UVERBS_WC_BIND_MW;
-	const char *problem = bind ? soft_mw_bind(&asker, &wqe->bind) :
-				     soft_mw_invalidate(&asker, wqe->extra);
+	struct roce_sq *sq = &qp->sq;
+	bool is_oldest = sq->next == sq->head;
+	bool may_be_early = wqe->wr.opcode == KEEL_WR_REG_MR && !(wqe->wr.flags & KEEL_SEND_FENCE);
 
-	if (!problem) {
-		roce_sq_complete(qp, KEEL_WC_SUCCESS);
-		return;
+	if (!wqe->wr.status && !wqe->executed && (is_oldest || may_be_early)) {
+		wqe->wr.status = soft_wqe_execute(&qp->base, &wqe->wr);
+		wqe->executed = !wqe->wr.status;
 	}
-	roce_qp_explain(qp, -EACCES, "the %s of key %#x failed: %s", wqe->verb->name,
-			bind ? wqe->bind.window_key : wqe->extra, problem);
-	roce_sq_fail(qp, bind ? KEEL_WC_BIND_FAILED : KEEL_WC_LOCAL_OPERATION);
+	if (!is_oldest) {
+		sq->next += wqe->executed;
+		return wqe->executed;
+	}
+	if (wqe->wr.status)
+		roce_sq_fail(qp, wqe->wr.status);
+	else
+		roce_sq_complete(qp, KEEL_WC_SUCCESS);
+	return true;
 }
 
 /* Sends what @credit allows of the @span PSNs that could go. Returns the budget used. */
@@ -321,7 +339,7 @@ static int send_connected(struct roce_qp *qp, struct roce_wqe *wqe, u32 span, u3
 	struct roce_sq *sq = &qp->sq;
 	u32 psns = min(span, credit);
 
-	if (roce_op_is_answered(wqe->verb->op))
+	if (roce_op_is_rd_atomic(wqe->op))
 		psns = roce_reads_fit(&sq->reads, span, credit, !roce_awaits_response(sq));
 	if (!psns)
 		return 0;
@@ -335,11 +353,11 @@ static u32 span_of(const struct roce_qp *qp, const struct roce_wqe *wqe)
 {
 	const struct roce_sq *sq = &qp->sq;
 
-	if (sq->reads.in_flight && (wqe->flags & KEEL_SEND_FENCE) && sq->psn == wqe->first_psn)
+	if (sq->reads.in_flight && (wqe->wr.flags & KEEL_SEND_FENCE) && sq->psn == wqe->first_psn)
 		return 0;
-	if (roce_op_is_answered(wqe->verb->op))
+	if (roce_op_is_rd_atomic(wqe->op))
 		return roce_reads_span(&sq->reads, sq->psn, roce_wqe_end(wqe),
-				       qp->base.attr.max_reads);
+				       qp->base.attr.max_rd_atomic);
 	return roce_wqe_end(wqe) - sq->psn;
 }
 
@@ -354,27 +372,18 @@ static u32 credit_for(struct roce_qp *qp, const struct roce_wqe *wqe, u32 span, 
 	if (!roce_sq_has_window(sq))
 		return budget;
 	/* The requests behind this one have a packet each at least, and can share its batch. */
-	if (!roce_op_is_answered(wqe->verb->op))
-		span += max(roce_ring_posted(&sq->ring), ahead) - ahead;
+	if (!roce_op_is_rd_atomic(wqe->op))
+		span += max(roce_wq_posted(&sq->wq), ahead) - ahead;
 	return roce_share_claim(roce_wqe_share(sq, wqe), span);
 }
 
 /* Does what it can of one request. Returns the budget used, or 0 if it has to wait. */
 static int step(struct roce_qp *qp, struct roce_wqe *wqe, int budget)
 {
-	struct roce_sq *sq = &qp->sq;
 	u32 span;
 
-	/* These wait their turn, so they complete in order and are never repeated. */
-	if (wqe->status || wqe->verb->op == ROCE_NO_OP) {
-		if (sq->next != sq->head)
-			return 0;
-		if (wqe->status)
-			roce_sq_fail(qp, wqe->status);
-		else
-			change_window(qp, wqe);
-		return 1;
-	}
+	if (wqe->wr.status || wqe->op == ROCE_NO_OP)
+		return step_locally(qp, wqe);
 	if (qp->service == ROCE_UD) {
 		send_datagram(qp, wqe);
 		return 1;
@@ -399,7 +408,7 @@ static void send_requests(struct roce_qp *qp)
 
 	while (used && is_sending(qp) && !sq->paused && !sq->probes &&
 	       (wqe = roce_sq_peek(qp, sq->next))) {
-		/* A batch is finished, since only its last packet asks for an ACK. */
+		/* Never stop within a batch: only its last packet asks for an ACK. */
 		if (budget <= 0 && !sq->shares[ROCE_OUTBOUND].credit) {
 			/* If a response is due, that will bring us back. */
 			if (!roce_awaits_response(sq))
@@ -415,7 +424,7 @@ static void send_requests(struct roce_qp *qp)
 	roce_share_yield(&sq->shares[ROCE_INBOUND]);
 }
 
-static void run(struct roce_qp *qp)
+static void run_requester(struct roce_qp *qp)
 {
 	struct roce_sq *sq = &qp->sq;
 
@@ -444,7 +453,7 @@ void roce_requester_resume(struct roce_qp *qp)
 	if (is_sending(qp) && roce_check_deadline(qp))
 		send_probe(qp);
 	if (roce_qp_state(qp) >= KEEL_QP_RTS)
-		run(qp);
+		run_requester(qp);
 }
 
 /* A response from the wire, under RCU with bottom halves off. */
@@ -462,26 +471,31 @@ void roce_requester_receive(struct roce_qp *qp, const struct roce_arrival *arriv
 		if (unlikely(arrival->marked))
 			roce_send_cnp(qp, arrival);
 		roce_take_response(qp, arrival);
-		run(qp);
+		run_requester(qp);
 	}
 }
 
-static int ring(struct roce_qp *qp)
+static int refuse_early(const struct roce_qp *qp, enum keel_qp_state state)
+{
+	return keel_refuse(-EINVAL, "QP %u is in %s, and sends only from RTS on", qp->base.obj.id,
+			   keel_qp_state_name(state));
+}
+
+static int ring_doorbell(struct roce_qp *qp)
 {
 	enum keel_qp_state state = roce_qp_state(qp);
 
 	/* The caller is told that the post failed, so the request must not go out later. */
 	if (unlikely(state < KEEL_QP_RTS)) {
 		roce_sq_reset(qp);
-		return keel_refuse(-EINVAL, "QP %u is in %s, and sends only from RTS on",
-				   qp->base.obj.id, keel_qp_state_name(state));
+		return refuse_early(qp, state);
 	}
 	/* A program that drains a QP posts to both queues, and rings for one. */
 	if (unlikely(state == KEEL_QP_ERROR))
 		roce_qp_defer(qp);
 
 	guard(rcu)();
-	run(qp);
+	run_requester(qp);
 	return 0;
 }
 
@@ -490,18 +504,34 @@ int roce_doorbell(struct keel_qp *base)
 	struct roce_qp *qp = to_roce_qp(base);
 
 	scoped_guard(spinlock_bh, &qp->sq.lock) {
-		if (likely(!roce_sq_is_cramped(qp)))
-			return ring(qp);
+		if (likely(!roce_sq_must_grow(qp)))
+			return ring_doorbell(qp);
 	}
-	roce_sq_widen(qp);
+	roce_sq_grow(qp);
 	guard(spinlock_bh)(&qp->sq.lock);
-	return ring(qp);
+	return ring_doorbell(qp);
 }
 
-int roce_post_datagram(struct keel_qp *base, const struct keel_datagram *datagram)
+int roce_post_send(struct keel_qp *base, const struct keel_send_wr *wr,
+		   const struct keel_send_wr **bad_wr)
 {
 	struct roce_qp *qp = to_roce_qp(base);
+	enum keel_qp_state state = roce_qp_state(qp);
+	int err;
 
+	if (unlikely(state < KEEL_QP_RTS)) {
+		*bad_wr = wr;
+		return refuse_early(qp, state);
+	}
+	err = roce_sq_post(qp, wr, bad_wr);
+	if (!soft_can_send_here()) {
+		roce_qp_defer(qp);
+		return err;
+	}
+
+	guard(rcu)();
 	guard(spinlock_bh)(&qp->sq.lock);
-	return roce_sq_post_datagram(qp, datagram) ?: ring(qp);
+	if (likely(roce_qp_state(qp) >= KEEL_QP_RTS))
+		run_requester(qp);
+	return err;
 }

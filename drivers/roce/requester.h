@@ -7,4 +7,8 @@
 void roce_requester_receive(struct roce_qp *qp, const struct roce_arrival *arrival);
 void roce_requester_resume(struct roce_qp *qp);
 
+int roce_doorbell(struct keel_qp *qp);
+int roce_post_send(struct keel_qp *qp, const struct keel_send_wr *wr,
+		   const struct keel_send_wr **bad_wr);
+
 #endif

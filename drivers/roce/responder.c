@@ -1,10 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Which requests a QP carries out, in what order, and what it does when one fails. */
 
-#include "answer.h"
 #include "ecn.h"
 #include "execute.h"
 #include "responder.h"
+#include "response.h"
+#include "roce/base/address.h"
 #include "rq.h"
 
 #define SUSPICIOUS_REPEATS 2
@@ -17,10 +18,10 @@ static const struct {
 } failures[] = {
 	[ROCE_INVALID]	    = { ROCE_SYNDROME_INVALID, .event = KEEL_EVENT_QP_REQUEST_ERROR },
 	[ROCE_FORBIDDEN]    = { ROCE_SYNDROME_ACCESS, .event = KEEL_EVENT_QP_ACCESS_ERROR },
-	[ROCE_TOO_LONG]	    = { ROCE_SYNDROME_INVALID, KEEL_WC_LOCAL_LENGTH },
-	[ROCE_BAD_KEY]	    = { ROCE_SYNDROME_ACCESS, KEEL_WC_LOCAL_ACCESS },
-	[ROCE_BAD_RECEIVE]  = { ROCE_SYNDROME_OPERATION, KEEL_WC_LOCAL_OPERATION },
-	[ROCE_BAD_BUFFER]   = { ROCE_SYNDROME_OPERATION, KEEL_WC_LOCAL_PROTECTION },
+	[ROCE_TOO_LONG]	    = { ROCE_SYNDROME_INVALID, KEEL_WC_LOC_LEN_ERR },
+	[ROCE_BAD_KEY]	    = { ROCE_SYNDROME_ACCESS, KEEL_WC_LOC_ACCESS_ERR },
+	[ROCE_BAD_RECEIVE]  = { ROCE_SYNDROME_OPERATION, KEEL_WC_LOC_QP_OP_ERR },
+	[ROCE_BAD_BUFFER]   = { ROCE_SYNDROME_OPERATION, KEEL_WC_LOC_PROT_ERR },
 };
 
 static void fail(struct roce_qp *qp, enum roce_result result)
@@ -33,7 +34,7 @@ static void fail(struct roce_qp *qp, enum roce_result result)
 }
 
 /* A sender can waste an unreliable QP's receives, but only its owner can make it fail. */
-static void settle_unreliably(struct roce_qp *qp, enum roce_result result)
+static void finish_unreliable(struct roce_qp *qp, enum roce_result result)
 {
 	static const enum roce_counter drops[] = {
 		[ROCE_NOT_READY]	= ROCE_DROP_NO_RECEIVE,
@@ -50,7 +51,7 @@ static void settle_unreliably(struct roce_qp *qp, enum roce_result result)
 	else if (drops[result])
 		roce_count(qp->dev, drops[result]);
 	if (result == ROCE_TOO_LONG)
-		roce_rq_abort(qp, KEEL_WC_LOCAL_LENGTH);
+		roce_rq_abort(qp, KEEL_WC_LOC_LEN_ERR);
 }
 
 static void respond_to_datagram(struct roce_qp *qp, const struct roce_arrival *arrival)
@@ -64,7 +65,7 @@ static void respond_to_datagram(struct roce_qp *qp, const struct roce_arrival *a
 	} else {
 		if (unlikely(arrival->marked))
 			roce_send_cnp(qp, arrival);
-		settle_unreliably(qp, roce_execute_datagram(qp, arrival));
+		finish_unreliable(qp, roce_execute_datagram(qp, arrival));
 	}
 }
 
@@ -80,29 +81,30 @@ static void respond_unreliably(struct roce_qp *qp, const struct roce_arrival *ar
 	if (rq->op == ROCE_NO_OP && !(packet->flags & ROCE_FIRST))
 		roce_count(qp->dev, ROCE_DROP_SEQUENCE);
 	else
-		settle_unreliably(qp, roce_execute(qp, arrival, NULL));
+		finish_unreliable(qp, roce_execute(qp, arrival, NULL));
 }
 
 static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;
-	struct roce_answer answer = { .psns = packet->psns };
-	enum roce_result result = roce_execute(qp, arrival, &answer);
+	struct roce_response response = { .psns = packet->psns };
+	enum roce_result result = roce_execute(qp, arrival, &response);
 	struct roce_rq *rq = &qp->rq;
 
 	rq->nak_sent = result == ROCE_NOT_READY;
 	if (result == ROCE_DONE) {
-		rq->psn = (rq->psn + answer.psns) & ROCE_PSN_MASK;
+		rq->psn = (rq->psn + response.psns) & ROCE_PSN_MASK;
 		rq->msn += !!(packet->flags & ROCE_LAST);
-		if (roce_op_is_answered(packet->op))
-			roce_answer(qp, arrival, &answer);
+		if (roce_op_is_rd_atomic(packet->op))
+			roce_response_start(qp, arrival, &response);
 		else if (packet->flags & ROCE_ACK_REQUEST)
 			roce_acknowledge(qp, arrival, ROCE_SYNDROME_OK, rq->psn - 1);
 	} else if (result == ROCE_NOT_READY) {
 		roce_count(qp->dev, ROCE_RNR_SENT);
-		roce_acknowledge(qp, arrival, ROCE_SYNDROME_RNR | qp->base.attr.rnr_timer, rq->psn);
-	} else if (unlikely(roce_answers_pending(qp))) {
-		/* Earlier reads are owed their data. It comes again, and fails, after them. */
+		roce_acknowledge(qp, arrival, ROCE_SYNDROME_RNR | qp->base.attr.min_rnr_timer,
+				 rq->psn);
+	} else if (unlikely(roce_responses_pending(qp))) {
+		/* Failing now would lose the data of earlier reads. Have it sent again instead. */
 		rq->nak_sent = true;
 		roce_acknowledge(qp, arrival, ROCE_SYNDROME_SEQUENCE, rq->psn);
 	} else if (result != ROCE_WITHDRAWN) {
@@ -111,14 +113,14 @@ static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 	}
 }
 
-/* A peer that keeps asking for one answer is not getting ours, so the next hop is in doubt. */
+/* For a duplicate. If it keeps coming our responses are lost, maybe to a changed MAC. */
 static void respond_again(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;
 	struct roce_rq *rq = &qp->rq;
 
-	if (roce_op_is_answered(packet->op))
-		roce_answer_again(qp, arrival);
+	if (roce_op_is_rd_atomic(packet->op))
+		roce_response_replay(qp, arrival);
 	else if (packet->flags & ROCE_ACK_REQUEST)
 		roce_acknowledge(qp, arrival, ROCE_SYNDROME_OK, rq->psn - 1);
 	else
@@ -149,12 +151,16 @@ static void respond_reliably(struct roce_qp *qp, const struct roce_arrival *arri
 	}
 }
 
-/* All users of a device have its addresses, so another's QP must be the very peer. */
-static bool is_from_impostor(const struct roce_qp *qp, const struct roce_arrival *arrival)
+/*
+ * All users of a device send from its addresses, so an address does not prove who the sender is.
+ * Within the device the sending QP is known. If it is another user's, it must be the one that
+ * this QP is connected to, or any user could write to any connection of the host.
+ */
+static bool is_from_wrong_local_qp(const struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	const struct roce_qp *sender = arrival->sender;
 
-	return sender && sender->base.obj.id != qp->base.attr.peer_qpn &&
+	return sender && sender->base.obj.id != qp->base.attr.dest_qpn &&
 	       !uid_eq(sender->base.obj.owner.uid, qp->base.obj.owner.uid);
 }
 
@@ -172,7 +178,7 @@ void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
 		roce_repeat_fatal_nak(qp, arrival);
 	} else if (qp->service == ROCE_UD) {
 		respond_to_datagram(qp, arrival);
-	} else if (!roce_is_from_peer(qp, arrival) || is_from_impostor(qp, arrival)) {
+	} else if (!roce_is_from_peer(qp, arrival) || is_from_wrong_local_qp(qp, arrival)) {
 		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
 	} else {
 		if (unlikely(state == KEEL_QP_RTR) && !qp->rq.established) {
@@ -188,10 +194,21 @@ void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
 	}
 }
 
+/* A sender on the same interface need not be of the same device. */
+static struct roce_qp *find_on_other_device(const struct roce_arrival *arrival)
+{
+	u32 qpn = arrival->packet->qpn;
+	struct roce_device *dev = roce_device_with_qp(arrival->netdev, arrival->destination, qpn);
+
+	return dev ? roce_qp_find(dev, qpn) : NULL;
+}
+
 void roce_respond(struct roce_device *dev, const struct roce_arrival *arrival)
 {
 	struct roce_qp *qp = roce_qp_find(dev, arrival->packet->qpn);
 
+	if (unlikely(!qp) && arrival->sender)
+		qp = find_on_other_device(arrival);
 	if (qp)
 		roce_respond_as(qp, arrival);
 	else

@@ -12,9 +12,6 @@
 
 #define TIMEOUT_UNIT_NS		4096
 
-/* A software peer is only as prompt as its scheduler. */
-#define MIN_TIMEOUT_NS		(16 * NSEC_PER_MSEC)
-
 void roce_pause(struct roce_qp *qp, unsigned long duration)
 {
 	qp->sq.paused = true;
@@ -60,11 +57,6 @@ void roce_recover_from_loss(struct roce_qp *qp)
 	roce_go_back(qp);
 }
 
-static u64 time_waited(const struct roce_sq *sq)
-{
-	return jiffies64_to_nsecs(jiffies - sq->waiting_since + 1);
-}
-
 /*
  * The first @response after a probe, for @psn, tells what had happened. An ACK of more than
  * the probe shows that the packets had arrived, and that the answer was only late or lost.
@@ -77,13 +69,13 @@ void roce_end_probing(struct roce_qp *qp, u32 psn, const struct roce_packet *res
 
 	sq->probes = 0;
 	sq->probe_booked = false;
-	if (ktime_get_ns() - sq->timed_at > roce_share_rtt_bound(share))
-		roce_share_answered_late(share, time_waited(sq));
+	if (ktime_get_ns() - sq->probe_sent_at > roce_share_rtt_bound(share))
+		roce_share_answered_late(share, roce_age_since(sq->waiting_since));
 	if (response->op == ROCE_ACK && !(response->syndrome & ROCE_SYNDROME_KIND) &&
 	    psn != sq->unacked && share == &sq->shares[ROCE_OUTBOUND])
 		go_forward(sq, sq->probed_from);
 	else
-		roce_share_congested(share, time_waited(sq), 0);
+		roce_share_congested(share, roce_age_since(sq->waiting_since), 0);
 }
 
 /*
@@ -93,7 +85,7 @@ void roce_end_probing(struct roce_qp *qp, u32 psn, const struct roce_packet *res
  */
 static unsigned long retry_time(struct roce_qp *qp)
 {
-	u64 ns = max_t(u64, (u64)TIMEOUT_UNIT_NS << qp->base.attr.timeout, MIN_TIMEOUT_NS);
+	u64 ns = max_t(u64, (u64)TIMEOUT_UNIT_NS << qp->base.attr.timeout, ROCE_MIN_RTO_NS);
 	struct roce_sq *sq = &qp->sq;
 	unsigned long timeout = 1 + DIV_ROUND_UP(ns << min(sq->timeouts, 2), TICK_NSEC);
 	unsigned long rto = roce_share_rto(roce_oldest_share(sq), !sq->timeouts);
@@ -148,14 +140,14 @@ static bool spend_retry(struct roce_qp *qp)
 	struct roce_sq *sq = &qp->sq;
 
 	sq->retried_at = jiffies;
-	if (sq->timeouts++ < attr->retries)
+	if (sq->timeouts++ < attr->retry_cnt)
 		return true;
 	roce_count(qp->dev, ROCE_RETRIES_EXCEEDED);
 	roce_qp_explain(qp, -ETIMEDOUT, "QP %u at %pISc (%pM) did not answer PSN %u in %u tries",
-			attr->peer_qpn, keel_printable(&attr->path.dest.dgid),
+			attr->dest_qpn, keel_printable(&attr->path.dest.dgid),
 			sq->hop.state == KEEL_NEXT_HOP_VALID ? sq->hop.mac : attr->path.dmac,
 			sq->unacked & ROCE_PSN_MASK, sq->timeouts);
-	roce_sq_fail(qp, KEEL_WC_RETRIES_EXCEEDED);
+	roce_sq_fail(qp, KEEL_WC_RETRY_EXC_ERR);
 	return false;
 }
 
@@ -176,13 +168,13 @@ bool roce_check_deadline(struct roce_qp *qp)
 		return false;
 
 	roce_count(qp->dev, ROCE_RETRIES);
-	if (roce_share_timed_out(roce_oldest_share(sq), time_waited(sq)))
+	if (roce_share_timed_out(roce_oldest_share(sq), roce_age_since(sq->waiting_since)))
 		keel_next_hop_solicit(&sq->hop, &qp->base.attr.path);
 	if (!sq->probes)
 		sq->probed_from = sq->psn;
 	sq->probes += sq->probes < U8_MAX;
 	sq->probed_at = jiffies;
-	sq->timed_at = ktime_get_ns();
+	sq->probe_sent_at = ktime_get_ns();
 	roce_go_back(qp);
 	return true;
 }

@@ -5,95 +5,101 @@
 
 #include "sq.h"
 
-/* Copies that a new QP has room for. Most never have more requests in flight. */
+/*
+ * A request is copied out of the work queue when its turn comes, and an RC QP keeps the copy until
+ * it is acknowledged. Most QPs of processes never have many in flight, so theirs start with room
+ * for a few, and the doorbell makes more when it finds more posted.
+ */
 #define FIRST_WQES 4U
 
-/* The least that they grow to, and the most, which bounds the requests in flight. */
+/* The least that the room grows to, and the most, which limits the requests in flight. */
 #define MORE_WQES 128U
 #define MAX_WQES 4096U
 
-#define RC	BIT(ROCE_RC)
-#define RC_UC	(RC | BIT(ROCE_UC))
-#define ALL	(RC_UC | BIT(ROCE_UD))
+#define UD_OPCODES	(BIT(KEEL_WR_SEND) | BIT(KEEL_WR_SEND_WITH_IMM))
+#define UC_OPCODES	(UD_OPCODES | BIT(KEEL_WR_RDMA_WRITE) | BIT(KEEL_WR_RDMA_WRITE_WITH_IMM) | \
+			 BIT(KEEL_WR_LOCAL_INV) | BIT(KEEL_WR_BIND_MW) | BIT(KEEL_WR_REG_MR))
+#define RC_OPCODES	(UC_OPCODES | BIT(KEEL_WR_SEND_WITH_INV) | BIT(KEEL_WR_RDMA_READ) | \
+			 BIT(KEEL_WR_ATOMIC_CMP_AND_SWP) | BIT(KEEL_WR_ATOMIC_FETCH_AND_ADD) | \
+			 BIT(KEEL_WR_ATOMIC_WRITE))
 
-static const struct roce_verb verbs[] = {
-	[IB_UVERBS_WR_SEND] = {
-		"send", ALL, ROCE_SEND, 0, IB_UVERBS_WC_SEND
-	},
-	[IB_UVERBS_WR_SEND_WITH_IMM] = {
-		"send", ALL, ROCE_SEND, ROCE_IMMEDIATE, IB_UVERBS_WC_SEND
-	},
-	[IB_UVERBS_WR_SEND_WITH_INV] = {
-		"send", RC, ROCE_SEND, ROCE_INVALIDATE, IB_UVERBS_WC_SEND
-	},
-	[IB_UVERBS_WR_RDMA_WRITE] = {
-		"write", RC_UC, ROCE_WRITE, 0, IB_UVERBS_WC_RDMA_WRITE
-	},
-	[IB_UVERBS_WR_RDMA_WRITE_WITH_IMM] = {
-		"write", RC_UC, ROCE_WRITE, ROCE_IMMEDIATE, IB_UVERBS_WC_RDMA_WRITE
-	},
-	[IB_UVERBS_WR_RDMA_READ] = {
-		"read", RC, ROCE_READ, 0, IB_UVERBS_WC_RDMA_READ, true
-	},
-	[IB_UVERBS_WR_ATOMIC_CMP_AND_SWP] = {
-		"compare-and-swap", RC, ROCE_COMPARE_SWAP, 0, IB_UVERBS_WC_COMP_SWAP, true
-	},
-	[IB_UVERBS_WR_ATOMIC_FETCH_AND_ADD] = {
-		"fetch-and-add", RC, ROCE_FETCH_ADD, 0, IB_UVERBS_WC_FETCH_ADD, true
-	},
-	[IB_UVERBS_WR_ATOMIC_WRITE] = {
-		"atomic write", RC, ROCE_ATOMIC_WRITE, 0, IB_UVERBS_WC_ATOMIC_WRITE
-	},
-	[IB_UVERBS_WR_BIND_MW] = {
-		"bind", RC_UC, ROCE_NO_OP, 0, IB_UVERBS_WC_BIND_MW
-	},
-	[IB_UVERBS_WR_LOCAL_INV] = {
-		"invalidation", RC_UC, ROCE_NO_OP, 0, IB_UVERBS_WC_LOCAL_INV
-	},
+/* Of these, a process has no KEEL_WR_REG_MR, and a kernel client has no KEEL_WR_BIND_MW. */
+static const u32 opcodes_of[] = {
+	[ROCE_RC] = RC_OPCODES, [ROCE_UC] = UC_OPCODES, [ROCE_UD] = UD_OPCODES,
 };
 
-static const struct roce_verb unknown_verb = { "request" };
+/* What each opcode is on the wire. The local ones are left out. */
+static const struct {
+	u8 op;
+	u8 last_flags;
+} wire_forms[KEEL_WR_OPCODES] = {
+	[KEEL_WR_SEND]			= { ROCE_SEND },
+	[KEEL_WR_SEND_WITH_IMM]		= { ROCE_SEND, ROCE_IMMEDIATE },
+	[KEEL_WR_SEND_WITH_INV]		= { ROCE_SEND, ROCE_INVALIDATE },
+	[KEEL_WR_RDMA_WRITE]		= { ROCE_WRITE },
+	[KEEL_WR_RDMA_WRITE_WITH_IMM]	= { ROCE_WRITE, ROCE_IMMEDIATE },
+	[KEEL_WR_RDMA_READ]		= { ROCE_READ },
+	[KEEL_WR_ATOMIC_CMP_AND_SWP]	= { ROCE_COMPARE_SWAP },
+	[KEEL_WR_ATOMIC_FETCH_AND_ADD]	= { ROCE_FETCH_ADD },
+	[KEEL_WR_ATOMIC_WRITE]		= { ROCE_ATOMIC_WRITE },
+};
 
 /* Only a reliable request stays with us after it is sent. */
-static u32 widest_mask(const struct roce_qp *qp)
+static u32 largest_mask(const struct roce_qp *qp)
 {
-	return qp->service == ROCE_RC ? min_t(u32, qp->sq.ring.mask, MAX_WQES - 1) : 0;
+	const struct roce_wq *wq = &qp->sq.wq;
+
+	if (qp->service != ROCE_RC)
+		return 0;
+	return min(wq->kernel ? wq->kernel->mask : wq->ring.mask, MAX_WQES - 1);
+}
+
+static int init_work_queue(struct roce_qp *qp)
+{
+	struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
+	struct roce_wq *wq = &qp->sq.wq;
+	int err;
+
+	if (keel_object_is_kernel(&qp->base.obj))
+		return roce_wq_adopt(wq, soft_send_queue_create(cap));
+	roce_fit_inline(cap);
+	err = roce_ring_init(&wq->ring, qp->base.obj.ctx, cap->max_send_wr,
+			     sizeof(struct rxe_send_wqe) + cap->max_inline_data);
+	cap->max_send_wr = wq->ring.mask;
+	return err;
 }
 
 int roce_sq_init(struct roce_qp *qp)
 {
-	struct ib_uverbs_qp_cap *cap = &qp->base.config.cap;
 	struct roce_sq *sq = &qp->sq;
 	int err;
 
-	roce_fit_inline(cap);
 	spin_lock_init(&sq->lock);
-	err = roce_ring_init(&sq->ring, qp->base.obj.ctx, cap->max_send_wr,
-			     sizeof(struct rxe_send_wqe) + cap->max_inline_data);
+	err = init_work_queue(qp);
 	if (err)
 		return err;
-	cap->max_send_wr = sq->ring.mask;
 
-	sq->wqe_mask = min(widest_mask(qp), FIRST_WQES - 1);
-	sq->wqe_size = sizeof(struct roce_wqe) + cap->max_inline_data;
+	/* A kernel client posts where nothing can be allocated, so it gets all the room at once. */
+	sq->wqe_mask = min(largest_mask(qp), sq->wq.kernel ? U32_MAX : FIRST_WQES - 1);
+	sq->wqe_size = sizeof(struct roce_wqe) + soft_wqe_room(&qp->base.config.cap);
 	sq->wqes = kvmalloc_array(sq->wqe_mask + 1, sq->wqe_size, GFP_KERNEL_ACCOUNT);
 	return sq->wqes ? 0 : keel_refuse(-ENOMEM, "no memory for a send queue");
 }
 
 /* Whether more is posted than the copies hold. */
-bool roce_sq_is_cramped(const struct roce_qp *qp)
+bool roce_sq_must_grow(const struct roce_qp *qp)
 {
 	const struct roce_sq *sq = &qp->sq;
 
-	return sq->wqe_mask != widest_mask(qp) && roce_ring_posted(&sq->ring) > sq->wqe_mask + 1;
+	return sq->wqe_mask != largest_mask(qp) && roce_wq_posted(&sq->wq) > sq->wqe_mask + 1;
 }
 
 /* It sleeps, and takes the lock itself. Without the memory, the QP is only slower. */
-void roce_sq_widen(struct roce_qp *qp)
+void roce_sq_grow(struct roce_qp *qp)
 {
 	struct roce_sq *sq = &qp->sq;
-	u32 wanted = roundup_pow_of_two(max(roce_ring_posted(&sq->ring), MORE_WQES));
-	u32 mask = min(widest_mask(qp), wanted - 1);
+	u32 wanted = roundup_pow_of_two(max(roce_wq_posted(&sq->wq), MORE_WQES));
+	u32 mask = min(largest_mask(qp), wanted - 1);
 	void *wqes = kvmalloc_array(mask + 1, sq->wqe_size, GFP_KERNEL_ACCOUNT | __GFP_NOWARN);
 
 	if (!wqes)
@@ -114,7 +120,7 @@ void roce_sq_free(struct roce_qp *qp)
 {
 	kfree(qp->sq.reads.ends);
 	kvfree(qp->sq.wqes);
-	roce_ring_free(&qp->sq.ring);
+	roce_wq_free(&qp->sq.wq);
 }
 
 /* What is in flight, or was about to be, gives up its room in the windows. */
@@ -143,160 +149,145 @@ void roce_sq_start(struct roce_qp *qp, u32 psn)
 /* Drops every request without a completion. */
 void roce_sq_reset(struct roce_qp *qp)
 {
-	roce_ring_consume(&qp->sq.ring, roce_ring_posted(&qp->sq.ring));
+	roce_wq_discard(&qp->sq.wq);
 	roce_sq_start(qp, 0);
 }
 
-void roce_wqe_cursor(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
-		     struct soft_cursor *cursor)
+static void decode_target(const struct roce_qp *qp, struct soft_wqe *wqe,
+			  const struct rxe_send_wr *wr)
 {
-	struct soft_asker asker =
-		roce_qp_asker(qp, wqe->verb->writes_locally ? IB_UVERBS_ACCESS_LOCAL_WRITE : 0);
+	const struct soft_verb *verb = soft_verb_of(wqe);
 
-	if (wqe->flags & KEEL_SEND_INLINE)
-		soft_cursor_init_flat(cursor, (void *)wqe->sge + offset, wqe->length - offset);
-	else
-		soft_cursor_init(cursor, &asker, wqe->sge, wqe->sge_count, offset);
-}
-
-static void copy_target(struct roce_qp *qp, struct roce_wqe *wqe, const struct rxe_send_wr *wr)
-{
-	enum roce_op op = wqe->verb->op;
-
-	wqe->extra = wqe->verb->flags & ROCE_IMMEDIATE ? be32_to_cpu(wr->ex.imm_data) :
-							 wr->ex.invalidate_rkey;
+	wqe->immediate = verb->has_immediate ? be32_to_cpu(wr->ex.imm_data) :
+					       wr->ex.invalidate_rkey;
 	if (qp->service == ROCE_UD) {
 		wqe->datagram.qpn = wr->wr.ud.remote_qpn & KEEL_MULTICAST_QPN;
 		wqe->datagram.qkey = wr->wr.ud.remote_qkey;
 		wqe->datagram.ah = wr->wr.ud.ah_num;
-	} else if (op == ROCE_NO_OP) {
+	} else if (wqe->opcode == KEEL_WR_BIND_MW) {
+		wqe->rkey = wr->wr.mw.mw_rkey;
+		wqe->new_rkey = wr->wr.mw.rkey;
 		wqe->bind = (struct soft_bind){
-			wr->wr.mw.addr, wr->wr.mw.length, wr->wr.mw.mr_lkey, wr->wr.mw.mw_rkey,
-			wr->wr.mw.rkey, wr->wr.mw.access
+			.address	= wr->wr.mw.addr,
+			.length		= wr->wr.mw.length,
+			.mr_key		= wr->wr.mw.mr_lkey,
+			.access		= wr->wr.mw.access,
 		};
-	} else if (op == ROCE_COMPARE_SWAP || op == ROCE_FETCH_ADD) {
+	} else if (verb->is_atomic && verb->writes_locally) {
 		wqe->remote.address = wr->wr.atomic.remote_addr;
-		wqe->remote.rkey = wr->wr.atomic.rkey;
-		wqe->remote.compare = op == ROCE_COMPARE_SWAP ? wr->wr.atomic.compare_add : 0;
-		wqe->remote.operand = op == ROCE_COMPARE_SWAP ? wr->wr.atomic.swap :
-								wr->wr.atomic.compare_add;
+		wqe->rkey = wr->wr.atomic.rkey;
+		soft_wqe_set_operands(wqe, wr->wr.atomic.compare_add, wr->wr.atomic.swap);
 	} else {
 		wqe->remote.address = wr->wr.rdma.remote_addr;
-		wqe->remote.rkey = wr->wr.rdma.rkey;
+		wqe->rkey = wr->wr.rdma.rkey;
 	}
 }
 
-static enum keel_wc_status copy_inline(struct roce_qp *qp, struct roce_wqe *wqe, u32 length,
-				       const void *data)
-{
-	if (wqe->verb->writes_locally || length > qp->base.config.cap.max_inline_data) {
-		roce_qp_explain(qp, -EINVAL, "a %s of %u bytes cannot be inline", wqe->verb->name,
-				length);
-		return KEEL_WC_LOCAL_OPERATION;
-	}
-	roce_ring_fetch(wqe->sge, data, length);
-	wqe->flags |= KEEL_SEND_INLINE;
-	wqe->length = length;
-	return KEEL_WC_SUCCESS;
-}
-
-/* The ring states a total too, but some versions of librxe add it up wrongly. */
-static enum keel_wc_status copy_list(struct roce_qp *qp, struct roce_wqe *wqe, u32 count,
-				     const void *list)
-{
-	struct soft_cursor cursor __uninitialized;
-
-	if (count > qp->base.config.cap.max_send_sge) {
-		roce_qp_explain(qp, -EINVAL, "a %s has %u SGEs, and the limit is %u",
-				wqe->verb->name, count, qp->base.config.cap.max_send_sge);
-		return KEEL_WC_LOCAL_OPERATION;
-	}
-	roce_ring_fetch(wqe->sge, list, count * sizeof(*wqe->sge));
-	wqe->sge_count = count;
-	roce_wqe_cursor(qp, wqe, 0, &cursor);
-	return soft_cursor_admit(&cursor, &qp->base, &wqe->length);
-}
-
-static enum keel_wc_status copy_request(struct roce_qp *qp, struct roce_wqe *wqe,
-					const struct rxe_send_wqe *slot)
+/* A slot states the total length of its list too, but some versions of librxe add it up wrongly. */
+static enum keel_wc_status decode_slot(const struct roce_qp *qp, struct soft_wqe *wqe,
+				       const struct rxe_send_wqe *slot)
 {
 	u32 length = READ_ONCE(slot->dma.length), count = READ_ONCE(slot->dma.num_sge);
 	struct rxe_send_wr wr __uninitialized;
-	enum keel_wc_status status;
 
 	roce_ring_fetch(&wr, &slot->wr, offsetofend(struct rxe_send_wr, wr.atomic));
-	*wqe = (struct roce_wqe){ &unknown_verb, wr.wr_id, .flags = wr.send_flags };
-	if (wr.opcode < ARRAY_SIZE(verbs))
-		wqe->verb = &verbs[array_index_nospec(wr.opcode, ARRAY_SIZE(verbs))];
-	if (!(wqe->verb->services & BIT(qp->service))) {
-		wqe->verb = &unknown_verb;
+	*wqe = (struct soft_wqe){
+		.wr_id = wr.wr_id, .opcode = KEEL_WR_SEND, .flags = wr.send_flags,
+	};
+	if (!soft_has_opcode(opcodes_of[qp->service] & ~BIT(KEEL_WR_REG_MR), wr.opcode)) {
 		roce_qp_explain(qp, -EOPNOTSUPP, "its type has no opcode %u", wr.opcode);
-		return KEEL_WC_LOCAL_OPERATION;
+		return KEEL_WC_LOC_QP_OP_ERR;
 	}
-	copy_target(qp, wqe, &wr);
-	if (wqe->verb->op == ROCE_NO_OP)
+	wqe->opcode = array_index_nospec(wr.opcode, KEEL_WR_OPCODES);
+	decode_target(qp, wqe, &wr);
+	if (soft_verb_of(wqe)->is_local)
 		return KEEL_WC_SUCCESS;
 
 	/* ibv_wr_set_inline_data() does not set the flag: it leaves a length and no list. */
 	if ((wr.send_flags & KEEL_SEND_INLINE) || (length && !count))
-		status = copy_inline(qp, wqe, length, slot->dma.inline_data);
-	else
-		status = copy_list(qp, wqe, count, slot->dma.sge);
-	if (status || wqe->verb->op <= ROCE_READ)
-		return status;
-
-	if (wqe->length < sizeof(u64)) {
-		roce_qp_explain(qp, -EINVAL, "an atomic needs 8 bytes, not %u", wqe->length);
-		return KEEL_WC_LOCAL_LENGTH;
-	}
-	wqe->length = sizeof(u64);
-	return KEEL_WC_SUCCESS;
+		return soft_wqe_fetch_inline(&qp->base, wqe, slot->dma.inline_data, length);
+	return soft_wqe_fetch_list(&qp->base, wqe, slot->dma.sge, count);
 }
 
-/* The request at @index, which is at most tail. Copies it from the ring the first time. */
+/* Copies the request that is @ahead after the work queue's oldest, and checks it. */
+static enum keel_wc_status fetch(struct roce_qp *qp, struct soft_wqe *wqe, u32 ahead)
+{
+	struct roce_wq *wq = &qp->sq.wq;
+	enum keel_wc_status status = KEEL_WC_SUCCESS;
+
+	if (wq->kernel)
+		soft_wqe_copy(wqe, soft_queue_peek(wq->kernel, ahead));
+	else
+		status = decode_slot(qp, wqe, roce_ring_slot(&wq->ring, wq->ring.index + ahead));
+	return status ?: soft_wqe_admit(&qp->base, wqe);
+}
+
+/*
+ * The request at @index, which is at most tail. The first time, this takes it from the work queue
+ * and checks its keys. So nobody may look past a registration that has not been executed.
+ */
 struct roce_wqe *roce_sq_peek(struct roce_qp *qp, u32 index)
 {
 	struct roce_sq *sq = &qp->sq;
 	struct roce_wqe *wqe = roce_sq_wqe(sq, index);
 	u32 held = sq->tail - sq->head;
 
+	lockdep_assert_held(&sq->lock);
 	if (index != sq->tail)
 		return wqe;
 	if (roce_qp_state(qp) != KEEL_QP_RTS || held > sq->wqe_mask ||
-	    roce_ring_posted(&sq->ring) <= held)
+	    roce_wq_posted(&sq->wq) <= held)
 		return NULL;
 
-	wqe->status = copy_request(qp, wqe, roce_ring_slot(&sq->ring, sq->ring.index + held));
+	wqe->wr.status = fetch(qp, &wqe->wr, held);
+	wqe->op = wire_forms[wqe->wr.opcode].op;
+	wqe->last_flags = wire_forms[wqe->wr.opcode].last_flags;
+	wqe->executed = false;
+	wqe->looped_back = false;
 	wqe->first_psn = sq->assigned;
-	if (!wqe->status && wqe->verb->op != ROCE_NO_OP)
-		wqe->psns = qp->service == ROCE_UD ? 1 : roce_psns_for(wqe->length, qp->mtu);
+	wqe->psns = 0;
+	if (!wqe->wr.status && wqe->op != ROCE_NO_OP)
+		wqe->psns = qp->service == ROCE_UD ? 1 : roce_psns_for(wqe->wr.length, qp->mtu);
 	sq->assigned += wqe->psns;
 	sq->tail++;
 	return wqe;
 }
 
-/* Retires the oldest request. Its slot is free by the time its completion is seen. */
-void roce_sq_complete(struct roce_qp *qp, enum keel_wc_status status)
+/* A request's place in the work queue is free by the time its completion is seen. */
+static void retire_oldest(struct roce_qp *qp, enum keel_wc_status status)
 {
 	struct roce_sq *sq = &qp->sq;
 	const struct roce_wqe *wqe = roce_sq_wqe(sq, sq->head);
+	struct keel_wc wc __uninitialized;
 
 	if (sq->next == sq->head++)
 		sq->next++;
-	roce_ring_consume(&sq->ring, 1);
-	if (!status && wqe->verb->op == ROCE_SEND)
+	roce_wq_consume(&sq->wq, 1);
+	if (!status && wqe->op == ROCE_SEND)
 		roce_count(qp->dev, ROCE_SENDS);
-
-	if (status || (wqe->flags & KEEL_SEND_SIGNALED) || qp->base.config.signal_all) {
-		struct ib_uverbs_wc wc = {
-			.wr_id		= wqe->wr_id,
-			.status		= status,
-			.opcode		= wqe->verb->wc_opcode,
-			.byte_len	= status ? 0 : wqe->length,
-		};
-
+	if (soft_wqe_completion(&qp->base, &wqe->wr, status, &wc))
 		roce_qp_complete(qp, qp->base.config.send_cq, &wc, false);
-	}
+}
+
+/* Ends the oldest request. If it has succeeded, so have the registrations that waited for it. */
+void roce_sq_complete(struct roce_qp *qp, enum keel_wc_status status)
+{
+	struct roce_sq *sq = &qp->sq;
+
+	lockdep_assert_held(&sq->lock);
+	do {
+		retire_oldest(qp, status);
+	} while (!status && sq->head != sq->tail && roce_sq_wqe(sq, sq->head)->executed);
+}
+
+static u64 oldest_wr_id(struct roce_wq *wq)
+{
+	const struct rxe_send_wqe *slot;
+
+	if (wq->kernel)
+		return ((const struct soft_wqe *)soft_queue_peek(wq->kernel, 0))->wr_id;
+	slot = roce_ring_slot(&wq->ring, wq->ring.index);
+	return READ_ONCE(slot->wr.wr_id);
 }
 
 void roce_sq_flush(struct roce_qp *qp)
@@ -304,14 +295,17 @@ void roce_sq_flush(struct roce_qp *qp)
 	struct roce_sq *sq = &qp->sq;
 
 	while (sq->head != sq->tail)
-		roce_sq_complete(qp, KEEL_WC_FLUSHED);
+		roce_sq_complete(qp, KEEL_WC_WR_FLUSH_ERR);
 	roce_sq_start(qp, sq->fresh);
 
-	for (u32 left = roce_qp_ration(qp, roce_ring_posted(&sq->ring)); left; left--) {
-		const struct rxe_send_wqe *slot = roce_ring_slot(&sq->ring, sq->ring.index);
-		struct ib_uverbs_wc wc = { READ_ONCE(slot->wr.wr_id), KEEL_WC_FLUSHED };
+	for (u32 left = roce_qp_flush_quota(qp, roce_wq_posted(&sq->wq)); left; left--) {
+		const struct keel_wc wc = {
+			.wr_id	= oldest_wr_id(&sq->wq),
+			.qp	= &qp->base,
+			.status	= KEEL_WC_WR_FLUSH_ERR,
+		};
 
-		roce_ring_consume(&sq->ring, 1);
+		roce_wq_consume(&sq->wq, 1);
 		roce_qp_complete(qp, qp->base.config.send_cq, &wc, false);
 	}
 }
@@ -329,23 +323,9 @@ void roce_sq_fail(struct roce_qp *qp, enum keel_wc_status status)
 	roce_sq_flush(qp);
 }
 
-/* Does for a kernel client what librxe does for a process. */
-int roce_sq_post_datagram(struct roce_qp *qp, const struct keel_datagram *datagram)
+int roce_sq_post(struct roce_qp *qp, const struct keel_send_wr *wr,
+		 const struct keel_send_wr **bad_wr)
 {
-	struct roce_ring *ring = &qp->sq.ring;
-	u32 producer = roce_ring_producer(ring);
-	struct rxe_send_wqe *slot = roce_ring_slot(ring, producer);
-
-	if (roce_ring_posted(ring) == ring->mask)
-		return -ENOMEM;
-	slot->wr = (struct rxe_send_wr){
-		.wr_id		= datagram->wr_id,
-		.opcode		= IB_UVERBS_WR_SEND,
-		.send_flags	= KEEL_SEND_SIGNALED,
-		.wr.ud		= { datagram->qpn, datagram->qkey, .ah_num = datagram->ah->obj.id },
-	};
-	slot->dma.num_sge = 1;
-	memcpy(slot->dma.sge, &datagram->data, sizeof(datagram->data));
-	roce_ring_set_producer(ring, producer + 1);
-	return 0;
+	return soft_post_send(qp->sq.wq.kernel, &qp->base,
+			      opcodes_of[qp->service] & ~BIT(KEEL_WR_BIND_MW), wr, bad_wr);
 }

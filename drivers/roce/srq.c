@@ -7,12 +7,6 @@ static struct roce_srq *to_roce_srq(struct keel_srq *srq)
 	return container_of(srq, struct roce_srq, base);
 }
 
-static int make_ring(struct roce_ring *ring, struct keel_srq *srq, u32 entries)
-{
-	return roce_ring_init(ring, srq->obj.ctx, entries,
-			      roce_receive_entry_size(srq->attr.max_sge));
-}
-
 int roce_create_srq(struct keel_srq *base, struct keel_udata *udata)
 {
 	struct rxe_create_srq_resp *reply = keel_udata_reply(udata, sizeof(*reply));
@@ -20,13 +14,13 @@ int roce_create_srq(struct keel_srq *base, struct keel_udata *udata)
 	int err;
 
 	base->attr.max_sge = max(base->attr.max_sge, 1);
-	err = PTR_ERR_OR_ZERO(reply) ?: make_ring(&srq->ring, base, base->attr.max_wr);
+	err = PTR_ERR_OR_ZERO(reply) ?:
+	      roce_wq_init_receives(&srq->wq, &base->obj, &base->attr.max_wr, base->attr.max_sge);
 	if (err)
 		return err;
 	spin_lock_init(&srq->lock);
-	base->attr.max_wr = srq->ring.mask;
 	if (reply) {
-		reply->mi = roce_ring_mapping(&srq->ring);
+		reply->mi = roce_ring_mapping(&srq->wq.ring);
 		reply->srq_num = base->obj.id;
 	}
 	return 0;
@@ -51,31 +45,33 @@ static int replace_ring(struct roce_srq *srq, struct roce_ring *other, u32 entri
 	u32 first, count;
 
 	scoped_guard(spinlock_bh, &srq->lock) {
-		first = srq->ring.index;
-		count = roce_ring_posted(&srq->ring);
+		first = srq->wq.ring.index;
+		count = roce_ring_posted(&srq->wq.ring);
 	}
 	if (count > entries)
 		return keel_refuse(-EINVAL, "SRQ %u holds %u requests, and %u entries are asked",
 				   srq->base.obj.id, count, entries);
-	roce_ring_copy(other, &srq->ring, first, 0, count);
+	roce_ring_copy(other, &srq->wq.ring, first, 0, count);
 	roce_ring_set_producer(other, count);
 
 	guard(spinlock_bh)(&srq->lock);
-	roce_ring_consume(other, min(srq->ring.index - first, count));
-	swap(srq->ring, *other);
-	srq->base.attr.max_wr = srq->ring.mask;
+	roce_ring_consume(other, min(srq->wq.ring.index - first, count));
+	swap(srq->wq.ring, *other);
+	srq->base.attr.max_wr = srq->wq.ring.mask;
 	return 0;
 }
 
+/* Only a process can ask for this. */
 static int resize(struct roce_srq *srq, u32 entries, struct keel_udata *udata)
 {
-	struct roce_ring other;
-	int err = make_ring(&other, &srq->base, entries);
+	struct roce_wq other = {};
+	u32 room = entries;
+	int err = roce_wq_init_receives(&other, &srq->base.obj, &room, srq->base.attr.max_sge);
 
 	if (err)
 		return err;
-	err = (udata ? redirect_reply(udata, &other) : 0) ?: replace_ring(srq, &other, entries);
-	roce_ring_free(&other);
+	err = redirect_reply(udata, &other.ring) ?: replace_ring(srq, &other.ring, entries);
+	roce_wq_free(&other);
 	return err;
 }
 
@@ -92,10 +88,17 @@ int roce_modify_srq(struct keel_srq *base, const struct keel_srq_attr *attr, u32
 	return err;
 }
 
-/* With the lock held, after a request is taken. */
+int roce_post_srq_recv(struct keel_srq *srq, const struct keel_recv_wr *wr,
+		       const struct keel_recv_wr **bad_wr)
+{
+	return soft_post_recv(to_roce_srq(srq)->wq.kernel, wr, bad_wr);
+}
+
+/* After a request is taken. */
 void roce_srq_check_limit(struct roce_srq *srq)
 {
-	if (srq->base.attr.limit && roce_ring_posted(&srq->ring) < srq->base.attr.limit) {
+	lockdep_assert_held(&srq->lock);
+	if (srq->base.attr.limit && roce_wq_posted(&srq->wq) < srq->base.attr.limit) {
 		WRITE_ONCE(srq->base.attr.limit, 0);
 		keel_object_event(&srq->base.obj, KEEL_EVENT_SRQ_LIMIT);
 	}
@@ -106,10 +109,10 @@ void roce_describe_srq(struct keel_object *obj, struct keel_description *out)
 	struct roce_srq *srq = container_of(obj, struct roce_srq, base.obj);
 
 	guard(spinlock_bh)(&srq->lock);
-	keel_describe(out, "posted", NULL, roce_ring_posted(&srq->ring));
+	keel_describe(out, "posted", NULL, roce_wq_posted(&srq->wq));
 }
 
 void roce_destroy_srq(struct keel_srq *base)
 {
-	roce_ring_free(&to_roce_srq(base)->ring);
+	roce_wq_free(&to_roce_srq(base)->wq);
 }

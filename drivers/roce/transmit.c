@@ -21,10 +21,10 @@ unsigned int roce_ip_header(void *to, const struct keel_path *path,
 				  sizeof(struct udphdr) + udp_payload_size(packet));
 }
 
-/* Completes a route for the packets of @qp to @peer_qpn. */
-void roce_route_for_qp(struct roce_route *route, const struct roce_qp *qp, u32 peer_qpn)
+/* Completes a route for the packets of @qp to @dest_qpn. */
+void roce_route_for_qp(struct roce_route *route, const struct roce_qp *qp, u32 dest_qpn)
 {
-	route->source_port = roce_source_port(route->dest.flow_label, qp->base.obj.id, peer_qpn);
+	route->source_port = roce_source_port(route->dest.flow_label, qp->base.obj.id, dest_qpn);
 	route->port = KEEL_ROCE_PORT;
 	/* ECT promises to slow down at a mark, and an unreliable QP has no window to do it with. */
 	if (qp->service != ROCE_RC)
@@ -36,7 +36,7 @@ void roce_route_to_peer(struct roce_route *route, const struct roce_qp *qp,
 			struct keel_next_hop *hop)
 {
 	roce_route_along(route, &qp->base.attr.path, hop, &qp->base.obj);
-	roce_route_for_qp(route, qp, qp->base.attr.peer_qpn);
+	roce_route_for_qp(route, qp, qp->base.attr.dest_qpn);
 }
 
 /* The ICRC is taken while the payload is in the cache. */
@@ -54,7 +54,7 @@ static bool fill(struct sk_buff *skb, const struct roce_packet *packet, struct s
 	return true;
 }
 
-static enum roce_outcome lose(struct roce_qp *qp, enum roce_counter cause)
+static enum roce_outcome count_as_lost(struct roce_qp *qp, enum roce_counter cause)
 {
 	roce_count(qp->dev, cause);
 	return ROCE_LOST;
@@ -63,9 +63,20 @@ static enum roce_outcome lose(struct roce_qp *qp, enum roce_counter cause)
 static enum roce_outcome stall(struct roce_qp *qp, u8 *stalls)
 {
 	if (!stalls || *stalls == MAX_STALLS)
-		return lose(qp, ROCE_SEND_ERRORS);
+		return count_as_lost(qp, ROCE_SEND_ERRORS);
 	++*stalls;
 	return ROCE_STALLED;
+}
+
+/*
+ * There is no memory for a frame. A kernel client may be writing out the very pages whose
+ * reclaim will bring some, so its packet waits for as long as that takes. Counting it as lost
+ * would use up the QP's retries, and fail the connection when it is needed most. That holds for a
+ * probe too, which is what the QP sends if the shortage has cost it an ACK.
+ */
+static enum roce_outcome wait_for_memory(struct roce_qp *qp, u8 *stalls)
+{
+	return keel_object_is_kernel(&qp->base.obj) ? ROCE_STALLED : stall(qp, stalls);
 }
 
 /**
@@ -74,7 +85,7 @@ static enum roce_outcome stall(struct roce_qp *qp, u8 *stalls)
  * @route: where it goes
  * @packet: its headers
  * @payload: its data, if it has any. Its position is defined only after ROCE_SENT_OUT.
- * @stalls: the sender's count of them, or NULL if it cannot try again
+ * @stalls: the sender's count of them, or NULL if it does not wait for a full queue
  *
  * Context: under RCU, with one of the QP's locks held.
  * Return: what became of the packet.
@@ -88,10 +99,10 @@ enum roce_outcome roce_transmit(struct roce_qp *qp, const struct roce_route *rou
 	struct sk_buff *skb;
 
 	if (unlikely(drop))
-		return lose(qp, drop);
+		return count_as_lost(qp, drop);
 	skb = roce_frame_alloc(route, size);
 	if (unlikely(!skb))
-		return stall(qp, stalls);
+		return wait_for_memory(qp, stalls);
 	if (unlikely(!fill(skb, packet, payload))) {
 		kfree_skb(skb);
 		return ROCE_FAULTED;
@@ -101,6 +112,6 @@ enum roce_outcome roce_transmit(struct roce_qp *qp, const struct roce_route *rou
 		return stall(qp, stalls);
 	if (stalls)
 		*stalls = 0;
-	roce_count(qp->dev, ROCE_SENT);
+	roce_count_sent(qp->dev, route, size);
 	return ROCE_SENT_OUT;
 }

@@ -164,7 +164,7 @@ void roce_encode(const struct roce_packet *packet, u8 *to)
 	if (parts & ATOMIC)
 		put64(&to, packet->compare);
 	if (parts & EXTRA)
-		put32(&to, packet->extra);
+		put32(&to, packet->imm_or_rkey);
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_encode);
 
@@ -201,7 +201,7 @@ static void decode_parts(struct roce_packet *packet, const u8 *from, u8 parts)
 	if (parts & ATOMIC)
 		packet->compare = get64(&from);
 	if (parts & EXTRA)
-		packet->extra = get32(&from);
+		packet->imm_or_rkey = get32(&from);
 }
 
 /**

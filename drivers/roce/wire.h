@@ -24,7 +24,7 @@ enum roce_op {
 	ROCE_NO_OP,
 	ROCE_SEND,
 	ROCE_WRITE,
-	/* These have a response of their own. */
+	/* Reads and atomics: these have a response other than an ACK. */
 	ROCE_READ,
 	ROCE_COMPARE_SWAP,
 	ROCE_FETCH_ADD,
@@ -37,7 +37,7 @@ enum roce_op {
 	ROCE_OPS
 };
 
-static inline bool roce_op_is_answered(enum roce_op op)
+static inline bool roce_op_is_rd_atomic(enum roce_op op)
 {
 	return op >= ROCE_READ;
 }
@@ -88,7 +88,7 @@ struct roce_packet {
 	u64 address;
 	u64 operand;			/* the value to swap in or add, or the one found */
 	u64 compare;
-	u32 extra;			/* the immediate, or the key to invalidate */
+	u32 imm_or_rkey;		/* the immediate, or the key to invalidate */
 };
 
 enum roce_verdict { ROCE_GOOD, ROCE_MALFORMED, ROCE_BAD_OPCODE, ROCE_BAD_PKEY };
@@ -120,9 +120,9 @@ static inline u32 roce_psns_for(u32 length, u32 mtu)
  * folded to 14 bits, so that a program can choose its route. A connection without a label
  * takes one from the product of its QP numbers, which is the same at both ends.
  */
-static inline u16 roce_source_port(u32 flow_label, u32 qpn, u32 peer_qpn)
+static inline u16 roce_source_port(u32 flow_label, u32 qpn, u32 dest_qpn)
 {
-	u64 product = (u64)qpn * peer_qpn;
+	u64 product = (u64)qpn * dest_qpn;
 
 	if (!flow_label)
 		flow_label = (product ^ product >> 20 ^ product >> 40) & GENMASK(19, 0);

@@ -2,8 +2,7 @@
 
 #include "crc.h"
 
-noinline_for_stack u32 soft_crc_accelerate(struct crypto_shash *accelerator, u32 crc,
-					   const void *data, u32 length)
+u32 soft_crc_accelerate(struct crypto_shash *accelerator, u32 crc, const void *data, u32 length)
 {
 	SHASH_DESC_ON_STACK(desc, accelerator);
 
@@ -13,14 +12,15 @@ noinline_for_stack u32 soft_crc_accelerate(struct crypto_shash *accelerator, u32
 	crypto_shash_export(desc, &crc);
 	return crc;
 }
+EXPORT_SYMBOL_GPL(soft_crc_accelerate);
 
 /*
  * A driver is used only if its state is the bare CRC, which is what it will be handed.
  * The generic one is a longer way to @plain.
  */
-struct crypto_shash * __init soft_crc_open(const char *name, soft_crc_fn *plain)
+struct crypto_shash *soft_crc_open(const char *name, soft_crc_fn *plain)
 {
-	static const u8 text[] __initconst = "keel";
+	static const u8 text[] = "keel";
 	struct crypto_shash *accelerator;
 
 	if (KERNEL_HAS_CRC32C)
@@ -35,3 +35,4 @@ struct crypto_shash * __init soft_crc_open(const char *name, soft_crc_fn *plain)
 	crypto_free_shash(accelerator);
 	return NULL;
 }
+EXPORT_SYMBOL_GPL(soft_crc_open);

@@ -7,17 +7,16 @@
 /* The whole entry is checked, so a request that is partly out of range touches nothing. */
 static bool open_next(struct soft_cursor *cursor)
 {
-	soft_span_close(&cursor->span);
+	soft_cursor_close(cursor);
 
 	while (cursor->next != cursor->end) {
-		const struct ib_uverbs_sge *entry = cursor->next++;
+		const struct keel_sge *entry = cursor->next++;
 
 		if (entry->length <= cursor->skip) {
 			cursor->skip -= entry->length;
 			continue;
 		}
-		cursor->problem = soft_span_open(&cursor->asker, entry->lkey, entry->addr,
-						 entry->length, &cursor->span);
+		cursor->problem = soft_span_open(&cursor->asker, entry, &cursor->span);
 		if (cursor->problem)
 			return false;
 		cursor->span.offset += cursor->skip;
@@ -26,6 +25,23 @@ static bool open_next(struct soft_cursor *cursor)
 		return true;
 	}
 	return false;
+}
+
+/* The address of the span's position. It shortens *@length to the end of that page. */
+static void *locate(const struct soft_span *span, u32 *length)
+{
+	u64 offset = span->offset, within;
+
+	if (likely(span->kind == SOFT_SPAN_PAGES)) {
+		*length = min_t(u32, *length, PAGE_SIZE - offset_in_page(offset));
+		return page_address(span->pages[PFN_DOWN(offset)]) + offset_in_page(offset);
+	}
+	if (span->kind == SOFT_SPAN_FLAT)
+		return (void *)(uintptr_t)offset;
+
+	within = offset & (BIT_ULL(span->page_shift) - 1);
+	*length = min_t(u64, *length, BIT_ULL(span->page_shift) - within);
+	return (void *)(uintptr_t)(span->addresses[offset >> span->page_shift] + within);
 }
 
 /* Returns the next bytes that are contiguous, and shortens *@length to their number. */
@@ -41,18 +57,12 @@ void *soft_cursor_take(struct soft_cursor *cursor, u32 *length)
 	}
 
 	*length = min(*length, cursor->left);
-	if (cursor->flat) {
-		bytes = cursor->flat;
-		cursor->flat += *length;
-	} else {
-		*length = min_t(u32, *length, PAGE_SIZE - offset_in_page(span->offset));
-		bytes = page_address(span->pages[PFN_DOWN(span->offset)]) +
-			offset_in_page(span->offset);
-		span->offset += *length;
-	}
+	bytes = locate(span, length);
+	span->offset += *length;
 	cursor->left -= *length;
 	return bytes;
 }
+EXPORT_SYMBOL_GPL(soft_cursor_take);
 
 /* Tries every key, and leaves the cursor closed and at the end. */
 bool soft_cursor_check(struct soft_cursor *cursor)
@@ -61,6 +71,7 @@ bool soft_cursor_check(struct soft_cursor *cursor)
 		;
 	return !cursor->problem;
 }
+EXPORT_SYMBOL_GPL(soft_cursor_check);
 
 bool soft_cursor_read(struct soft_cursor *from, void *to, u32 length)
 {
@@ -73,6 +84,7 @@ bool soft_cursor_read(struct soft_cursor *from, void *to, u32 length)
 	}
 	return true;
 }
+EXPORT_SYMBOL_GPL(soft_cursor_read);
 
 bool soft_cursor_write(struct soft_cursor *to, const void *from, u32 length)
 {
@@ -85,6 +97,7 @@ bool soft_cursor_write(struct soft_cursor *to, const void *from, u32 length)
 	}
 	return true;
 }
+EXPORT_SYMBOL_GPL(soft_cursor_write);
 
 bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u32 offset,
 			   u32 length)
@@ -97,6 +110,7 @@ bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u
 	}
 	return true;
 }
+EXPORT_SYMBOL_GPL(soft_cursor_write_skb);
 
 bool soft_cursor_copy(struct soft_cursor *to, struct soft_cursor *from, u32 length)
 {
@@ -108,6 +122,7 @@ bool soft_cursor_copy(struct soft_cursor *to, struct soft_cursor *from, u32 leng
 	}
 	return true;
 }
+EXPORT_SYMBOL_GPL(soft_cursor_copy);
 
 /*
  * Measures a request's list and tries its keys before it starts, so that the peer sees
@@ -122,19 +137,20 @@ enum keel_wc_status soft_cursor_admit(struct soft_cursor *cursor, const struct k
 	if (bytes > limit) {
 		soft_qp_explain(qp, -EMSGSIZE, "a request has %llu bytes, and the limit is %u",
 				bytes, limit);
-		return KEEL_WC_LOCAL_LENGTH;
+		return KEEL_WC_LOC_LEN_ERR;
 	}
 	*length = bytes;
 	if (soft_cursor_check(cursor))
 		return KEEL_WC_SUCCESS;
 	soft_cursor_explain(cursor, qp);
-	return KEEL_WC_LOCAL_PROTECTION;
+	return KEEL_WC_LOC_PROT_ERR;
 }
+EXPORT_SYMBOL_GPL(soft_cursor_admit);
 
 /* Tells the QP's owner why the cursor stopped. */
 void soft_cursor_explain(const struct soft_cursor *cursor, const struct keel_qp *qp)
 {
-	const struct ib_uverbs_sge *entry = cursor->next - 1;
+	const struct keel_sge *entry = cursor->next - 1;
 
 	if (cursor->problem)
 		keel_record_refusal(&qp->obj.owner, -EACCES,
@@ -142,5 +158,7 @@ void soft_cursor_explain(const struct soft_cursor *cursor, const struct keel_qp 
 				    qp->obj.id, qp->obj.dev->name,
 				    cursor->asker.access & ~IB_UVERBS_ACCESS_LOCAL_WRITE ?
 				    "the peer's" : "the local",
-				    entry->lkey, entry->length, entry->addr, cursor->problem);
+				    entry->lkey, entry->length, entry->addr,
+				    soft_problem_text(cursor->problem));
 }
+EXPORT_SYMBOL_GPL(soft_cursor_explain);

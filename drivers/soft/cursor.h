@@ -9,21 +9,19 @@
 
 #include <linux/skbuff.h>
 
-#include "key.h"
+#include "access.h"
 
 struct soft_cursor {
 	struct soft_asker asker;
-	const struct ib_uverbs_sge *next;	/* the entry after the open one */
-	const struct ib_uverbs_sge *end;
+	const struct keel_sge *next;	/* the entry after the open one */
+	const struct keel_sge *end;
 	u32 skip;			/* bytes still to pass over */
 	u32 left;			/* in the open entry */
 	struct soft_span span;
-	void *flat;			/* instead of all that: a kernel buffer */
-
-	const char *problem;		/* why it stopped, at the entry before next */
+	enum soft_problem problem;	/* why it stopped, at the entry before next */
 };
 
-static inline u64 soft_list_bytes(const struct ib_uverbs_sge *list, u32 count)
+static inline u64 soft_list_bytes(const struct keel_sge *list, u32 count)
 {
 	u64 bytes = 0;
 
@@ -33,7 +31,7 @@ static inline u64 soft_list_bytes(const struct ib_uverbs_sge *list, u32 count)
 }
 
 static inline void soft_cursor_init(struct soft_cursor *cursor, const struct soft_asker *asker,
-				    const struct ib_uverbs_sge *list, u32 count, u32 offset)
+				    const struct keel_sge *list, u32 count, u32 offset)
 {
 	cursor->asker = *asker;
 	cursor->next = list;
@@ -41,8 +39,7 @@ static inline void soft_cursor_init(struct soft_cursor *cursor, const struct sof
 	cursor->skip = offset;
 	cursor->left = 0;
 	cursor->span.key = NULL;
-	cursor->flat = NULL;
-	cursor->problem = NULL;
+	cursor->problem = SOFT_OK;
 }
 
 static inline void soft_cursor_init_flat(struct soft_cursor *cursor, void *buffer, u32 length)
@@ -51,13 +48,15 @@ static inline void soft_cursor_init_flat(struct soft_cursor *cursor, void *buffe
 	cursor->end = NULL;
 	cursor->left = length;
 	cursor->span.key = NULL;
-	cursor->flat = buffer;
-	cursor->problem = NULL;
+	cursor->span.kind = SOFT_SPAN_FLAT;
+	cursor->span.offset = (uintptr_t)buffer;
+	cursor->problem = SOFT_OK;
 }
 
 static inline void soft_cursor_close(struct soft_cursor *cursor)
 {
-	soft_span_close(&cursor->span);
+	if (cursor->span.key)
+		soft_span_close(&cursor->span);
 }
 
 /* These return false, or NULL, after setting the problem of the cursor that has one. */

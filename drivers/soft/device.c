@@ -12,6 +12,8 @@
  */
 #define VENDOR_ID 0x024b4c
 
+#define MAX_FAST_PAGES 65536
+
 struct keel_device *soft_device_alloc(size_t size, const struct keel_device_ops *ops,
 				      const struct keel_device_attr *attr,
 				      const struct net_device *netdev, const char *description)
@@ -24,7 +26,10 @@ struct keel_device *soft_device_alloc(size_t size, const struct keel_device_ops 
 		return ERR_PTR(-ENOMEM);
 	dev = to_soft_device(base);
 	dev->counters = __alloc_percpu(ops->counter_count * sizeof(u64), sizeof(u64));
-	if (!dev->counters) {
+	dev->traffic = alloc_percpu(struct soft_traffic);
+	if (!dev->counters || !dev->traffic) {
+		free_percpu(dev->counters);
+		free_percpu(dev->traffic);
 		keel_device_put(base);
 		return ERR_PTR(-ENOMEM);
 	}
@@ -35,21 +40,27 @@ struct keel_device *soft_device_alloc(size_t size, const struct keel_device_ops 
 	base->attr.gid_count = KEEL_MAX_GIDS;
 	base->attr.vector_count = num_possible_cpus();
 	base->attr.follows_paths = true;
+	base->attr.max_fast_pages = MAX_FAST_PAGES;
+	base->attr.local_dma_lkey = SOFT_LOCAL_DMA_LKEY;
+	strscpy(base->attr.hw_rev, "0");
 	strscpy(base->description, description);
 
-	/* The loopback interface of every host has the MAC 0, which makes no GUID of its own. */
+	/* A tunnel has no MAC, and the loopback interface of every host has the MAC 0. */
 	ether_addr_copy(mac, netdev->dev_addr);
-	if (is_zero_ether_addr(mac))
+	if (netdev->addr_len != ETH_ALEN || is_zero_ether_addr(mac))
 		eth_random_addr(mac);
 	addrconf_addr_eui48((u8 *)&base->attr.guid, mac);
 	return base;
 }
+EXPORT_SYMBOL_GPL(soft_device_alloc);
 
 void soft_device_release(struct keel_device *dev)
 {
 	keel_xa_finish(&to_soft_device(dev)->keys.by_index);
 	free_percpu(to_soft_device(dev)->counters);
+	free_percpu(to_soft_device(dev)->traffic);
 }
+EXPORT_SYMBOL_GPL(soft_device_release);
 
 void soft_read_counters(struct keel_device *dev, u64 *values)
 {
@@ -62,6 +73,37 @@ void soft_read_counters(struct keel_device *dev, u64 *values)
 			values[i] += READ_ONCE(per_cpu_ptr(to_soft_device(dev)->counters, cpu)[i]);
 	}
 }
+EXPORT_SYMBOL_GPL(soft_read_counters);
+
+u64 soft_read_counter(struct keel_device *dev, unsigned int counter)
+{
+	u64 sum = 0;
+	int cpu;
+
+	for_each_possible_cpu(cpu)
+		sum += READ_ONCE(per_cpu_ptr(to_soft_device(dev)->counters, cpu)[counter]);
+	return sum;
+}
+EXPORT_SYMBOL_GPL(soft_read_counter);
+
+struct soft_traffic soft_read_traffic(struct keel_device *dev)
+{
+	struct soft_traffic sum = {};
+	int cpu;
+
+	for_each_possible_cpu(cpu) {
+		const struct soft_traffic *part = per_cpu_ptr(to_soft_device(dev)->traffic, cpu);
+
+		sum.sent_octets += READ_ONCE(part->sent_octets);
+		sum.received_octets += READ_ONCE(part->received_octets);
+		sum.sent_unicast += READ_ONCE(part->sent_unicast);
+		sum.received_unicast += READ_ONCE(part->received_unicast);
+		sum.sent_multicast += READ_ONCE(part->sent_multicast);
+		sum.received_multicast += READ_ONCE(part->received_multicast);
+	}
+	return sum;
+}
+EXPORT_SYMBOL_GPL(soft_read_traffic);
 
 /* @length is of the message so far. */
 bool soft_receive_fits(const struct keel_qp *qp, u64 length, u64 capacity)
@@ -72,6 +114,7 @@ bool soft_receive_fits(const struct keel_qp *qp, u64 length, u64 capacity)
 			length, capacity);
 	return false;
 }
+EXPORT_SYMBOL_GPL(soft_receive_fits);
 
 /* Its owner hears of it once. */
 void soft_cq_overran(struct keel_cq *cq, bool *reported)
@@ -83,3 +126,4 @@ void soft_cq_overran(struct keel_cq *cq, bool *reported)
 			    cq->obj.id, cq->obj.dev->name, cq->entries);
 	keel_object_event(&cq->obj, KEEL_EVENT_CQ_ERROR);
 }
+EXPORT_SYMBOL_GPL(soft_cq_overran);

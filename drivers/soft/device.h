@@ -11,9 +11,23 @@ struct soft_keys {
 	u32 next_index;
 };
 
+/* No region or window has the index 0. */
+#define SOFT_LOCAL_DMA_LKEY 0xda
+
+/* What the port counters need beyond a provider's own list. */
+struct soft_traffic {
+	u64 sent_octets;
+	u64 received_octets;
+	u64 sent_unicast;		/* packets, these four */
+	u64 received_unicast;
+	u64 sent_multicast;
+	u64 received_multicast;
+};
+
 struct soft_device {
 	struct keel_device base;
 	u64 __percpu *counters;
+	struct soft_traffic __percpu *traffic;
 	struct soft_keys keys;
 };
 
@@ -32,12 +46,19 @@ static inline void soft_count(const struct keel_device *dev, unsigned int counte
 	this_cpu_inc(to_soft_device(dev)->counters[counter]);
 }
 
+static inline struct soft_traffic __percpu *soft_traffic_of(const struct keel_device *dev)
+{
+	return to_soft_device(dev)->traffic;
+}
+
 /* @size is that of a structure that starts with the struct soft_device. */
 struct keel_device *soft_device_alloc(size_t size, const struct keel_device_ops *ops,
 				      const struct keel_device_attr *attr,
 				      const struct net_device *netdev, const char *description);
 void soft_device_release(struct keel_device *dev);
 void soft_read_counters(struct keel_device *dev, u64 *values);
+u64 soft_read_counter(struct keel_device *dev, unsigned int counter);
+struct soft_traffic soft_read_traffic(struct keel_device *dev);
 
 /* Tells the QP's owner why a completion or an event reports an error. */
 #define soft_qp_explain(qp, err, fmt, ...)						\

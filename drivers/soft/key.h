@@ -1,9 +1,43 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory regions and windows for providers that move the data with the CPU. */
+/* The keys of a software device, and the rules by which one opens a range of memory. */
 #ifndef _KEEL_SOFT_KEY_H
 #define _KEEL_SOFT_KEY_H
 
 #include "device.h"
+
+#define SOFT_TAG_BITS		8
+#define SOFT_TAG_MASK		GENMASK(SOFT_TAG_BITS - 1, 0)
+
+#define SOFT_REMOTE_CHANGE	(IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
+#define SOFT_REMOTE_ACCESS	(SOFT_REMOTE_CHANGE | IB_UVERBS_ACCESS_REMOTE_READ)
+
+/* Why a key cannot be used. soft_problem_text() has a sentence for each. */
+enum soft_problem {
+	SOFT_OK,
+	SOFT_NO_SUCH_KEY,
+	SOFT_OTHER_DOMAIN,
+	SOFT_OTHER_JOB,
+	SOFT_OTHER_QP,
+	SOFT_NO_ACCESS,
+	SOFT_OUT_OF_RANGE,
+	SOFT_INVALIDATED,
+	SOFT_NOT_LOCAL,
+	SOFT_NOT_REMOTE,
+	SOFT_NOT_INVALIDATABLE,
+	SOFT_STILL_VALID,
+	SOFT_NOT_MAPPED,
+	SOFT_NO_SUCH_WINDOW,
+	SOFT_NOT_BOUND,
+	SOFT_STILL_BOUND,
+	SOFT_ZERO_BASED_REGION,
+	SOFT_ZERO_BASED_WINDOW,
+};
+
+enum soft_key_kind {
+	SOFT_KEY_REGION,		/* of pinned pages */
+	SOFT_KEY_FAST,
+	SOFT_KEY_WINDOW,
+};
 
 /* What a key opens. */
 struct soft_key {
@@ -13,27 +47,10 @@ struct soft_key {
 	const struct keel_job *job;	/* if set, the only one whose QPs it is for */
 	u64 iova;
 	u64 length;
-	bool is_window;
+	enum soft_key_kind kind;
 };
 
-struct soft_mr {
-	struct keel_mr base;
-	struct keel_gate gate;		/* copies under way; closed while the rest changes */
-	struct soft_key key;
-	const struct keel_umem *umem;
-	bool invalid;			/* by a peer's word, until it is registered again */
-};
-
-struct soft_mw {
-	struct keel_mw base;
-	spinlock_t lock;		/* the rest, and copies through the window */
-	struct soft_key key;
-	struct soft_mr *mr;		/* counted as a user; NULL while unbound */
-	u64 mr_offset;
-	u32 qpn;			/* type 2: the only QP that may use it */
-};
-
-/* Who asks for memory, and for what. Asking for remote access is what admits windows. */
+/* Who asks for memory, and for what. */
 struct soft_asker {
 	struct soft_keys *keys;
 	const struct keel_pd *pd;
@@ -42,39 +59,67 @@ struct soft_asker {
 	const struct keel_job *job;	/* of an RU QP */
 };
 
-/* A range that has been checked, and stays valid until soft_span_close(). */
+enum soft_span_kind {
+	SOFT_SPAN_PAGES,		/* a list of struct page */
+	SOFT_SPAN_ADDRESSES,		/* a list of the kernel addresses of pages */
+	SOFT_SPAN_FLAT,			/* no list: the offset is a kernel address */
+};
+
+/* A range that has been checked. While it is open, its memory cannot be taken away. */
 struct soft_span {
-	struct soft_key *key;
-	struct page *const *pages;
-	u64 offset;			/* from the start of pages[0] */
+	struct soft_key *key;		/* NULL if there is nothing to close */
+	union {
+		struct page *const *pages;
+		const u64 *addresses;
+	};
+	u64 offset;			/* from the start of the list's first page */
+	u8 kind;			/* enum soft_span_kind */
+	u8 page_shift;			/* of the addresses */
 };
 
-struct soft_bind {
-	u64 address;
-	u64 length;
-	u32 mr_key;
-	u32 window_key;
-	u32 new_key;
-	u32 access;
-};
+static inline struct soft_asker soft_qp_asker(const struct keel_qp *qp, u32 access)
+{
+	const struct keel_jkey *jkey = qp->config.ru.jkey;
 
-int soft_mr_create(struct keel_mr *mr, struct keel_udata *udata);
-int soft_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_attr *attr);
-void soft_mr_destroy(struct keel_mr *mr);
-int soft_mw_create(struct keel_mw *mw, struct keel_udata *udata);
-void soft_mw_destroy(struct keel_mw *mw);
+	return (struct soft_asker){
+		.keys	= soft_keys_of(&qp->obj),
+		.pd	= qp->obj.pd,
+		.qpn	= qp->obj.id,
+		.access	= access,
+		.job	= jkey ? jkey->job : NULL,
+	};
+}
 
-/* The problems that a wire protocol may have to tell apart. */
-extern const char *const soft_other_domain;
-extern const char *const soft_no_access;
-extern const char *const soft_out_of_range;
+/* Under RCU, which also frees the objects that keys are part of. The tag is not compared. */
+static inline struct soft_key *soft_key_find(struct soft_keys *keys, u32 value)
+{
+	return xa_load(&keys->by_index, value >> SOFT_TAG_BITS);
+}
 
-/* With bottom halves off. These return NULL, or what is wrong, to end a sentence with. */
-const char *soft_span_open(const struct soft_asker *asker, u32 key, u64 address, u64 length,
-			   struct soft_span *span);
-const char *soft_mw_bind(const struct soft_asker *asker, const struct soft_bind *bind);
-const char *soft_mw_invalidate(const struct soft_asker *asker, u32 key);
-const char *soft_mr_invalidate(const struct soft_asker *asker, u32 key);
-void soft_span_close(struct soft_span *span);
+static inline enum soft_problem soft_key_check_owner(const struct soft_key *key,
+						     const struct soft_asker *asker, u32 value)
+{
+	if (key->value != value)
+		return SOFT_NO_SUCH_KEY;
+	if (key->pd != asker->pd)
+		return SOFT_OTHER_DOMAIN;
+	return !key->job || key->job == asker->job ? SOFT_OK : SOFT_OTHER_JOB;
+}
+
+static inline enum soft_problem soft_key_check_range(const struct soft_key *key, u32 access,
+						     u64 address, u64 length)
+{
+	if (access & ~key->access)
+		return SOFT_NO_ACCESS;
+	if (address < key->iova || length > key->length ||
+	    address - key->iova > key->length - length)
+		return SOFT_OUT_OF_RANGE;
+	return SOFT_OK;
+}
+
+int soft_key_add(struct soft_keys *keys, struct soft_key *key);
+int soft_key_add_untagged(struct soft_keys *keys, struct soft_key *key);
+void soft_key_remove(struct soft_keys *keys, u32 value);
+const char *soft_problem_text(enum soft_problem problem);
 
 #endif

@@ -7,21 +7,11 @@
 #include <linux/scatterlist.h>
 #include <keel/provider.h>
 
+struct dma_buf_attachment;
+
 /* A device that a bus has found. Both may sleep, and are called without RTNL. */
 int keel_card_register(struct keel_device *dev, const char *prefix, struct net_device *netdev);
 void keel_card_unregister(struct keel_device *dev);
-
-/* Under RCU or RTNL. The VLAN id in the frames of a GID's interface, or 0 for no tag. */
-int keel_card_vlan(const struct keel_port *port, struct net_device *netdev);
-
-/* Likewise. A tag can also have the id 0, and carry only a priority. */
-bool keel_card_is_tagged(const struct keel_port *port, struct net_device *netdev);
-
-/*
- * A card does not say which GID a datagram came to. So a receive of its QP 1 has
- * this flag, the frame's VLAN id or 0 as its slid, and the family as its sl.
- */
-#define KEEL_WC_BY_VLAN		BIT(7)
 
 int keel_udata_pin(struct keel_udata *udata, struct keel_range ranges[KEEL_UDATA_RANGES]);
 
@@ -34,6 +24,8 @@ struct keel_dma {
 	struct device *device;		/* NULL while nothing is mapped */
 	enum dma_data_direction direction;
 	struct sg_table table;
+	struct dma_buf_attachment *attachment;	/* these two are for a dma-buf */
+	struct sg_table *exported;	/* all of it; table has the addresses of our part */
 	u64 lead;			/* from the start of the first page to the table's */
 };
 

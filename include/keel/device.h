@@ -10,6 +10,7 @@
 #include <linux/xarray.h>
 #include <rdma/ib_user_ioctl_verbs.h>
 
+#include <keel/gate.h>
 #include <keel/quota.h>
 
 /* Every device is one Ethernet function, with one port and the default partition. */
@@ -18,7 +19,7 @@
 
 #define KEEL_MAX_GIDS		256	/* the user ABI has 8 bits for the index */
 #define KEEL_DESCRIPTION_SIZE	65
-#define KEEL_MAX_CLIENTS	8
+#define KEEL_MAX_SUBSYSTEMS	8
 
 /* In the order of teardown: nothing uses a type that is listed before its own. */
 enum keel_object_type {
@@ -66,6 +67,33 @@ enum keel_counter {
 	KEEL_CORE_COUNTERS
 };
 
+/* The files of ports/1/counters. Their names are in core/sysfs/counter.c. */
+enum keel_port_counter {
+	KEEL_PORT_XMIT_OCTETS,
+	KEEL_PORT_RCV_OCTETS,
+	KEEL_PORT_XMIT_PACKETS,
+	KEEL_PORT_RCV_PACKETS,
+	KEEL_PORT_UNICAST_XMIT_PACKETS,
+	KEEL_PORT_UNICAST_RCV_PACKETS,
+	KEEL_PORT_MULTICAST_XMIT_PACKETS,
+	KEEL_PORT_MULTICAST_RCV_PACKETS,
+	KEEL_PORT_RCV_ERRORS,
+	KEEL_PORT_XMIT_DISCARDS,
+	KEEL_PORT_RCV_CONSTRAINT_ERRORS,
+	KEEL_PORT_RCV_DISCARDS,
+	KEEL_PORT_LINK_DOWNED,		/* the core counts this one if the provider does not */
+	KEEL_PORT_XMIT_CONSTRAINT_ERRORS,
+	KEEL_PORT_XMIT_WAIT,
+	KEEL_PORT_SYMBOL_ERRORS,
+	KEEL_PORT_LINK_ERROR_RECOVERIES,
+	KEEL_PORT_LINK_INTEGRITY_ERRORS,
+	KEEL_PORT_REMOTE_PHYSICAL_ERRORS,
+	KEEL_PORT_SWITCH_RELAY_ERRORS,
+	KEEL_PORT_BUFFER_OVERRUNS,
+	KEEL_PORT_VL15_DROPPED,
+	KEEL_PORT_COUNTERS
+};
+
 enum keel_mtu {
 	KEEL_MTU_256	= 1,
 	KEEL_MTU_512	= 2,
@@ -79,14 +107,24 @@ static inline unsigned int keel_mtu_bytes(enum keel_mtu mtu)
 	return 128U << mtu;
 }
 
+/* What frames carry a GID. RoCE v1 has an Ethertype of its own and no IP, so it is not routed. */
+enum keel_gid_type {
+	KEEL_GID_ROCE_V2,
+	KEEL_GID_ROCE_V1,
+	KEEL_GID_IWARP,
+	KEEL_GID_TYPES
+};
+
 /**
  * struct keel_gid - one slot of a port's address table
  * @addr: the address; IPv4 is in its IPv6-mapped form
  * @netdev: the interface that has the address, or NULL while it is away
+ * @tagger: the VLAN interface whose tag its frames have at the port, or NULL
  * @net: the namespace of @netdev; stable under RTNL and in the GID operations
  * @port: the table's owner
  * @provider_data: for the provider, between add_gid and del_gid
  * @index: the slot's number
+ * @type: never changes; with attr.roce_v1 the even slots are for RoCE v1, and the odd for v2
  * @ifindex: with @net_cookie, recognises the interface when @addr comes back
  * @net_cookie: see @ifindex
  * @retired_at: orders the slots whose address is away; 0 if never used
@@ -98,10 +136,12 @@ static inline unsigned int keel_mtu_bytes(enum keel_mtu mtu)
 struct keel_gid {
 	struct in6_addr addr;
 	struct net_device __rcu *netdev;
+	struct net_device __rcu *tagger;
 	struct net *net;
 	struct keel_port *port;
 	void *provider_data;
 	unsigned int index;
+	enum keel_gid_type type;
 	int ifindex;
 	u64 net_cookie;
 	u64 retired_at;
@@ -117,16 +157,25 @@ struct keel_port {
 
 	/* The rest is the core's, and written under RTNL. */
 	netdevice_tracker tracker;
-	struct list_head node;
+	struct list_head interfaces;	/* the netdevs whose addresses it has */
+	struct list_head waiting;	/* those of them with an address that has no GID */
+	bool overflowed;		/* there are such */
+	struct work_struct refill_work;
+	struct delayed_work announce_work;
 	u64 net_cookie;			/* the namespace that the device last followed */
 	bool active;
-	bool overflowed;		/* some address has no GID */
 	u32 mbps;
+	struct work_struct speed_work;
 	spinlock_t gid_lock;		/* the slots' contents, for those without RTNL */
 	struct keel_gid *gids;
 	unsigned int gids_touched;	/* the slots from here on were never used */
 	u64 retirements;
+	u64 times_downed;
 	atomic64_t counters[KEEL_CORE_COUNTERS];
+
+	/* For rdma_cm's routes, and written without a lock. */
+	u8 default_traffic_class;
+	enum keel_gid_type default_gid_type;
 };
 
 /* In the order in which the connection manager prefers them. */
@@ -142,6 +191,10 @@ struct keel_device_attr {
 	u64 capabilities;		/* IB_UVERBS_DEVICE_* */
 	u64 firmware;			/* three 16-bit numbers, or 0 for none */
 	char firmware_text[16];		/* if the library reads that number in another way */
+	char hca_type[16];		/* these three are the text of the files in sysfs */
+	char hw_rev[8];
+	char board_id[65];
+	u32 port_counters;		/* a bit for each enum keel_port_counter that it keeps */
 	u32 vendor_id;
 	u32 part_id;
 	u32 max_objects[KEEL_OBJECT_TYPES];
@@ -153,7 +206,10 @@ struct keel_device_attr {
 	u32 max_srq_sge;
 	u32 max_inline;
 	u32 max_cqe;
-	u32 max_reads;			/* reads and atomics in flight, per QP and direction */
+	u32 cq_flags;			/* the IB_UVERBS_CQ_FLAGS_* that a process may ask for */
+	u32 max_rd_atomic;		/* reads and atomics in flight, per QP and direction */
+	u32 max_fast_pages;		/* in a fast region */
+	u32 local_dma_lkey;		/* what the PDs of kernel clients get; 0 for none */
 	u32 max_groups;			/* multicast */
 	u32 max_group_qps;
 	u32 max_jobs;
@@ -162,6 +218,11 @@ struct keel_device_attr {
 	u32 vector_count;
 	u8 ack_delay;
 	bool atomics;
+	bool global_atomics;		/* and they are atomic against the CPU's too */
+	bool kernel_verbs;		/* without it, the kernel can have only QP 1 */
+	bool roce_v1;			/* it has that version too; gid_count is then even */
+	bool dmabuf;			/* it can register a dma-buf */
+	bool spans_bond;		/* a card whose port is all members of its netdev's bond */
 	bool follows_paths;		/* its traffic survives a change of MAC at either end */
 };
 
@@ -177,9 +238,14 @@ struct keel_device {
 	u32 index;
 	possible_net_t net;			/* the only one that sees it in exclusive mode */
 	const struct keel_link_type *link_type;
-	bool has_clients;
-	bool leaving;			/* its clients are being removed: stop any long wait */
-	void *client_data[KEEL_MAX_CLIENTS];
+	bool has_subsystems;		/* every subsystem has added it, and none has removed it */
+	bool leaving;			/* the subsystems are letting go: stop any long wait */
+	void *subsystem_data[KEEL_MAX_SUBSYSTEMS];
+
+	struct mutex client_lock;		/* clients, and calls to them */
+	struct list_head clients;		/* those that know of it, newest first */
+	struct work_struct remove_work;		/* for a link whose netdev has gone */
+	struct keel_gate kernel_users;		/* the contexts and ids of kernel clients */
 
 	struct kref ref;			/* the memory alone */
 	struct keel_object_table {
@@ -190,23 +256,66 @@ struct keel_device {
 	struct xarray jobs;			/* all, by serial number */
 	u32 next_job_serial;
 	struct xarray job_ids;			/* those that are not revoked, by id */
-	spinlock_t listener_lock;		/* listeners, and calls to them */
-	struct list_head listeners;
+	spinlock_t event_lock;		/* event_handlers, and calls to them */
+	struct list_head event_handlers;
 #ifdef CONFIG_CGROUP_RDMA
 	struct rdmacg_device cgroup;
 #endif
 };
 
+/* A reference keeps the memory alone, and does not delay the device's removal. */
+static inline struct keel_device *keel_device_get(struct keel_device *dev)
+{
+	kref_get(&dev->ref);
+	return dev;
+}
+
+void keel_device_put(struct keel_device *dev);
+
+/* Whether processes of @net can use the device, which all can unless the mode is exclusive. */
+bool keel_netns_sees(const struct net *net, const struct keel_device *dev);
+
+/* A netdev's condition in InfiniBand's terms, with the numbers of the user ABI. */
+struct keel_port_status {
+	u8 state;
+	u8 physical_state;
+	u8 width;
+	u8 speed;
+	enum keel_mtu mtu;
+	u32 capabilities;
+	const char *state_name;
+	const char *physical_state_name;
+	const char *rate_name;
+};
+
+/* May sleep, and is called without RTNL. */
+void keel_port_query(struct keel_port *port, struct keel_port_status *status);
+
+/* NULL for a slot with no address. The address stays until the put. Not with interrupts off. */
+struct keel_gid *keel_gid_get(struct keel_port *port, unsigned int index);
+void keel_gid_put(struct keel_gid *gid);
+
+/* Under RCU or RTNL. The VLAN id in the frames of a GID, or 0 for no tag. */
+u16 keel_gid_vlan(const struct keel_gid *gid);
+
+/* A tag can also have the id 0, and carry only a priority. */
+static inline bool keel_gid_is_tagged(const struct keel_gid *gid)
+{
+	return rcu_access_pointer(gid->tagger);
+}
+
 /* The largest payload that fits the frames of @netdev. */
 enum keel_mtu keel_netdev_mtu(const struct net_device *netdev);
+struct net_device *keel_netdev_parent(struct net_device *netdev);
 
 /* Hears a device's and its port's events, with interrupts off. */
-struct keel_listener {
-	void (*event)(struct keel_listener *listener, enum keel_event event);
+struct keel_event_handler {
+	void (*event)(struct keel_event_handler *handler, enum keel_event event);
+	void (*renamed)(struct keel_event_handler *handler);	/* optional */
 	struct list_head node;
 };
 
-void keel_listener_add(struct keel_device *dev, struct keel_listener *listener);
-void keel_listener_remove(struct keel_device *dev, struct keel_listener *listener);
+void keel_event_handler_register(struct keel_device *dev, struct keel_event_handler *handler);
+void keel_event_handler_unregister(struct keel_device *dev, struct keel_event_handler *handler);
 
 #endif

@@ -46,12 +46,30 @@ static inline void keel_gate_leave(struct keel_gate *gate)
 		wake_up_var(gate);
 }
 
-/* Sleeps until everybody has left. */
-static inline void keel_gate_close(struct keel_gate *gate)
+/* Shuts out newcomers. */
+static inline void keel_gate_shut(struct keel_gate *gate)
 {
 	atomic_or(KEEL_GATE_CLOSED, &gate->inside);
+}
+
+/* Whether the gate is shut, and somebody has yet to leave. */
+static inline bool keel_gate_is_draining(const struct keel_gate *gate)
+{
 	/* Pairs with the last keel_gate_leave(). */
-	wait_var_event(gate, atomic_read_acquire(&gate->inside) == KEEL_GATE_CLOSED);
+	int inside = atomic_read_acquire(&gate->inside);
+
+	return inside < 0 && inside != KEEL_GATE_CLOSED;
+}
+
+static inline void keel_gate_wait(struct keel_gate *gate)
+{
+	wait_var_event(gate, !keel_gate_is_draining(gate));
+}
+
+static inline void keel_gate_close(struct keel_gate *gate)
+{
+	keel_gate_shut(gate);
+	keel_gate_wait(gate);
 }
 
 #endif

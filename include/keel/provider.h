@@ -4,11 +4,11 @@
 #define _KEEL_PROVIDER_H
 
 #include <linux/module.h>
-#include <keel/verbs.h>
+#include <keel/wr.h>
 
 #define KEEL_UDATA_SIZE		256
 #define KEEL_UDATA_RANGES	2
-#define KEEL_MAX_COUNTERS	48
+#define KEEL_MAX_COUNTERS	64
 
 struct keel_description;
 
@@ -25,6 +25,14 @@ struct keel_registers {
 	bool write_combining;
 };
 
+/* A page of doorbells that a process asks for. The provider fills in all but the first field. */
+struct keel_doorbell {
+	bool write_combining;
+	u32 handle;			/* by which the process gives it back */
+	u32 number;			/* the card's, by which the process names it for a queue */
+	unsigned long page;		/* at which find_registers finds it */
+};
+
 /*
  * The provider's own part of a command and of its reply. Both are kernel
  * copies, padded with zeros; the lengths are those that the process gave.
@@ -39,18 +47,51 @@ struct keel_udata {
 };
 
 /**
+ * struct keel_qp_ops - what a provider does for the QPs of one type
+ * @create: makes the queues, and raises config.cap to what they hold
+ * @modify: gets the complete attributes, with a mask of what changed, and stores them in
+ *	qp->attr if it succeeds
+ * @query: optional: corrects a copy of qp->attr where traffic has moved it on
+ * @describe: optional: adds values to "rdma -dd resource show"
+ * @destroy: also removes the completions of a kernel QP from its CQs
+ * @doorbell: optional: is for libraries that cannot ring their own
+ * @post_send: takes a kernel client's chain up to the first request that it refuses, and
+ *	stores that one in *bad_wr. A QP in ERROR takes requests, and flushes them.
+ * @post_recv: likewise; is not called for a QP with an SRQ
+ * @has_requests: whether a request of a kernel QP is still queued, or a completion of it is
+ *	still in a CQ; is needed with attr.kernel_verbs
+ *
+ * Posting must work in any context, also with interrupts off. The others may sleep.
+ */
+struct keel_qp_ops {
+	int (*create)(struct keel_qp *qp, struct keel_udata *udata);
+	int (*modify)(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
+		      struct keel_udata *udata);
+	void (*query)(struct keel_qp *qp, struct keel_qp_attr *attr);
+	void (*describe)(struct keel_object *obj, struct keel_description *out);
+	void (*destroy)(struct keel_qp *qp);
+	int (*doorbell)(struct keel_qp *qp);
+	int (*post_send)(struct keel_qp *qp, const struct keel_send_wr *wr,
+			 const struct keel_send_wr **bad_wr);
+	int (*post_recv)(struct keel_qp *qp, const struct keel_recv_wr *wr,
+			 const struct keel_recv_wr **bad_wr);
+	bool (*has_requests)(struct keel_qp *qp);
+};
+
+/**
  * struct keel_device_ops - a provider's constant half of a device
  * @driver_id: selects the userspace library
  * @abi_version: of the provider's part of the commands
  * @object_size: the size of the structure that starts with each core object,
  *	or 0 for a type that the provider does not have
  * @counter_count: how many counters the port has, at most KEEL_MAX_COUNTERS
- * @numbers_qps: whether create_qp stores a card's own number in the id, of all but QP 1
+ * @numbers_qps: whether creating a QP, other than QP 1, stores a card's own number in its id
+ * @qp: the operations for each type of QP, or NULL for a type that the provider does not have
  * @stream: how an iWARP device connects; see <keel/stream.h>
  *
  * The core has checked every argument against the device's attributes and the
  * object's state. Destroy operations cannot fail. All may sleep, except those
- * marked atomic; those marked optional may be NULL.
+ * marked atomic, which must work with interrupts off too; those marked optional may be NULL.
  */
 struct keel_device_ops {
 	enum rdma_driver_id driver_id;
@@ -58,20 +99,26 @@ struct keel_device_ops {
 	size_t object_size[KEEL_OBJECT_TYPES];
 	unsigned int counter_count;
 	bool numbers_qps;
+	const struct keel_qp_ops *qp[KEEL_QP_TYPES];
 	const struct keel_stream_ops *stream;
 
 	/* private: documented in place */
 	void (*release)(struct keel_device *dev);	/* the last call for a device */
 	const char *(*counter_name)(unsigned int index);
 	void (*read_counters)(struct keel_device *dev, u64 *values);
+	u64 (*read_port_counter)(struct keel_device *dev, enum keel_port_counter counter);
 
-	/* Optional, for each type. */
+	/* Optional, for each type but the QP. */
 	void (*describe[KEEL_OBJECT_TYPES])(struct keel_object *obj, struct keel_description *out);
 
-	/* Under RTNL. Optional, both. */
+	/*
+	 * Under RTNL, and all optional. update_gid is for a new MAC. review_gid is for any
+	 * other change of the interface or its parent, and is repeated if it answers -ENOMEM.
+	 */
 	int (*add_gid)(struct keel_gid *gid, struct net_device *netdev);
 	void (*del_gid)(struct keel_gid *gid);
-	void (*update_gid)(struct keel_gid *gid, struct net_device *netdev); /* new MAC; optional */
+	void (*update_gid)(struct keel_gid *gid, struct net_device *netdev);
+	int (*review_gid)(struct keel_gid *gid, struct net_device *netdev);
 
 	/* Optional, all four. */
 	int (*create_context)(struct keel_context *ctx, struct keel_udata *udata);
@@ -83,6 +130,14 @@ struct keel_device_ops {
 	int (*find_registers)(struct keel_context *ctx, unsigned long page,
 			      struct keel_registers *registers);
 
+	/*
+	 * Optional, both or none. A page that has been put may still be mapped, so no other
+	 * context can have it before this one is destroyed.
+	 */
+	int (*get_doorbell)(struct keel_context *ctx, struct keel_doorbell *doorbell);
+	int (*put_doorbell)(struct keel_context *ctx, u32 handle);
+
+	/* A region of the kind KEEL_MR_FAST comes only with attr.kernel_verbs. */
 	int (*create_mr)(struct keel_mr *mr, struct keel_udata *udata);
 	int (*modify_mr)(struct keel_mr *mr, struct keel_pd *pd,
 			 const struct keel_mr_attr *attr);	/* optional */
@@ -93,31 +148,21 @@ struct keel_device_ops {
 	int (*create_cq)(struct keel_cq *cq, struct keel_udata *udata);
 	int (*resize_cq)(struct keel_cq *cq, u32 entries, struct keel_udata *udata); /* optional */
 	void (*arm_cq)(struct keel_cq *cq, bool solicited_only);	/* atomic */
-	bool (*poll_cq)(struct keel_cq *cq, struct ib_uverbs_wc *wc);	/* atomic */
+	/* Atomic, and only for the kernel's CQs. Returns how many it has stored, at most @count. */
+	int (*poll_cq)(struct keel_cq *cq, int count, struct keel_wc *wc);
+	u32 (*count_cq)(struct keel_cq *cq);		/* atomic; with attr.kernel_verbs */
 	void (*destroy_cq)(struct keel_cq *cq);
 
 	int (*create_srq)(struct keel_srq *srq, struct keel_udata *udata);
 	int (*modify_srq)(struct keel_srq *srq, const struct keel_srq_attr *attr, u32 mask,
 			  struct keel_udata *udata);
+	/* Atomic, like a QP's post_recv. It is needed with attr.kernel_verbs. */
+	int (*post_srq_recv)(struct keel_srq *srq, const struct keel_recv_wr *wr,
+			     const struct keel_recv_wr **bad_wr);
 	void (*destroy_srq)(struct keel_srq *srq);
 
 	int (*create_ah)(struct keel_ah *ah, struct keel_udata *udata);
 	void (*destroy_ah)(struct keel_ah *ah);				/* optional */
-
-	int (*create_qp)(struct keel_qp *qp, struct keel_udata *udata);
-	/* @attr is complete, and @mask says what changed. Success stores it in qp->attr. */
-	int (*modify_qp)(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
-			 struct keel_udata *udata);
-	/* Optional. Corrects a copy of qp->attr where traffic has moved it on. */
-	void (*query_qp)(struct keel_qp *qp, struct keel_qp_attr *attr);
-	void (*destroy_qp)(struct keel_qp *qp);
-
-	/* Optional: it is for libraries that cannot ring their own. */
-	int (*doorbell)(struct keel_qp *qp);
-
-	/* Atomic, and like poll_cq needed only if kernel clients can have a context. */
-	int (*post_datagram)(struct keel_qp *qp, const struct keel_datagram *datagram);
-	int (*post_recv)(struct keel_qp *qp, u64 wr_id, const struct ib_uverbs_sge *buffer);
 
 	/* Optional. The core has joined the group on the network. */
 	int (*attach_mcast)(struct keel_qp *qp, const struct in6_addr *group);
@@ -137,14 +182,6 @@ struct keel_device_ops {
 
 /* Devices. @size is that of a structure that starts with the struct keel_device. */
 struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops *ops);
-void keel_device_put(struct keel_device *dev);
-
-/* A reference keeps the memory alone, and does not delay the device's removal. */
-static inline struct keel_device *keel_device_get(struct keel_device *dev)
-{
-	kref_get(&dev->ref);
-	return dev;
-}
 
 static inline bool keel_device_is_gone(const struct keel_device *dev)
 {
@@ -196,7 +233,7 @@ static inline void keel_object_unuse(struct keel_object *obj)
 
 /* Under RCU or RTNL. NULL if the port does not have @addr on @netdev now. */
 struct keel_gid *keel_gid_find(struct keel_port *port, const struct in6_addr *addr,
-			       const struct net_device *netdev);
+			       const struct net_device *netdev, enum keel_gid_type type);
 
 /* Under RCU, both. The job may be on its way to revocation or destruction. */
 static inline struct keel_job *keel_job_find_rcu(struct keel_device *dev, u32 id)
@@ -235,7 +272,7 @@ static inline void keel_object_event(struct keel_object *obj, enum keel_event ev
 static inline void keel_cq_notify(struct keel_cq *cq)
 {
 	if (cq->obj.callbacks.completion)
-		cq->obj.callbacks.completion(&cq->obj);
+		cq->obj.callbacks.completion(cq);
 }
 
 /* Zeroed memory that the context's process can map. Its pages outlive the mapping's owner. */
@@ -270,5 +307,7 @@ static inline void keel_describe(struct keel_description *out, const char *name,
 	if (out->count < ARRAY_SIZE(out->values))
 		out->values[out->count++] = (typeof(*out->values)){ name, text, number };
 }
+
+int keel_mr_check_registration(const struct keel_qp *qp, const struct keel_send_wr *wr, u32 denied);
 
 #endif

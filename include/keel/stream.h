@@ -8,23 +8,7 @@
 #ifndef _KEEL_STREAM_H
 #define _KEEL_STREAM_H
 
-#include <keel/verbs.h>
-
-/* What one side offers the other. In an event, the reads are already seen from our side. */
-struct keel_cm_offer {
-	const void *data;
-	u8 data_length;
-	u32 qpn;
-	u32 qkey;			/* datagrams only; 0 for the usual one */
-	u8 max_reads;
-	u8 max_peer_reads;
-	u8 retries;
-	u8 rnr_retries;
-	bool srq;
-	bool flow_control;
-	u32 vendor_id;			/* with options, for the two providers to read */
-	u32 options;
-};
+#include <keel/cm.h>
 
 /* The addresses are those on the wire. */
 struct keel_stream_ends {
@@ -46,13 +30,14 @@ struct keel_stream {
 
 	/* The core's, and zero at first. */
 	struct keel_endpoint actual_peer;
-	unsigned long first_offered;
+	unsigned long first_requested;
 	bool backlogged;
 };
 
 /*
- * These are called with the connection manager's lock held. They may sleep, but
- * not wait for the network or for a call of the functions below.
+ * These are called with the lock of the stream's id held, so calls for different streams
+ * run at the same time. They may sleep, but not wait for the network or for a call of
+ * the functions below, which take that lock.
  */
 struct keel_stream_ops {
 	bool (*maps_ports)(void);	/* whether it wants its ports from the port mapper */
@@ -61,9 +46,9 @@ struct keel_stream_ops {
 	void (*unlisten)(struct keel_stream *listener);
 
 	struct keel_stream *(*connect)(const struct keel_stream_ends *ends, struct keel_qp *qp,
-				       const struct keel_cm_offer *offer);
+				       const struct keel_conn_param *param);
 	int (*accept)(struct keel_stream *stream, struct keel_qp *qp,
-		      const struct keel_cm_offer *offer);
+		      const struct keel_conn_param *param);
 	/* Starts to end it. One that has not been accepted is rejected, with this private data. */
 	void (*close)(struct keel_stream *stream, const void *data, u8 length);
 };
@@ -72,9 +57,9 @@ struct keel_stream_ops {
  * A stream has come to a listener, and made its request. Returns 0, -EAGAIN to be
  * called again a little later, or another error if it should be rejected.
  */
-int keel_stream_offer(struct keel_stream *stream, const struct keel_cm_offer *offer);
+int keel_stream_request(struct keel_stream *stream, const struct keel_conn_param *param);
 
-void keel_stream_up(struct keel_stream *stream, const struct keel_cm_offer *offer);
+void keel_stream_up(struct keel_stream *stream, const struct keel_conn_param *param);
 
 /**
  * keel_stream_down() - the last call for every stream, after which it can be freed
@@ -84,9 +69,9 @@ void keel_stream_up(struct keel_stream *stream, const struct keel_cm_offer *offe
  *	the peer or we could not go on, and else why the peer was not reached
  * @reason: ends a sentence for the id's owner; NULL if there is nothing to explain.
  *	With -ECONNREFUSED and -EPROTO it is a constant.
- * @offer: the private data of a rejection
+ * @param: the private data of a rejection
  */
 void keel_stream_down(struct keel_stream *stream, int err, const char *reason,
-		      const struct keel_cm_offer *offer);
+		      const struct keel_conn_param *param);
 
 #endif

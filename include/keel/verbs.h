@@ -1,21 +1,35 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* The objects of the verbs. The core makes and checks them, and a provider extends them. */
+/*
+ * The objects of the verbs, and the calls by which a kernel client makes and changes them.
+ * The core checks them, and a provider extends them. <keel/wr.h> has posting and polling,
+ * and Documentation/kernel-verbs.md has examples.
+ *
+ * These calls may sleep, unless their description says otherwise. One that returns a
+ * pointer fails with ERR_PTR().
+ */
 #ifndef _KEEL_VERBS_H
 #define _KEEL_VERBS_H
 
+#include <linux/dma-direction.h>
 #include <linux/mutex.h>
+#include <linux/workqueue.h>
 #include <keel/addr.h>
 #include <keel/device.h>
 #include <keel/gate.h>
 #include <keel/job.h>
 #include <keel/refusal.h>
 
+struct dma_buf;
+struct keel_cq;
 struct keel_object;
+struct keel_qp_ops;
+struct keel_wc;
+struct scatterlist;
 
-/* Providers call these with spinlocks held: queue work, and call no verb. */
+/* Providers call these with spinlocks held, so they must call no verb. Queue work for that. */
 struct keel_callbacks {
 	void (*event)(struct keel_object *obj, enum keel_event event);
-	void (*completion)(struct keel_object *cq);
+	void (*completion)(struct keel_cq *cq);
 	void *data;
 };
 
@@ -51,11 +65,20 @@ struct keel_object {
 	struct rcu_head rcu;
 };
 
+/* Whether it belongs to a kernel client, and not to a process. */
+static inline bool keel_object_is_kernel(const struct keel_object *obj)
+{
+	return !obj->owner.pid;
+}
+
+int keel_destroy(struct keel_object *obj);
+
 /* Contexts and protection domains */
 
 struct keel_context {
 	struct keel_object obj;
 	const char *kernel_name;	/* NULL for a process */
+	bool holds_device;		/* it is inside the device's kernel_users */
 	struct net *net;		/* whose addresses it may use; NULL for all */
 	struct keel_payer payer;	/* of all that is made in it */
 	struct mutex shared_lock;	/* shared; nests inside mmap_lock */
@@ -63,9 +86,30 @@ struct keel_context {
 	u32 next_shared;
 };
 
+/**
+ * struct keel_pd - a protection domain
+ * @obj: the object
+ * @local_dma_lkey: opens any address from keel_dma_map_single() or keel_dma_map_sg() to the
+ *	requests of this PD's QPs. It is never valid as an rkey. It is 0 in the PD of a
+ *	process, and on a device without attr.kernel_verbs.
+ */
 struct keel_pd {
 	struct keel_object obj;
+	u32 local_dma_lkey;
 };
+
+struct keel_context *keel_context_create(struct keel_device *dev, const char *kernel_name);
+struct keel_pd *keel_pd_create(struct keel_context *ctx);
+
+static inline int keel_context_destroy(struct keel_context *ctx)
+{
+	return keel_destroy(&ctx->obj);
+}
+
+static inline int keel_pd_destroy(struct keel_pd *pd)
+{
+	return keel_destroy(&pd->obj);
+}
 
 /* Jobs */
 
@@ -122,12 +166,16 @@ struct keel_jkey {
 
 /* Memory */
 
-/* Pages that stay put. The first byte is at offset_in_page(address) of the first. */
+/*
+ * Pages that stay put. The first byte is at offset_in_page(address) of the first.
+ * A part of a dma-buf has no pages, and its address is the offset into that.
+ */
 struct keel_umem {
 	unsigned long address;
 	size_t length;
 	bool writable;
-	struct mm_struct *mm;		/* NULL for kernel memory */
+	struct mm_struct *mm;		/* only for the pages of a process */
+	struct dma_buf *dmabuf;
 	refcount_t holders;
 	size_t page_count;
 	struct page *pages[] __counted_by(page_count);
@@ -143,12 +191,71 @@ struct keel_mr_attr {
 	struct keel_jkey *jkey;		/* if set, only the QPs of its job reach the region */
 };
 
+enum keel_mr_kind {
+	KEEL_MR_USER,			/* pinned memory of a process */
+	KEEL_MR_DMABUF,			/* another device's, such as a GPU's; with attr.dmabuf */
+	KEEL_MR_BUFFER,			/* a kernel buffer that stays registered, for local use */
+	KEEL_MR_FAST,			/* gets its memory from a KEEL_WR_REG_MR request */
+};
+
+/* What keel_mr_map_sg() has prepared for the next KEEL_WR_REG_MR of a fast region. */
+struct keel_page_list {
+	u32 capacity;
+	u32 count;
+	u32 page_shift;
+	u32 offset;			/* of the first byte in the first page */
+	u64 addresses[] __counted_by(capacity);
+};
+
+/**
+ * struct keel_mr - a memory region
+ * @obj: the object
+ * @kind: where its memory comes from
+ * @lkey: names it in local requests
+ * @rkey: names it in a peer's requests
+ * @iova: the address by which requests name the first byte
+ * @length: its size in bytes
+ * @attr: the memory and access rights of any kind but a fast region
+ * @pages: the memory of a fast region
+ *
+ * keel_mr_map_sg() sets @iova and @length of a fast region. Its owner may change them, and the
+ * low byte of the keys, until it posts the KEEL_WR_REG_MR.
+ */
 struct keel_mr {
 	struct keel_object obj;
-	struct keel_mr_attr attr;
+	enum keel_mr_kind kind;
 	u32 lkey;
 	u32 rkey;
+	u64 iova;
+	u64 length;
+	struct keel_mr_attr attr;
+	struct keel_page_list *pages;
 };
+
+struct keel_mr *keel_mr_create_buffer(struct keel_pd *pd, void *buffer, size_t size);
+struct keel_mr *keel_mr_create_fast(struct keel_pd *pd, u32 max_pages);
+int keel_mr_map_sg(struct keel_mr *mr, struct scatterlist *sg, int nents, unsigned int *offset,
+		   unsigned int page_size);
+u32 keel_mr_next_key(struct keel_mr *mr);
+
+static inline int keel_mr_destroy(struct keel_mr *mr)
+{
+	return keel_destroy(&mr->obj);
+}
+
+/* Addresses of kernel memory, for the local DMA key and for keel_mr_map_sg(). None sleeps. */
+int keel_dma_map_single(struct keel_device *dev, void *buffer, size_t size,
+			enum dma_data_direction direction, u64 *address);
+void keel_dma_unmap_single(struct keel_device *dev, u64 address, size_t size,
+			   enum dma_data_direction direction);
+int keel_dma_map_sg(struct keel_device *dev, struct scatterlist *sg, int nents,
+		    enum dma_data_direction direction);
+void keel_dma_unmap_sg(struct keel_device *dev, struct scatterlist *sg, int nents,
+		       enum dma_data_direction direction);
+void keel_dma_sync_for_cpu(struct keel_device *dev, u64 address, size_t size,
+			   enum dma_data_direction direction);
+void keel_dma_sync_for_device(struct keel_device *dev, u64 address, size_t size,
+			      enum dma_data_direction direction);
 
 enum keel_mw_type {
 	KEEL_MW_TYPE_1 = 1,
@@ -161,48 +268,65 @@ struct keel_mw {
 	u32 rkey;			/* until the first bind */
 };
 
-/*
- * Completion queues. A completion is a struct ib_uverbs_wc. Ethernet has no
- * LIDs, so in the receives of QP 1 its slid is the index of the GID they came to.
+/* Completion queues */
+
+/**
+ * enum keel_poll_context - who polls a kernel client's CQ and calls its done handlers
+ * @KEEL_POLL_DIRECT: the client does, with keel_cq_process() or keel_cq_poll()
+ * @KEEL_POLL_SOFTIRQ: the core does, from a softirq; handlers must not sleep
+ * @KEEL_POLL_WORKQUEUE: the core does, from a workqueue that runs under memory reclaim too;
+ *	handlers may sleep
  */
-
-enum keel_wc_status {
-	KEEL_WC_SUCCESS			= 0,
-	KEEL_WC_LOCAL_LENGTH		= 1,
-	KEEL_WC_LOCAL_OPERATION		= 2,
-	KEEL_WC_LOCAL_PROTECTION	= 4,
-	KEEL_WC_FLUSHED			= 5,
-	KEEL_WC_BIND_FAILED		= 6,
-	KEEL_WC_BAD_RESPONSE		= 7,
-	KEEL_WC_LOCAL_ACCESS		= 8,
-	KEEL_WC_REMOTE_INVALID		= 9,
-	KEEL_WC_REMOTE_ACCESS		= 10,
-	KEEL_WC_REMOTE_OPERATION	= 11,
-	KEEL_WC_RETRIES_EXCEEDED	= 12,
-	KEEL_WC_RNR_RETRIES_EXCEEDED	= 13,
+enum keel_poll_context {
+	KEEL_POLL_DIRECT,
+	KEEL_POLL_SOFTIRQ,
+	KEEL_POLL_WORKQUEUE,
 };
 
-/* These continue enum ib_uverbs_wc_opcode. */
-enum keel_wc_opcode {
-	KEEL_WC_RECV		= 128,
-	KEEL_WC_RECV_WRITE_IMM	= 129,
+/**
+ * struct keel_cq_config - what a kernel client asks of a new CQ
+ * @entries: how many completions it holds; one more is an overrun, which fails the QP
+ * @vector: the completion vector, below attr.vector_count of the device
+ * @poll_context: who polls it
+ * @context: for the client, which finds it again in cq->context
+ * @done: optional: the done handler of every request. Requests then need no cqe, and have any
+ *	wr_id but 0, which means that there is nobody to tell.
+ * @notify: optional, and only for KEEL_POLL_DIRECT: the call that keel_cq_arm() asks for
+ * @event: optional: hears of an overrun
+ *
+ * The last two run with the provider's spinlocks held, and must call no verb.
+ */
+struct keel_cq_config {
+	u32 entries;
+	u32 vector;
+	enum keel_poll_context poll_context;
+	void *context;
+	void (*done)(struct keel_cq *cq, const struct keel_wc *wc);
+	void (*notify)(struct keel_cq *cq);
+	void (*event)(struct keel_object *obj, enum keel_event event);
 };
-
-enum keel_wc_flags {
-	KEEL_WC_GRH		= BIT(0),
-	KEEL_WC_WITH_IMM	= BIT(1),
-	KEEL_WC_WITH_INV	= BIT(3),
-};
-
-/* A datagram's sl says which IP header its buffer starts with. */
-#define KEEL_WC_SL_IPV6		1
-#define KEEL_WC_SL_IPV4		2
 
 struct keel_cq {
 	struct keel_object obj;
 	u32 entries;			/* the provider may round it up */
 	u32 vector;
+	u32 flags;			/* of attr.cq_flags; only a process's has any */
+
+	/* Only the CQ of a kernel client uses the rest. */
+	void *context;
+	void (*done)(struct keel_cq *cq, const struct keel_wc *wc);
+	enum keel_poll_context poll_context;
+	atomic_t batch;			/* counts up, and is odd while done handlers run */
+	struct work_struct work;	/* polls, unless the client does */
 };
+
+struct keel_cq *keel_cq_create(struct keel_context *ctx, const struct keel_cq_config *config);
+void keel_cq_arm(struct keel_cq *cq, bool solicited_only);
+
+static inline int keel_cq_destroy(struct keel_cq *cq)
+{
+	return keel_destroy(&cq->obj);
+}
 
 /* Shared receive queues */
 
@@ -223,12 +347,28 @@ struct keel_srq {
 	struct xarray qps;		/* the numbers of those that receive from it */
 };
 
+struct keel_srq *keel_srq_create(struct keel_pd *pd, const struct keel_srq_attr *attr,
+				 const struct keel_callbacks *callbacks);
+int keel_srq_modify(struct keel_srq *srq, const struct keel_srq_attr *attr, u32 mask);
+
+static inline int keel_srq_destroy(struct keel_srq *srq)
+{
+	return keel_destroy(&srq->obj);
+}
+
 /* Address handles */
 
 struct keel_ah {
 	struct keel_object obj;
 	struct keel_path path;
 };
+
+struct keel_ah *keel_ah_create(struct keel_pd *pd, const struct keel_destination *dest);
+
+static inline int keel_ah_destroy(struct keel_ah *ah)
+{
+	return keel_destroy(&ah->obj);
+}
 
 /* Queue pairs */
 
@@ -243,6 +383,7 @@ enum keel_qp_type {
 	KEEL_QP_UC	= IB_UVERBS_QPT_UC,
 	KEEL_QP_UD	= IB_UVERBS_QPT_UD,
 	KEEL_QP_RU	= KEEL_UVERBS_QPT_RU,
+	KEEL_QP_TYPES
 };
 
 enum keel_qp_state {
@@ -266,16 +407,16 @@ enum keel_qp_attr_mask {
 	KEEL_QP_PATH		= BIT(7),
 	KEEL_QP_MTU		= BIT(8),
 	KEEL_QP_TIMEOUT		= BIT(9),
-	KEEL_QP_RETRIES		= BIT(10),
-	KEEL_QP_RNR_RETRIES	= BIT(11),
+	KEEL_QP_RETRY_CNT	= BIT(10),
+	KEEL_QP_RNR_RETRY	= BIT(11),
 	KEEL_QP_RQ_PSN		= BIT(12),
-	KEEL_QP_MAX_READS	= BIT(13),
+	KEEL_QP_MAX_RD_ATOMIC	= BIT(13),
 	KEEL_QP_ALT_PATH	= BIT(14),
-	KEEL_QP_RNR_TIMER	= BIT(15),
+	KEEL_QP_MIN_RNR_TIMER	= BIT(15),
 	KEEL_QP_SQ_PSN		= BIT(16),
-	KEEL_QP_MAX_PEER_READS	= BIT(17),
+	KEEL_QP_MAX_DEST_RD_ATOMIC = BIT(17),
 	KEEL_QP_MIGRATION_STATE	= BIT(18),
-	KEEL_QP_PEER_QPN	= BIT(20),
+	KEEL_QP_DEST_QPN	= BIT(20),
 };
 
 /* Each number is a u32 so that one table can check and copy them all. */
@@ -289,15 +430,15 @@ struct keel_qp_attr {
 	u32 qkey;
 	u32 mtu;			/* enum keel_mtu */
 	u32 timeout;			/* 4.096 us << timeout; 0 waits for ever */
-	u32 retries;
-	u32 rnr_retries;		/* 7 retries for ever */
-	u32 rnr_timer;
+	u32 retry_cnt;
+	u32 rnr_retry;			/* 7 retries for ever */
+	u32 min_rnr_timer;
 	u32 rq_psn;
 	u32 sq_psn;
-	u32 max_reads;
-	u32 max_peer_reads;
+	u32 max_rd_atomic;
+	u32 max_dest_rd_atomic;
 	u32 migration_state;
-	u32 peer_qpn;
+	u32 dest_qpn;
 	struct keel_path path;		/* callers fill in path.dest alone */
 	bool draining;			/* set by keel_qp_query() */
 };
@@ -324,9 +465,11 @@ struct keel_qp_config {
 
 struct keel_qp {
 	struct keel_object obj;
+	const struct keel_qp_ops *ops;	/* the provider's, for its type */
 	struct keel_qp_config config;
 	struct keel_qp_attr attr;	/* written by the provider, which may also fail the QP */
 	struct list_head groups;	/* multicast; under obj.lock */
+	bool posted_in_error;		/* tells keel_qp_drain() to wait once more */
 };
 
 static inline bool keel_qp_is_datagram(const struct keel_qp *qp)
@@ -334,22 +477,26 @@ static inline bool keel_qp_is_datagram(const struct keel_qp *qp)
 	return qp->config.type == KEEL_QP_UD || qp->config.type == KEEL_QP_GSI;
 }
 
-enum keel_send_flags {
-	KEEL_SEND_FENCE		= BIT(0),
-	KEEL_SEND_SIGNALED	= BIT(1),
-	KEEL_SEND_SOLICITED	= BIT(2),
-	KEEL_SEND_INLINE	= BIT(3),
-};
-
-/* A datagram that a kernel client sends. It always gets a completion. */
-struct keel_datagram {
-	u64 wr_id;
-	struct ib_uverbs_sge data;
-	struct keel_ah *ah;		/* must outlive the completion */
-	u32 qpn;
-	u32 qkey;
-};
-
+struct keel_qp *keel_qp_create(struct keel_pd *pd, const struct keel_qp_config *config,
+			       const struct keel_callbacks *callbacks);
+int keel_qp_modify(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask);
+void keel_qp_query(struct keel_qp *qp, struct keel_qp_attr *attr);
+void keel_qp_drain(struct keel_qp *qp);
 const char *keel_qp_state_name(enum keel_qp_state state);
+
+/**
+ * keel_qp_destroy() - destroy a QP, and forget its requests
+ * @qp: the QP
+ *
+ * Completions of @qp that have not been polled are removed from its CQs, and a done handler
+ * that is running is waited for. So this must not be called from a done handler of those CQs.
+ * To have the handlers run for all requests, call keel_qp_drain() first.
+ *
+ * Return: 0, or -EBUSY while another object uses the QP.
+ */
+static inline int keel_qp_destroy(struct keel_qp *qp)
+{
+	return keel_destroy(&qp->obj);
+}
 
 #endif

@@ -110,6 +110,8 @@ enum keel_uverbs_reg_mr_attr {
 	KEEL_MR_ATTR_ADDR		= 4,	/* u64 */
 	KEEL_MR_ATTR_LENGTH		= 5,	/* u64 */
 	KEEL_MR_ATTR_ACCESS_FLAGS	= 6,	/* u32 */
+	KEEL_MR_ATTR_FD			= 7,	/* a dma-buf, in place of ADDR */
+	KEEL_MR_ATTR_FD_OFFSET		= 8,	/* u64 */
 	KEEL_MR_ATTR_RESP_LKEY		= 9,	/* out u32 */
 	KEEL_MR_ATTR_RESP_RKEY		= 10,	/* out u32 */
 	KEEL_MR_ATTR_FLAGS		= 11,	/* u32?; refused unless 0 */

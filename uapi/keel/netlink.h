@@ -15,7 +15,7 @@ enum keel_genl_command {
 	KEEL_CMD_UNSPEC,
 
 	/*
-	 * Dumps recent refusals, oldest first: AGE_MS, PID, UID, ERRNO, REASON.
+	 * Dumps recent refusals, oldest first: AGE_MS, PID, UID, ERRNO, REASON, COUNT.
 	 * The caller gets its own user's, or all with CAP_NET_ADMIN.
 	 */
 	KEEL_CMD_REFUSAL_GET,
@@ -98,6 +98,8 @@ enum keel_genl_attribute {
 	KEEL_ATTR_JOB_QPN,	/* u32 */
 	KEEL_ATTR_JOB_PDN,	/* u32, a key's PD as "rdma resource" numbers it */
 	KEEL_ATTR_JOB_USERS,	/* u32, the QPs and regions that hold a key */
+	KEEL_ATTR_COUNT,	/* u64, how often a refusal came; AGE_MS is of the last */
+	KEEL_ATTR_ROCE_VERSION,	/* u32, of a GID; only on a device that has both 1 and 2 */
 };
 
 struct keel_genl_endpoint {

@@ -16,17 +16,17 @@
 #define ANSWER_PATIENCE (3 * HZ)
 
 /* An id's transport_data. */
-struct link {
+struct iw_connection {
 	struct keel_cm_id *id;
 	struct keel_stream *stream;	/* NULL before and after */
-	u32 listener;			/* of a passive one */
+	u32 listener_mapping;		/* of a passive one: where the daemon's word goes */
 
 	struct mapping mapping;		/* the rest is for an active one */
 	u16 port_tried;
 	bool went_ahead;
 	int failure;			/* of that try */
 	const char *reason;
-	struct keel_cm_offer offer;
+	struct keel_conn_param param;
 	u8 data[];
 };
 
@@ -45,48 +45,57 @@ struct keel_stream_ends iwarp_ends_of(struct keel_cm_id *id)
 	};
 }
 
-static struct link *make_link(struct keel_cm_id *id, u8 data_length)
+static struct iw_connection *alloc_connection(struct keel_cm_id *id, u8 data_length)
 {
-	struct link *link = kzalloc(struct_size(link, data, data_length), GFP_KERNEL_ACCOUNT);
+	struct iw_connection *conn;
 
-	if (link)
-		link->id = id;
-	id->transport_data = link;
-	return link;
+	conn = kzalloc(struct_size(conn, data, data_length), GFP_KERNEL_ACCOUNT);
+	if (conn)
+		conn->id = id;
+	id->transport_data = conn;
+	return conn;
 }
 
-int iwarp_adopt(struct keel_cm_id *id, struct keel_stream *stream, u32 listener)
+int iwarp_adopt(struct keel_cm_id *id, struct keel_stream *stream, u32 listener_mapping)
 {
-	struct link *link = make_link(id, 0);
+	struct iw_connection *conn = alloc_connection(id, 0);
 
-	if (!link)
+	if (!conn)
 		return -ENOMEM;
-	link->stream = stream;
-	link->listener = listener;
+	conn->stream = stream;
+	conn->listener_mapping = listener_mapping;
+	stream->ends.id = id->index;
 	return 0;
 }
 
-/* A stream whose offer failed is still the provider's to offer again. */
-static void forget(struct keel_cm_id *id)
+static void cm_iwarp_detach(struct keel_cm_id *id)
 {
-	struct link *link = id->transport_data;
+	struct iw_connection *conn = id->transport_data;
 
-	if (!link)
+	if (!conn)
 		return;
-	if (link->stream && link->stream->ends.id == id->index)
-		iwarp_provider->close(link->stream, NULL, 0);
-	mapping_close(&link->mapping);
-	kfree(link);
+	if (conn->stream)
+		iwarp_provider->close(conn->stream, NULL, 0);
+	mapping_close(&conn->mapping);
+	kfree(conn);
 	id->transport_data = NULL;
 }
 
-/* A number alone must not give an id somebody else's QP. The caller leaves the object. */
+/* A number alone must not give an id somebody else's QP. */
+static bool may_use(const struct keel_cm_id *id, const struct keel_object *qp)
+{
+	if (cm_is_kernel(id))
+		return qp->ctx->kernel_name;
+	return uid_eq(qp->owner.uid, id->owner.uid) && qp->ctx->net == id->domain.net;
+}
+
+/* The caller leaves the object. */
 static struct keel_qp *enter_qp(struct keel_cm_id *id, u32 qpn)
 {
 	struct keel_object *obj = keel_object_enter(id->device->dev, KEEL_OBJECT_QP, qpn);
 
-	if (obj && uid_eq(obj->owner.uid, id->owner.uid) && obj->ctx->net == id->domain.net) {
-		id->terms.qpn = qpn;
+	if (obj && may_use(id, obj)) {
+		id->agreed.qpn = qpn;
 		return container_of(obj, struct keel_qp, obj);
 	}
 	if (obj)
@@ -95,12 +104,12 @@ static struct keel_qp *enter_qp(struct keel_cm_id *id, u32 qpn)
 				 id->device->dev->name, qpn));
 }
 
-static int dial(struct link *link)
+static int open_stream(struct iw_connection *conn)
 {
-	const struct mapping *mapping = &link->mapping;
-	struct keel_cm_id *id = link->id;
+	const struct mapping *mapping = &conn->mapping;
+	struct keel_cm_id *id = conn->id;
 	struct keel_stream_ends ends = iwarp_ends_of(id);
-	struct keel_qp *qp = enter_qp(id, link->offer.qpn);
+	struct keel_qp *qp = enter_qp(id, conn->param.qpn);
 	struct keel_stream *stream;
 
 	if (IS_ERR(qp))
@@ -109,14 +118,14 @@ static int dial(struct link *link)
 	ends.peer = mapping->addresses.mapped_peer;
 	ends.port_reserved = mapping->reserved;
 	ends.any_port = id->port_chosen;
-	stream = iwarp_provider->connect(&ends, qp, &link->offer);
+	stream = iwarp_provider->connect(&ends, qp, &conn->param);
 	keel_object_leave(&qp->obj);
 	if (IS_ERR(stream))
 		return PTR_ERR(stream);
 
-	link->stream = stream;
-	link->port_tried = ends.peer.port;
-	link->went_ahead = mapping->asking;
+	conn->stream = stream;
+	conn->port_tried = ends.peer.port;
+	conn->went_ahead = mapping->asking;
 	return 0;
 }
 
@@ -133,11 +142,11 @@ static enum cm_input input_of(const struct keel_cm_id *id, int err)
 	return unreached ? CM_UNREACHED : CM_STREAM_DOWN;
 }
 
-/* The link has no stream, and is freed. */
-static void finish(struct link *link, int err, const char *reason,
-		   const struct keel_cm_offer *offer)
+/* The connection has no stream, and is freed. */
+static void finish(struct iw_connection *conn, int err, const char *reason,
+		   const struct keel_conn_param *param)
 {
-	struct keel_cm_id *id = link->id;
+	struct keel_cm_id *id = conn->id;
 	bool connected = id->state >= CM_ESTABLISHED;
 	struct cm_detail detail = { .status = connected ? 0 : err ?: -ECONNRESET };
 
@@ -145,43 +154,43 @@ static void finish(struct link *link, int err, const char *reason,
 		cm_refuse(id, err, "id %u %s %pISc port %u: %s", id->index,
 			  connected ? "has lost" : "did not connect with",
 			  keel_printable(&id->peer.addr), id->peer.port, reason);
-	if (offer)
-		detail.offer = *offer;
-	forget(id);
+	if (param)
+		detail.param = *param;
+	cm_iwarp_detach(id);
 	cm_advance(id, input_of(id, detail.status), &detail);
 }
 
 /* For a request that has no stream: the first time, or because the unmapped port was wrong. */
-static void proceed(struct link *link)
+static void proceed(struct iw_connection *conn)
 {
 	struct mem_cgroup *previous;
 	int err;
 
-	if (link->port_tried == link->mapping.addresses.mapped_peer.port) {
-		finish(link, link->failure, link->reason, NULL);
+	if (conn->port_tried == conn->mapping.addresses.mapped_peer.port) {
+		finish(conn, conn->failure, conn->reason, NULL);
 		return;
 	}
-	previous = set_active_memcg(link->id->memcg);
-	err = dial(link);
+	previous = set_active_memcg(conn->id->memcg);
+	err = open_stream(conn);
 	set_active_memcg(previous);
 	if (err)
-		finish(link, err, NULL, NULL);
+		finish(conn, err, NULL, NULL);
 }
 
 /* By way of the id's work, so that the socket is not charged to the daemon. */
-static void on_answer(struct mapping *mapping)
+static void cm_iwarp_port_answered(struct mapping *mapping)
 {
-	struct keel_cm_id *id = container_of(mapping, struct link, mapping)->id;
+	struct keel_cm_id *id = mapping->id;
 
 	id->next_try = jiffies;
 	cm_wake_at(id, id->next_try);
 }
 
-static void repeat(struct keel_cm_id *id)
+static void cm_iwarp_retry(struct keel_cm_id *id)
 {
-	struct link *link = id->transport_data;
+	struct iw_connection *conn = id->transport_data;
 
-	if (!link) {
+	if (!conn) {
 		cm_advance(id, CM_STREAM_DOWN, NULL);
 		return;
 	}
@@ -194,143 +203,146 @@ static void repeat(struct keel_cm_id *id)
 
 	if (id->state != CM_REQUEST_SENT)
 		return;
-	if (link->stream && link->port_tried != link->mapping.addresses.mapped_peer.port) {
-		iwarp_provider->close(link->stream, NULL, 0);
-		link->stream = NULL;
+	if (conn->stream && conn->port_tried != conn->mapping.addresses.mapped_peer.port) {
+		iwarp_provider->close(conn->stream, NULL, 0);
+		conn->stream = NULL;
 	}
-	if (link->stream)
+	if (conn->stream)
 		return;
-	if (link->mapping.asking && time_after(jiffies, id->entered + ANSWER_PATIENCE))
-		mapping_give_up(&link->mapping);
-	if (!link->mapping.asking || !link->port_tried)
-		proceed(link);
+	if (conn->mapping.asking && time_after(jiffies, id->entered + ANSWER_PATIENCE))
+		mapping_give_up(&conn->mapping);
+	if (!conn->mapping.asking || !conn->port_tried)
+		proceed(conn);
 }
 
-static int connect(struct keel_cm_id *id, const struct keel_cm_offer *offer)
+static int connect(struct keel_cm_id *id, const struct keel_conn_param *param)
 {
-	struct link *link = make_link(id, offer->data_length);
+	struct iw_connection *conn = alloc_connection(id, param->private_data_len);
 	int err = 0;
 
-	if (!link)
+	if (!conn)
 		return keel_refuse(-ENOMEM, "no memory for a connection");
-	link->offer = *offer;
-	link->offer.data = link->data;
-	if (offer->data_length)
-		memcpy(link->data, offer->data, offer->data_length);
+	conn->param = *param;
+	conn->param.private_data = conn->data;
+	if (param->private_data_len)
+		memcpy(conn->data, param->private_data, param->private_data_len);
 
-	link->mapping = (struct mapping){
-		.addresses = { id->local, id->peer },
-		.wants_port = iwarp_provider->maps_ports(), .answered = on_answer,
+	conn->mapping = (struct mapping){
+		.id		= id,
+		.addresses	= { id->local, id->peer },
+		.wants_port	= iwarp_provider->maps_ports(),
+		.answered	= cm_iwarp_port_answered,
 	};
-	if (mapping_open(&link->mapping, id->domain.net, id->domain.vrf)) {
-		forget(id);
+	if (mapping_open(&conn->mapping)) {
+		cm_iwarp_detach(id);
 		return keel_refuse(-ENOMEM, "no memory for a port mapping");
 	}
-	if (link->mapping.asking && !id->memcg)
+	if (conn->mapping.asking && !id->memcg && !cm_is_kernel(id))
 		id->memcg = get_mem_cgroup_from_mm(current->mm);
-	if (!link->mapping.asking || mapping_peer_is_silent(&link->mapping))
-		err = dial(link);
+	if (!conn->mapping.asking || mapping_peer_is_silent(&conn->mapping))
+		err = open_stream(conn);
 	if (err)
-		forget(id);
+		cm_iwarp_detach(id);
 	return err;
 }
 
-static int begin(struct keel_cm_id *id, const struct keel_cm_offer *offer)
+static int cm_iwarp_begin(struct keel_cm_id *id, const struct keel_conn_param *param)
 {
-	struct link *link = id->transport_data;
-	struct keel_qp *qp = enter_qp(id, offer->qpn);
+	struct iw_connection *conn = id->transport_data;
+	struct keel_qp *qp = enter_qp(id, param->qpn);
 	int err = 0;
 
 	if (IS_ERR(qp))
 		return PTR_ERR(qp);
 	if (id->passive)
-		err = iwarp_provider->accept(link->stream, qp, offer);
+		err = iwarp_provider->accept(conn->stream, qp, param);
 	keel_object_leave(&qp->obj);
-	return id->passive ? err : connect(id, offer);
+	return id->passive ? err : connect(id, param);
 }
 
 /* Requests and replies have gone by now, so this is the end, one way or another. */
-static void say(struct keel_cm_id *id, const struct cm_transition *row,
-		const struct cm_detail *detail)
+static void cm_iwarp_send(struct keel_cm_id *id, const struct cm_transition *row,
+			  const struct cm_detail *detail)
 {
-	struct link *link = id->transport_data;
+	struct iw_connection *conn = id->transport_data;
 
-	if (row->output != CM_SAY_REJECT && row->output != CM_SAY_DISCONNECT)
+	if (row->output != CM_SEND_REJECT && row->output != CM_SEND_DISCONNECT)
 		return;
-	if (link->stream)
-		iwarp_provider->close(link->stream, detail->offer.data, detail->offer.data_length);
+	if (conn->stream)
+		iwarp_provider->close(conn->stream, detail->param.private_data,
+				      detail->param.private_data_len);
 	/* Only a client that has disconnected is still to hear when that is done. */
 	if (row->input != CM_DISCONNECT) {
-		link->stream = NULL;
-		forget(id);
+		conn->stream = NULL;
+		cm_iwarp_detach(id);
 	}
 }
 
-static struct link *link_of(const struct keel_stream *stream)
+/* NULL if @id, which may be NULL too, is a listener or has let go of the stream. */
+static struct iw_connection *connection_of(struct keel_cm_id *id, const struct keel_stream *stream)
 {
-	struct keel_cm_id *id = xa_load(&cm_ids, stream->ends.id);
-	struct link *link;
+	struct iw_connection *conn;
 
 	if (!id || !id->device || id->device->transport != &cm_iwarp_transport)
 		return NULL;
-	link = id->transport_data;
-	return link && link->stream == stream ? link : NULL;
+	conn = id->transport_data;
+	return conn && conn->stream == stream ? conn : NULL;
 }
 
-void keel_stream_up(struct keel_stream *stream, const struct keel_cm_offer *offer)
+void keel_stream_up(struct keel_stream *stream, const struct keel_conn_param *param)
 {
-	struct link *link;
+	struct keel_cm_id *id __free(cm_id) = cm_id_find(stream->ends.id);
+	struct iw_connection *conn = connection_of(id, stream);
 
-	guard(mutex)(&cm_lock);
-	link = link_of(stream);
-	if (!link)
+	if (!conn)
 		return;
-	if (link->went_ahead) {
-		mapping_give_up(&link->mapping);
-		mapping_close(&link->mapping);
+	if (conn->went_ahead) {
+		mapping_give_up(&conn->mapping);
+		mapping_close(&conn->mapping);
 	}
-	cm_advance(link->id, CM_STREAM_UP, &(struct cm_detail){ .offer = *offer });
+	cm_advance(id, CM_STREAM_UP, &(struct cm_detail){ .param = *param });
 }
 EXPORT_SYMBOL_GPL(keel_stream_up);
 
 void keel_stream_down(struct keel_stream *stream, int err, const char *reason,
-		      const struct keel_cm_offer *offer)
+		      const struct keel_conn_param *param)
 {
-	struct link *link;
+	struct keel_cm_id *id __free(cm_id) = cm_id_find(stream->ends.id);
+	struct iw_connection *conn = connection_of(id, stream);
 
-	guard(mutex)(&cm_lock);
-	link = link_of(stream);
-	if (!link) {
-		iwarp_note_stranger(stream, err, reason);
+	if (!conn) {
+		if (id && id->iw_listener && reason)
+			iwarp_count_lost_request(id, stream, err, reason);
 		return;
 	}
-	link->stream = NULL;
-	link->failure = err;
-	link->reason = reason;
-	if ((err != -ECONNREFUSED && err != -EPROTO) || !link->went_ahead ||
-	    link->id->state != CM_REQUEST_SENT)
-		finish(link, err, reason, offer);
-	else if (!link->mapping.asking)
-		proceed(link);
+	conn->stream = NULL;
+	conn->failure = err;
+	conn->reason = reason;
+	if ((err != -ECONNREFUSED && err != -EPROTO) || !conn->went_ahead ||
+	    id->state != CM_REQUEST_SENT)
+		finish(conn, err, reason, param);
+	else if (!conn->mapping.asking)
+		proceed(conn);
 }
 EXPORT_SYMBOL_GPL(keel_stream_down);
 
 /* An unmapped listener does not wait for the daemon, whose word may have come since. */
-static void refresh(struct keel_cm_id *id)
+static void cm_iwarp_refresh(struct keel_cm_id *id)
 {
-	struct link *link = id->transport_data;
+	struct iw_connection *conn = id->transport_data;
 
-	if (id->state == CM_REQUEST_RECEIVED && iwarp_take_peer(link->listener, link->stream))
-		id->peer = link->stream->actual_peer;
+	if (id->state == CM_REQUEST_RECEIVED &&
+	    mapping_find_peer(id->domain.net, conn->listener_mapping, conn->stream))
+		id->peer = conn->stream->actual_peer;
 }
 
-static unsigned int data_room(const struct keel_cm_id *id, enum cm_output output)
+static unsigned int cm_iwarp_data_room(const struct keel_cm_id *id, enum cm_output output)
 {
 	return U8_MAX;
 }
 
 /* It is the provider that moves the QP to RTS. */
-static int qp_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr, u32 *mask)
+static int cm_iwarp_qp_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr, u32 *mask)
 {
 	attr->access = IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_READ;
 	attr->port = KEEL_PORT_NUMBER;
@@ -338,12 +350,12 @@ static int qp_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr, u32 *
 	return 0;
 }
 
-static bool carries(const struct keel_cm_id *id)
+static bool cm_iwarp_carries(const struct keel_cm_id *id)
 {
 	return id->space == RDMA_PS_TCP && id->qp_type == KEEL_QP_RC;
 }
 
-static struct cm_device *open(struct keel_device *dev)
+static struct cm_device *cm_iwarp_open(struct keel_device *dev)
 {
 	struct cm_device *device;
 
@@ -352,30 +364,28 @@ static struct cm_device *open(struct keel_device *dev)
 	device = kzalloc(sizeof(*device), GFP_KERNEL);
 	if (!device)
 		return ERR_PTR(-ENOMEM);
-	device->dev = dev;
-	device->transport = &cm_iwarp_transport;
-	INIT_LIST_HEAD(&device->ids);
+	cm_device_init(device, dev, &cm_iwarp_transport);
 	if (!device_count++)
 		iwarp_provider = dev->ops->stream;
 	return device;
 }
 
-static void close(struct cm_device *device)
+static void cm_iwarp_close(struct cm_device *device)
 {
 	device_count--;
 	kfree(device);
 }
 
 const struct cm_transport cm_iwarp_transport = {
-	.open		= open,
-	.close		= close,
-	.carries	= carries,
+	.open		= cm_iwarp_open,
+	.close		= cm_iwarp_close,
+	.carries	= cm_iwarp_carries,
 	.listen		= iwarp_listen,
-	.refresh	= refresh,
-	.begin		= begin,
-	.data_room	= data_room,
-	.say		= say,
-	.repeat		= repeat,
-	.qp_attr	= qp_attr,
-	.forget		= forget,
+	.refresh	= cm_iwarp_refresh,
+	.begin		= cm_iwarp_begin,
+	.data_room	= cm_iwarp_data_room,
+	.send		= cm_iwarp_send,
+	.retry		= cm_iwarp_retry,
+	.qp_attr	= cm_iwarp_qp_attr,
+	.detach		= cm_iwarp_detach,
 };

@@ -13,41 +13,40 @@
 #define PEER_PATIENCE	HZ
 #define RETRY_INTERVAL	(10 * HZ)
 
-struct iwarp_door {
-	struct keel_cm_id *id;
+struct iw_listener {
 	struct mapping mapping;
 	unsigned long deadline;
-	struct keel_stream *listener;	/* or an error; -EINPROGRESS while it has no port */
+	struct keel_stream *socket;	/* or an error; -EINPROGRESS while it has no port */
 };
 
-static bool is_waiting(const struct iwarp_door *door)
+static bool is_waiting(const struct iw_listener *iw)
 {
-	return door->listener == ERR_PTR(-EINPROGRESS);
+	return iw->socket == ERR_PTR(-EINPROGRESS);
 }
 
-static void start_listening(struct iwarp_door *door)
+static void start_listening(struct iw_listener *iw)
 {
-	struct keel_stream_ends ends = iwarp_ends_of(door->id);
+	struct keel_stream_ends ends = iwarp_ends_of(iw->mapping.id);
 	struct mem_cgroup *previous;
 
-	ends.local = door->mapping.addresses.mapped_local;
-	ends.port_reserved = door->mapping.reserved;
-	previous = set_active_memcg(door->id->memcg);
-	door->listener = iwarp_provider->listen(&ends);
+	ends.local = iw->mapping.addresses.mapped_local;
+	ends.port_reserved = iw->mapping.reserved;
+	previous = set_active_memcg(iw->mapping.id->memcg);
+	iw->socket = iwarp_provider->listen(&ends);
 	set_active_memcg(previous);
-	if (IS_ERR(door->listener)) {
-		cm_refuse(door->id, PTR_ERR(door->listener),
+	if (IS_ERR(iw->socket)) {
+		cm_refuse(iw->mapping.id, PTR_ERR(iw->socket),
 			  "iWARP cannot listen on TCP port %u of %pISc: %pe", ends.local.port,
-			  keel_printable(&ends.local.addr), door->listener);
-		mapping_close(&door->mapping);
-		door->deadline = jiffies + RETRY_INTERVAL;
+			  keel_printable(&ends.local.addr), iw->socket);
+		mapping_close(&iw->mapping);
+		iw->deadline = jiffies + RETRY_INTERVAL;
 	}
 }
 
-/* The socket is made by whoever waits for it, and so is not the daemon's. */
-static void on_answer(struct mapping *mapping)
+/* Whoever waits for the socket makes it, so that it is not charged to the daemon's cgroup. */
+static void iw_listener_port_answered(struct mapping *mapping)
 {
-	struct keel_cm_id *id = container_of(mapping, struct iwarp_door, mapping)->id;
+	struct keel_cm_id *id = mapping->id;
 
 	if (id->listen_pending)
 		cm_listen_settled(id);
@@ -55,96 +54,82 @@ static void on_answer(struct mapping *mapping)
 		cm_wake_at(id, jiffies);
 }
 
-static int open_door(struct keel_cm_id *id)
+static int open_listener(struct keel_cm_id *id)
 {
-	struct iwarp_door *door = kzalloc(sizeof(*door), GFP_KERNEL_ACCOUNT);
+	struct iw_listener *iw = kzalloc(sizeof(*iw), GFP_KERNEL_ACCOUNT);
 
-	if (!door)
+	if (!iw)
 		return cm_refuse(id, -ENOMEM, "no memory for a listener");
-	door->id = id;
-	door->listener = ERR_PTR(-EINPROGRESS);
-	door->deadline = jiffies + PORT_PATIENCE;
-	door->mapping = (struct mapping){
-		.addresses.local = id->local, .listens = true,
-		.wants_port = iwarp_provider->maps_ports(), .answered = on_answer,
+	iw->socket = ERR_PTR(-EINPROGRESS);
+	iw->deadline = jiffies + PORT_PATIENCE;
+	iw->mapping = (struct mapping){
+		.id			= id,
+		.addresses.local	= id->local,
+		.listens		= true,
+		.wants_port		= iwarp_provider->maps_ports(),
+		.answered		= iw_listener_port_answered,
 	};
-	if (mapping_open(&door->mapping, id->domain.net, id->domain.vrf)) {
-		kfree(door);
+	if (mapping_open(&iw->mapping)) {
+		kfree(iw);
 		return cm_refuse(id, -ENOMEM, "no memory for a port mapping");
 	}
-	id->door = door;
+	id->iw_listener = iw;
 	return 0;
 }
 
-static void close_door(struct keel_cm_id *id)
+static void close_listener(struct keel_cm_id *id)
 {
-	struct iwarp_door *door = id->door;
+	struct iw_listener *iw = id->iw_listener;
 
-	if (!door)
+	if (!iw)
 		return;
-	if (!IS_ERR(door->listener))
-		iwarp_provider->unlisten(door->listener);
-	mapping_close(&door->mapping);
-	kfree(door);
-	id->door = NULL;
+	if (!IS_ERR(iw->socket))
+		iwarp_provider->unlisten(iw->socket);
+	mapping_close(&iw->mapping);
+	kfree(iw);
+	id->iw_listener = NULL;
 	cm_listen_settled(id);
 }
 
-static void finish_opening(struct iwarp_door *door)
+static void finish_opening(struct iw_listener *iw)
 {
-	if (door->mapping.asking && door->mapping.wants_port) {
-		if (time_before(jiffies, door->deadline))
+	if (iw->mapping.asking && iw->mapping.wants_port) {
+		if (time_before(jiffies, iw->deadline))
 			return;
-		cm_refuse(door->id, -ETIMEDOUT, "iwpmd does not answer, so port %u is not mapped",
-			  door->id->local.port);
-		mapping_give_up(&door->mapping);
+		cm_refuse(iw->mapping.id, -ETIMEDOUT,
+			  "iwpmd does not answer, so port %u is not mapped",
+			  iw->mapping.id->local.port);
+		mapping_give_up(&iw->mapping);
 	}
-	start_listening(door);
-	cm_listen_settled(door->id);
+	start_listening(iw);
+	cm_listen_settled(iw->mapping.id);
 }
 
-/* A port that was taken when a device came may be free later, and so may memory. */
+/* A listener that fails when a device comes, as for a port in use, tries again every 10 s. */
 int iwarp_listen(struct keel_cm_id *id)
 {
 	bool wanted = cm_listens_on(id, &cm_iwarp_transport);
-	struct iwarp_door *door = id->door;
+	struct iw_listener *iw = id->iw_listener;
 
-	if (!wanted || (door && IS_ERR(door->listener) && !is_waiting(door) &&
-			time_after_eq(jiffies, door->deadline)))
-		close_door(id);
+	if (!wanted || (iw && IS_ERR(iw->socket) && !is_waiting(iw) &&
+			time_after_eq(jiffies, iw->deadline)))
+		close_listener(id);
 	if (!wanted)
 		return 0;
-	if (!id->door && open_door(id)) {
+	if (!id->iw_listener && open_listener(id)) {
 		cm_wake_at(id, jiffies + RETRY_INTERVAL);
 		return -ENOMEM;
 	}
 
-	door = id->door;
-	if (is_waiting(door))
-		finish_opening(door);
-	if (IS_ERR(door->listener))
-		cm_wake_at(id, door->deadline);
-	return PTR_ERR_OR_ZERO(door->listener);
+	iw = id->iw_listener;
+	if (is_waiting(iw))
+		finish_opening(iw);
+	if (IS_ERR(iw->socket))
+		cm_wake_at(id, iw->deadline);
+	return PTR_ERR_OR_ZERO(iw->socket);
 }
 
-static struct iwarp_door *find_door(u32 listener)
-{
-	struct keel_cm_id *id = xa_load(&cm_ids, listener);
-
-	return id ? id->door : NULL;
-}
-
-/* Whether the port mapper has said who the peer is. Its entry serves once. */
-bool iwarp_take_peer(u32 listener, struct keel_stream *stream)
-{
-	struct iwarp_door *door = find_door(listener);
-
-	return stream->actual_peer.port ||
-	       (door &&
-		mapping_take_peer(&door->mapping, &stream->ends.peer, &stream->actual_peer));
-}
-
-/* The GID that a stream has come to, if an iWARP device has that address. */
+/* Under RCU. The GID that a stream has come to, if an iWARP device has that address. */
 static struct keel_gid *get_called_gid(struct keel_cm_id *listener,
 				       const struct keel_stream_ends *ends)
 {
@@ -153,101 +138,115 @@ static struct keel_gid *get_called_gid(struct keel_cm_id *listener,
 	};
 	struct keel_gid *gid = NULL;
 
-	scoped_guard(rcu) {
-		if (!keel_source_locate(&source))
-			gid = cm_get_gid_of(listener, &source, &cm_iwarp_transport);
-		if (!gid && keel_addr_is_loopback(&source.addr))
-			gid = cm_get_any_gid(listener, ends->vrf, &cm_iwarp_transport);
-	}
+	if (!keel_source_locate(&source))
+		gid = cm_get_gid_of(listener, &source, &cm_iwarp_transport);
+	if (!gid && keel_addr_is_loopback(&source.addr))
+		gid = cm_get_any_gid(listener, ends->vrf, &cm_iwarp_transport);
 	if (!gid)
 		cm_refuse(listener, -ENODEV, "%pISc called %pISc, which has no iWARP device",
 			  keel_printable(&ends->peer.addr), keel_printable(&ends->local.addr));
 	return gid;
 }
 
-static struct keel_cm_id *spawn(struct keel_cm_id *listener, struct keel_stream *stream,
-				struct keel_gid *gid)
+static int count_on_device(struct keel_cm_id *listener, struct keel_stream *stream,
+			   enum keel_counter counter)
+{
+	struct keel_gid *gid;
+
+	guard(rcu)();
+	gid = get_called_gid(listener, &stream->ends);
+	if (!gid)
+		return -ENODEV;
+	/* A stream is counted once, for the first thing that went wrong. */
+	if (!stream->backlogged)
+		keel_count(gid->port->dev, counter);
+	keel_gid_put(gid);
+	return 0;
+}
+
+/* Fills in a request's new id. */
+static int adopt_request(struct keel_cm_id *id, struct keel_cm_id *listener,
+			 struct keel_stream *stream)
 {
 	const struct keel_stream_ends *ends = &stream->ends;
-	struct keel_cm_id *id = cm_id_spawn(listener);
 
-	if (!id)
-		return NULL;
 	id->domain.vrf = ends->vrf;
 	id->local = ends->local;
 	id->local.port = listener->local.port;
 	id->peer = stream->actual_peer.port ? stream->actual_peer : ends->peer;
 	cm_path(id)->dest.dgid = ends->peer.addr;
-	keel_gid_hold(gid);
-	cm_attach(id, gid);
-	if (!iwarp_adopt(id, stream, listener->index))
-		return id;
-	cm_id_free(id);
-	return NULL;
-}
+	scoped_guard(rcu) {
+		struct keel_gid *gid = get_called_gid(listener, ends);
 
-static int offer_to(struct iwarp_door *door, struct keel_stream *stream,
-		    const struct keel_cm_offer *offer)
-{
-	struct keel_gid *gid = get_called_gid(door->id, &stream->ends);
-	struct keel_cm_id *id;
-	int err = 0;
-
-	if (!gid)
-		return -ENODEV;
-	id = spawn(door->id, stream, gid);
-	if (id && !cm_offer_request(door->id, id, offer)) {
-		stream->ends.id = id->index;
-		if (!stream->actual_peer.port)
-			mapping_count_miss(&door->mapping);
-	} else {
-		/* TCP does not repeat a request, so it waits for room. */
-		if (!stream->backlogged)
-			keel_count(gid->port->dev, KEEL_COUNT_CM_BACKLOG);
-		stream->backlogged = true;
-		err = -EAGAIN;
+		if (!gid || cm_attach(id, gid))
+			return -ENODEV;
 	}
-	keel_gid_put(gid);
-	return err;
+	return iwarp_adopt(id, stream, listener->iw_listener->mapping.sequence);
 }
 
-int keel_stream_offer(struct keel_stream *stream, const struct keel_cm_offer *offer)
+static int queue_request(struct keel_cm_id *listener, struct keel_stream *stream,
+			 const struct keel_conn_param *param)
 {
-	struct mem_cgroup *previous;
-	struct iwarp_door *door;
+	struct keel_cm_id *id __free(cm_id) = cm_id_spawn(listener);
 	int err;
 
-	guard(mutex)(&cm_lock);
-	door = find_door(stream->ends.id);
-	if (!door)
-		return -ECONNREFUSED;
+	if (!id)
+		return -ENOMEM;
+	err = adopt_request(id, listener, stream);
+	if (err) {
+		cm_id_release(id);
+		return err;
+	}
+	if (!stream->actual_peer.port)
+		mapping_count_miss(&listener->iw_listener->mapping);
+	cm_queue_request(listener, id, param);
+	return 0;
+}
 
-	/* The daemon answers the peer before it tells us, so the stream can come first. */
-	stream->first_offered = stream->first_offered ?: jiffies;
-	if (!iwarp_take_peer(door->id->index, stream) && mapping_expects_peers(&door->mapping) &&
-	    time_before(jiffies, stream->first_offered + PEER_PATIENCE))
+/* The daemon answers the peer before it tells us who that is, so the stream can come first. */
+static bool awaits_peer_address(struct keel_cm_id *listener, struct keel_stream *stream)
+{
+	struct mapping *mapping = &listener->iw_listener->mapping;
+
+	stream->first_requested = stream->first_requested ?: jiffies;
+	return !mapping_find_peer(listener->domain.net, mapping->sequence, stream) &&
+	       mapping_expects_peers(mapping) &&
+	       time_before(jiffies, stream->first_requested + PEER_PATIENCE);
+}
+
+int keel_stream_request(struct keel_stream *stream, const struct keel_conn_param *param)
+{
+	struct keel_cm_id *listener __free(cm_id) = cm_id_find(stream->ends.id);
+	struct mem_cgroup *previous;
+	int err;
+
+	if (!listener || !listener->iw_listener || !cm_is_listening(listener))
+		return -ECONNREFUSED;
+	if (awaits_peer_address(listener, stream))
 		return -EAGAIN;
 
-	previous = set_active_memcg(door->id->memcg);
-	err = offer_to(door, stream, offer);
+	previous = set_active_memcg(listener->memcg);
+	err = cm_backlog_has_room(listener) ? queue_request(listener, stream, param) : -ENOBUFS;
 	set_active_memcg(previous);
-	return err;
+	if (!err || err == -ENODEV)
+		return err;
+
+	/* TCP does not repeat a request, so it waits for room. */
+	err = count_on_device(listener, stream, KEEL_COUNT_CM_BACKLOG);
+	stream->backlogged = true;
+	return err ?: -EAGAIN;
 }
-EXPORT_SYMBOL_GPL(keel_stream_offer);
+EXPORT_SYMBOL_GPL(keel_stream_request);
 
-/* A stream has ended before its listener heard of it. */
-void iwarp_note_stranger(struct keel_stream *stream, int err, const char *reason)
+/* A stream has ended before its listener's client heard of it. */
+void iwarp_count_lost_request(struct keel_cm_id *listener, struct keel_stream *stream, int err,
+			      const char *reason)
 {
-	struct iwarp_door *door = find_door(stream->ends.id);
 	const struct keel_endpoint *peer = &stream->ends.peer;
-	struct keel_gid *gid = door && reason ? get_called_gid(door->id, &stream->ends) : NULL;
 
-	if (!gid)
+	if (count_on_device(listener, stream,
+			    err == -EPROTO ? KEEL_COUNT_CM_MALFORMED : KEEL_COUNT_CM_UNEXPECTED))
 		return;
-	if (!stream->backlogged)
-		keel_count(gid->port->dev,
-			   err == -EPROTO ? KEEL_COUNT_CM_MALFORMED : KEEL_COUNT_CM_UNEXPECTED);
-	keel_gid_put(gid);
-	cm_refuse(door->id, err, "port %u dropped %pISc port %u: %s", door->id->local.port,
+	cm_refuse(listener, err, "port %u dropped %pISc port %u: %s", listener->local.port,
 		  keel_printable(&peer->addr), peer->port, reason);
 }

@@ -16,6 +16,8 @@
 
 struct portmap {
 	struct net *net;
+	struct mutex adopt_lock;		/* one new daemon at a time; outside an id's */
+	struct mutex lock;			/* the rest */
 	struct keel_portmap_daemon daemon;	/* none while its version is 0 */
 	bool daemon_silent;			/* since it left a listener waiting */
 
@@ -47,12 +49,19 @@ static struct silent_peer *silent_slot(const struct mapping *mapping)
 	return &mapping->map->silent[hash_32(hash, ilog2(SILENT_PEERS))];
 }
 
-bool mapping_peer_is_silent(const struct mapping *mapping)
+static bool is_silent(const struct mapping *mapping)
 {
 	const struct silent_peer *slot = silent_slot(mapping);
 
+	lockdep_assert_held(&mapping->map->lock);
 	return ipv6_addr_equal(&slot->addr, &mapping->addresses.peer.addr) &&
 	       time_in_range(jiffies, slot->until - SILENCE, slot->until);
+}
+
+bool mapping_peer_is_silent(const struct mapping *mapping)
+{
+	guard(mutex)(&mapping->map->lock);
+	return is_silent(mapping);
 }
 
 static void make_identity(struct mapping *mapping)
@@ -73,6 +82,7 @@ static bool tell_daemon(struct mapping *mapping, u8 op)
 		replay ? addresses->mapped_local : addresses->peer, replay || !mapping->wants_port,
 	};
 
+	lockdep_assert_held(&map->lock);
 	/* Version 3 would bind a port regardless. */
 	if (!map->daemon.version || (map->daemon.version < 4 && !mapping->wants_port))
 		return false;
@@ -91,18 +101,21 @@ static u8 question_of(const struct mapping *mapping)
  * Asks the daemon, if there is one. A listener is remembered for a later daemon too.
  * iwpmd knows nothing of VRFs, and would take two addresses for one.
  */
-int mapping_open(struct mapping *mapping, struct net *net, int vrf)
+int mapping_open(struct mapping *mapping)
 {
-	struct portmap *map = portmap_of(net);
+	const struct keel_domain *domain = &mapping->id->domain;
+	struct portmap *map = portmap_of(domain->net);
 
+	lockdep_assert_held(&mapping->id->lock);
 	make_identity(mapping);
-	if (vrf || (!mapping->listens && !map->daemon.version))
+	guard(mutex)(&map->lock);
+	if (domain->vrf || (!mapping->listens && !map->daemon.version))
 		return 0;
 	if (xa_alloc_cyclic(&map->mappings, &mapping->sequence, mapping, xa_limit_31b,
 			    &map->next_sequence, GFP_KERNEL_ACCOUNT) < 0)
 		return -ENOMEM;
 	mapping->map = map;
-	get_net(net);
+	get_net(map->net);
 	if (mapping->listens) {
 		INIT_LIST_HEAD(&mapping->announced);
 		list_add(&mapping->listener_node, &map->listeners);
@@ -126,11 +139,14 @@ static void withdraw(struct mapping *mapping)
 /* The owner has gone ahead unmapped, so a late answer must not make the daemon say otherwise. */
 void mapping_give_up(struct mapping *mapping)
 {
+	if (!mapping->map)
+		return;
+	guard(mutex)(&mapping->map->lock);
 	if (mapping->asking) {
 		mapping->map->counters[KEEL_PORTMAP_TIMEOUTS]++;
 		if (mapping->listens)
 			mapping->map->daemon_silent = true;
-		else if (!mapping_peer_is_silent(mapping))
+		else if (!is_silent(mapping))
 			*silent_slot(mapping) = (struct silent_peer){
 				mapping->addresses.peer.addr, jiffies + SILENCE
 			};
@@ -145,23 +161,36 @@ void mapping_close(struct mapping *mapping)
 
 	if (!map)
 		return;
-	withdraw(mapping);
-	if (mapping->listens) {
-		remote_info_purge(&map->infos, &mapping->announced);
-		list_del(&mapping->listener_node);
+	scoped_guard(mutex, &map->lock) {
+		withdraw(mapping);
+		if (mapping->listens) {
+			remote_info_purge(&map->infos, &mapping->announced);
+			list_del(&mapping->listener_node);
+		}
+		xa_erase(&map->mappings, mapping->sequence);
 	}
-	xa_erase(&map->mappings, mapping->sequence);
 	mapping->map = NULL;
 	put_net(map->net);
 }
 
-/* The callback may close the mapping. */
 static void conclude(struct mapping *mapping)
 {
+	lockdep_assert_held(&mapping->id->lock);
 	if (!mapping->asking)
 		return;
 	mapping->asking = false;
 	mapping->answered(mapping);
+}
+
+/* The id of the first mapping from *@sequence to @last, with a reference but not locked. */
+static struct keel_cm_id *get_next_id(struct portmap *map, unsigned long *sequence,
+				      unsigned long last)
+{
+	struct mapping *mapping;
+
+	guard(mutex)(&map->lock);
+	mapping = xa_find(&map->mappings, sequence, last, XA_PRESENT);
+	return mapping ? keel_cm_get(mapping->id) : NULL;
 }
 
 static void drop_daemon(struct portmap *map)
@@ -169,11 +198,26 @@ static void drop_daemon(struct portmap *map)
 	struct mapping *mapping;
 	unsigned long sequence;
 
+	lockdep_assert_held(&map->lock);
 	map->daemon.version = 0;
 	map->daemon_silent = false;
-	xa_for_each(&map->mappings, sequence, mapping) {
+	xa_for_each(&map->mappings, sequence, mapping)
 		mapping->registered = false;
-		conclude(mapping);
+}
+
+/* Ends the wait of those that have asked a daemon which has since been dropped. */
+static void conclude_orphans(struct portmap *map)
+{
+	struct keel_cm_id *next;
+
+	for (unsigned long seq = 0; (next = get_next_id(map, &seq, ULONG_MAX)); seq++) {
+		struct keel_cm_id *id __free(cm_id) = cm_id_lock_live(next);
+		struct mapping *mapping;
+
+		guard(mutex)(&map->lock);
+		mapping = id ? xa_load(&map->mappings, seq) : NULL;
+		if (mapping && !mapping->registered)
+			conclude(mapping);
 	}
 }
 
@@ -184,8 +228,12 @@ u32 keel_portmap_adopt(const struct keel_portmap_daemon *daemon)
 	unsigned long sequence;
 	u32 sent = 0;
 
-	guard(mutex)(&cm_lock);
-	drop_daemon(map);
+	guard(mutex)(&map->adopt_lock);
+	scoped_guard(mutex, &map->lock)
+		drop_daemon(map);
+	conclude_orphans(map);
+
+	guard(mutex)(&map->lock);
 	map->daemon = *daemon;
 	xa_for_each(&map->mappings, sequence, mapping) {
 		mapping->registered = tell_daemon(mapping, RDMA_NL_IWPM_MAPINFO);
@@ -202,9 +250,11 @@ void keel_portmap_lose(struct net *net, u32 portid)
 
 	if (READ_ONCE(map->daemon.portid) != portid)
 		return;
-	guard(mutex)(&cm_lock);
-	if (map->daemon.portid == portid)
-		drop_daemon(map);
+	scoped_guard(mutex, &map->lock) {
+		if (map->daemon.portid == portid)
+			drop_daemon(map);
+	}
+	conclude_orphans(map);
 }
 
 static bool same_place(const struct keel_endpoint *a, const struct keel_endpoint *b)
@@ -217,10 +267,12 @@ int keel_portmap_answer(struct net *net, u32 sequence, u8 op,
 			const struct keel_portmap_addresses *addresses, u16 error)
 {
 	struct portmap *map = portmap_of(net);
+	unsigned long first = sequence;
+	struct keel_cm_id *id __free(cm_id) = cm_id_lock_live(get_next_id(map, &first, sequence));
 	struct mapping *mapping;
 
-	guard(mutex)(&cm_lock);
-	mapping = xa_load(&map->mappings, sequence);
+	guard(mutex)(&map->lock);
+	mapping = id ? xa_load(&map->mappings, sequence) : NULL;
 	if (mapping && addresses &&
 	    (op != question_of(mapping) ||
 	     !same_place(&addresses->local, &mapping->addresses.local)))
@@ -235,7 +287,7 @@ int keel_portmap_answer(struct net *net, u32 sequence, u8 op,
 
 	if (!addresses)
 		mapping->registered = false;
-	else if (!mapping->listens && mapping_peer_is_silent(mapping))
+	else if (!mapping->listens && is_silent(mapping))
 		silent_slot(mapping)->addr = in6addr_any;
 	if (addresses && !error) {
 		mapping->reserved = mapping->wants_port;
@@ -276,7 +328,7 @@ int keel_portmap_announce(struct net *net, const struct keel_portmap_addresses *
 	struct mapping *listener;
 	int err;
 
-	guard(mutex)(&cm_lock);
+	guard(mutex)(&map->lock);
 	listener = find_listener(map, &addresses->mapped_local);
 	if (!listener)
 		return keel_refuse(-ENOENT, "no iWARP listener is mapped to %pISc port %u",
@@ -291,35 +343,54 @@ int keel_portmap_announce(struct net *net, const struct keel_portmap_addresses *
 	return 0;
 }
 
-bool mapping_take_peer(struct mapping *listener, const struct keel_endpoint *mapped_peer,
-		       struct keel_endpoint *actual)
+/*
+ * Whether the daemon has said who is behind a stream that has come to the mapping whose
+ * sequence is @listener. The daemon's entry serves once, so the stream keeps the answer.
+ */
+bool mapping_find_peer(struct net *net, u32 listener, struct keel_stream *stream)
 {
-	const struct remote_info_key key = key_of(listener, mapped_peer);
+	struct keel_endpoint *actual = &stream->actual_peer;
+	struct portmap *map = portmap_of(net);
+	struct remote_info_key key;
+	struct mapping *mapping;
 
-	if (!listener->map || !remote_info_take(&listener->map->infos, &key, actual, jiffies))
+	if (actual->port)
+		return true;
+	guard(mutex)(&map->lock);
+	mapping = xa_load(&map->mappings, listener);
+	if (!mapping)
 		return false;
-	actual->scope = keel_addr_is_link_local(&actual->addr) ? mapped_peer->scope : 0;
+	key = key_of(mapping, &stream->ends.peer);
+	if (!remote_info_take(&map->infos, &key, actual, jiffies))
+		return false;
+	actual->scope = keel_addr_is_link_local(&actual->addr) ? stream->ends.peer.scope : 0;
 	return true;
 }
 
-/* Only the daemon knows a port that it has chosen, so it has a word to say of each who comes. */
+/* A peer can only learn a mapped port from the daemon, which then tells us of that peer. */
 bool mapping_expects_peers(const struct mapping *listener)
 {
-	return listener->registered && listener->reserved;
+	if (!listener->map || !listener->reserved)
+		return false;
+	guard(mutex)(&listener->map->lock);
+	return listener->registered;
 }
 
 void mapping_count_miss(struct mapping *listener)
 {
+	if (!listener->map)
+		return;
+	guard(mutex)(&listener->map->lock);
 	if (listener->registered)
 		listener->map->counters[KEEL_PORTMAP_MISSES]++;
 }
 
-static void expire(struct work_struct *work)
+static void portmap_expiry_work(struct work_struct *work)
 {
 	struct portmap *map = container_of(work, struct portmap, expiry.work);
 	unsigned long next;
 
-	guard(mutex)(&cm_lock);
+	guard(mutex)(&map->lock);
 	next = remote_info_expire(&map->infos, jiffies);
 	if (next)
 		schedule_delayed_work(&map->expiry, max_t(unsigned long, next, HZ));
@@ -330,7 +401,7 @@ void keel_portmap_status(struct net *net, struct keel_portmap_status *status)
 	struct portmap *map = portmap_of(net);
 	const struct remote_info_table *infos = &map->infos;
 
-	guard(mutex)(&cm_lock);
+	guard(mutex)(&map->lock);
 	status->version = map->daemon.version;
 	memcpy(status->counters, map->counters, sizeof(map->counters));
 	status->counters[KEEL_PORTMAP_STORED] = infos->stored;
@@ -361,7 +432,7 @@ int keel_portmap_list(struct net *net, u64 *position,
 	unsigned long sequence;
 	int err;
 
-	guard(mutex)(&cm_lock);
+	guard(mutex)(&map->lock);
 	xa_for_each_start(&map->mappings, sequence, mapping, *position + 1) {
 		entry.kind = mapping->listens ? KEEL_PORTMAP_LISTENER : KEEL_PORTMAP_CONNECTION;
 		entry.addresses = mapping->addresses;
@@ -387,9 +458,11 @@ static int portmap_start(struct net *net)
 	struct portmap *map = portmap_of(net);
 
 	map->net = net;
+	mutex_init(&map->adopt_lock);
+	mutex_init(&map->lock);
 	xa_init_flags(&map->mappings, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	INIT_LIST_HEAD(&map->listeners);
-	INIT_DELAYED_WORK(&map->expiry, expire);
+	INIT_DELAYED_WORK(&map->expiry, portmap_expiry_work);
 	return remote_info_init(&map->infos, REMOTE_INFO_CAP);
 }
 

@@ -1,43 +1,32 @@
 // SPDX-License-Identifier: GPL-2.0
-/*
- * A device's QP 1, which carries the connection manager's datagrams. Sending
- * resolves the peer afresh each time and never waits: a MAD goes when its
- * neighbour has answered and a buffer is free. All under cm_lock.
- */
+/* Making QP 1, receiving from it, and starting it again when it has failed. */
 
 #include <linux/ip.h>
 #include <linux/vmalloc.h>
 
-#include "addr/path.h"
 #include "base/counter.h"
 #include "base/gid.h"
 #include "base/vlan.h"
 #include "gsi.h"
 #include "verbs/verbs.h"
 
-#define GSI_QKEY	0x80010000
 #define RECEIVES	511
-#define SENDS		64	/* a power of two, so that the counts can wrap */
 #define BUDGET		64	/* completions for each run of the work item */
 
-/* MADs that wait, in all, and those among them that wait for a neighbour and can be spared. */
-#define MAX_LETTERS		16384
-#define MAX_SPARE_RESOLVING	64
+struct receive_buffer {
+	u8 grh[KEEL_GRH_SIZE] __aligned(8);
+	u8 mad[CM_MAD_SIZE];
+};
 
 struct buffers {
-	struct {
-		u8 grh[KEEL_GRH_SIZE] __aligned(8);
-		u8 mad[CM_MAD_SIZE];
-	} receive[RECEIVES];
-	u8 send[SENDS][CM_MAD_SIZE];
+	struct receive_buffer receive[RECEIVES];
+	u8 send[GSI_SENDS][CM_MAD_SIZE];
 };
 
 struct gsi {
 	struct cm_device device;
 	gsi_receiver *receive;
-	struct work_struct work;
-	struct timer_list retry;	/* queues the work, to start the QP again */
-	bool closing;			/* written under cm_lock */
+	struct mad_queue queue;
 
 	struct buffers *buffers;
 	struct keel_context *ctx;
@@ -46,215 +35,117 @@ struct gsi {
 	struct keel_cq *cq;
 	struct keel_qp *qp;
 
-	struct keel_ah *sending[SENDS];	/* by buffer; they complete in order */
-	u32 sent;
-	u32 completed;
-	u32 flushed;			/* receives, since the QP was started */
-
-	struct list_head resolving;
-	struct list_head ready;
-	bool neighbour_changed;
-	u32 letters;
-	u32 spare_resolving;
+	struct keel_cqe *cqes;		/* one for each receive buffer */
+	atomic_t flushed;		/* receives, since the QP was started */
+	struct work_struct poll_work;
+	struct delayed_work restart_work;
 };
 
-struct letter {
-	struct list_head node;
-	struct gsi *gsi;
-	struct keel_resolution resolution;
-	struct keel_owner sender;
-	bool changed;
-	bool spare_resolving;
-	u8 mad[CM_MAD_SIZE];
-};
-
-static struct ib_uverbs_sge buffer_at(const struct gsi *gsi, const void *buffer, u32 length)
+struct mad_queue *gsi_queue(struct cm_device *device)
 {
-	return (struct ib_uverbs_sge){ (unsigned long)buffer, length, gsi->mr->lkey };
+	return &container_of(device, struct gsi, device)->queue;
 }
 
 static int post_receive(struct gsi *gsi, u32 slot)
 {
-	const struct ib_uverbs_sge buffer =
-		buffer_at(gsi, &gsi->buffers->receive[slot], sizeof(*gsi->buffers->receive));
-
-	return keel_qp_post_recv(gsi->qp, slot, &buffer);
-}
-
-static void discard(struct letter *letter, bool sent)
-{
-	struct gsi *gsi = letter->gsi;
-
-	keel_count(gsi->device.dev, sent ? KEEL_COUNT_CM_SENT : KEEL_COUNT_CM_UNSENT);
-	gsi->letters--;
-	gsi->spare_resolving -= letter->spare_resolving;
-	list_del(&letter->node);
-	keel_resolution_cancel(&letter->resolution);
-	keel_path_release(&letter->resolution.path);
-	put_pid(letter->sender.pid);
-	kfree(letter);
-}
-
-static bool post(struct gsi *gsi, const struct letter *letter)
-{
-	u32 slot = gsi->sent % SENDS;
-	struct keel_datagram datagram = {
-		.wr_id	= RECEIVES,
-		.data	= buffer_at(gsi, gsi->buffers->send[slot], CM_MAD_SIZE),
-		.ah	= keel_ah_create_for(gsi->pd, &letter->resolution.path, NULL),
-		.qpn	= KEEL_GSI_QPN,
-		.qkey	= GSI_QKEY,
+	const struct keel_sge sge = {
+		.addr	= (unsigned long)&gsi->buffers->receive[slot],
+		.length	= sizeof(struct receive_buffer),
+		.lkey	= gsi->mr->lkey,
 	};
+	const struct keel_recv_wr wr = { .cqe = &gsi->cqes[slot], .sg_list = &sge, .num_sge = 1 };
 
-	if (IS_ERR(datagram.ah))
-		return false;
-	memcpy(gsi->buffers->send[slot], letter->mad, CM_MAD_SIZE);
-	if (keel_qp_post_datagram(gsi->qp, &datagram)) {
-		keel_destroy(&datagram.ah->obj);
-		return false;
-	}
-	gsi->sending[slot] = datagram.ah;
-	gsi->sent++;
-	return true;
+	return keel_post_recv(gsi->qp, &wr, NULL);
 }
 
-static u32 in_flight(const struct gsi *gsi)
+/* An IPv4 header takes the second half of the GRH's place. */
+static const struct iphdr *ipv4_header(const u8 *grh)
 {
-	return gsi->sent - gsi->completed;
+	return (const void *)grh + KEEL_GRH_SIZE - sizeof(struct iphdr);
 }
 
-static void post_ready(struct gsi *gsi)
-{
-	while (!list_empty(&gsi->ready) && in_flight(gsi) < SENDS) {
-		struct letter *letter = list_first_entry(&gsi->ready, struct letter, node);
-
-		discard(letter, post(gsi, letter));
-	}
-}
-
-static void file_letter(struct letter *letter, int resolved)
-{
-	if (!resolved)
-		list_move_tail(&letter->node, &letter->gsi->ready);
-	else if (resolved != -EINPROGRESS)
-		discard(letter, false);
-}
-
-/* There is no timer here: the neighbour code always ends a question, one way or the other. */
-static void on_neighbour_change(struct keel_resolution *resolution)
-{
-	struct letter *letter = container_of(resolution, struct letter, resolution);
-
-	WRITE_ONCE(letter->changed, true);
-	WRITE_ONCE(letter->gsi->neighbour_changed, true);
-	queue_work(cm_workqueue, &letter->gsi->work);
-}
-
-/*
- * @sender, if there is one, hears why a MAD could not go. One that is @spare is a
- * repeat or an answer to a stranger: anybody can cause those, and a silent
- * neighbour must not make them crowd out the rest.
- */
-void gsi_send(struct cm_device *device, const struct gsi_address *to, const u8 mad[CM_MAD_SIZE],
-	      const struct keel_owner *sender, bool spare)
-{
-	struct gsi *gsi = container_of(device, struct gsi, device);
-	struct letter *letter = NULL;
-	int resolved;
-
-	if (gsi->letters < MAX_LETTERS)
-		letter = kzalloc(sizeof(*letter), GFP_KERNEL);
-	if (!letter) {
-		keel_count(device->dev, KEEL_COUNT_CM_UNSENT);
-		return;
-	}
-	letter->gsi = gsi;
-	if (sender)
-		letter->sender = (struct keel_owner){ get_pid(sender->pid), sender->uid };
-	memcpy(letter->mad, mad, CM_MAD_SIZE);
-
-	keel_gid_hold(to->gid);
-	letter->resolution.path.sgid = to->gid;
-	letter->resolution.path.dest.dgid = to->peer;
-	letter->resolution.path.dest.traffic_class = to->traffic_class;
-	letter->resolution.path.dest.service_level = keel_vlan_priority(to->gid, to->traffic_class);
-	letter->resolution.route.asker = &letter->sender;
-	letter->resolution.changed = on_neighbour_change;
-
-	gsi->letters++;
-	list_add_tail(&letter->node, &gsi->resolving);
-	resolved = keel_resolution_start(&letter->resolution);
-	if (resolved == -EINPROGRESS && spare) {
-		letter->spare_resolving = true;
-		if (++gsi->spare_resolving > MAX_SPARE_RESOLVING)
-			resolved = -ENOBUFS;
-	}
-	file_letter(letter, resolved);
-	post_ready(gsi);
-}
-
-/* An IPv4 header takes the second half of the place, and our GID says which it is. */
 static void read_address(const u8 *grh, struct gsi_address *from)
 {
-	const struct iphdr *ip4 = (const void *)grh + KEEL_GRH_SIZE - sizeof(*ip4);
 	const struct ipv6hdr *ip6 = (const void *)grh;
 
-	if (ipv6_addr_v4mapped(&from->gid->addr)) {
-		ipv6_addr_set_v4mapped(ip4->saddr, &from->peer);
-		from->traffic_class = ip4->tos;
+	if (from->gid->type == KEEL_GID_ROCE_V2 && ipv6_addr_v4mapped(&from->gid->addr)) {
+		ipv6_addr_set_v4mapped(ipv4_header(grh)->saddr, &from->peer);
+		from->traffic_class = ipv4_header(grh)->tos;
 	} else {
 		from->peer = ip6->saddr;
 		from->traffic_class = ip6_tclass(ip6_flowinfo(ip6));
+		from->flow_label = ntohl(ip6_flowlabel(ip6));
 	}
 }
 
-static struct keel_gid *get_arrival_gid(struct gsi *gsi, const struct ib_uverbs_wc *wc)
+/* A card does not say which GID a datagram came to, so that is found by address and VLAN. */
+static struct keel_gid *get_arrival_gid(struct keel_port *port, const struct keel_wc *wc,
+					const u8 *grh)
 {
-	const u8 *grh = gsi->buffers->receive[wc->wr_id].grh;
-	const struct iphdr *ip4 = (const void *)grh + KEEL_GRH_SIZE - sizeof(*ip4);
-	struct keel_port *port = &gsi->device.dev->port;
 	struct in6_addr to = ((const struct ipv6hdr *)grh)->daddr;
 
-	if (!(wc->wc_flags & KEEL_WC_BY_VLAN))
-		return keel_gid_get(port, wc->slid);
-	if (wc->sl == KEEL_WC_SL_IPV4)
-		ipv6_addr_set_v4mapped(ip4->daddr, &to);
-	else if (wc->sl != KEEL_WC_SL_IPV6 || ipv6_addr_v4mapped(&to))
+	if (wc->flags & KEEL_WC_WITH_GID_INDEX)
+		return keel_gid_get(port, wc->gid_index);
+	if (wc->network == KEEL_NETWORK_ROCE_V1)
+		return keel_vlan_gid_get(port, &to, wc->vlan_id, KEEL_GID_ROCE_V1);
+	if (wc->network == KEEL_NETWORK_IPV4)
+		ipv6_addr_set_v4mapped(ipv4_header(grh)->daddr, &to);
+	else if (wc->network != KEEL_NETWORK_IPV6 || ipv6_addr_v4mapped(&to))
 		return NULL;
-	return keel_vlan_gid_get(port, &to, wc->slid);
+	return keel_vlan_gid_get(port, &to, wc->vlan_id, KEEL_GID_ROCE_V2);
 }
 
-static void take_receive(struct gsi *gsi, const struct ib_uverbs_wc *wc)
+static bool deliver(struct gsi *gsi, const struct keel_wc *wc, const struct receive_buffer *buffer)
 {
-	struct keel_device *dev = gsi->device.dev;
-	struct gsi_address from = { wc->status ? NULL : get_arrival_gid(gsi, wc) };
+	struct gsi_address from = { .qpn = wc->src_qp };
 
-	if (from.gid && wc->byte_len == sizeof(*gsi->buffers->receive)) {
-		read_address(gsi->buffers->receive[wc->wr_id].grh, &from);
-		gsi->receive(&gsi->device, &from, gsi->buffers->receive[wc->wr_id].mad);
-	} else {
-		keel_count(dev, KEEL_COUNT_CM_MALFORMED);
+	if (wc->status || wc->byte_len != sizeof(*buffer))
+		return false;
+	from.gid = get_arrival_gid(&gsi->device.dev->port, wc, buffer->grh);
+	if (!from.gid)
+		return false;
+	read_address(buffer->grh, &from);
+	gsi->receive(&gsi->device, &from, buffer->mad);
+	keel_gid_put(from.gid);
+	return true;
+}
+
+static void gsi_receive_done(struct keel_cq *cq, const struct keel_wc *wc)
+{
+	struct gsi *gsi = cq->context;
+	u32 slot = wc->cqe - gsi->cqes;
+
+	if (wc->status == KEEL_WC_WR_FLUSH_ERR) {
+		if (atomic_inc_return(&gsi->flushed) == RECEIVES)
+			queue_delayed_work(cm_workqueue, &gsi->restart_work, 0);
+		return;
 	}
-	if (from.gid)
-		keel_gid_put(from.gid);
-	post_receive(gsi, wc->wr_id);
+	if (!deliver(gsi, wc, &gsi->buffers->receive[slot]))
+		keel_count(gsi->device.dev, KEEL_COUNT_CM_MALFORMED);
+	post_receive(gsi, slot);
 }
 
-static void take_send(struct gsi *gsi)
+/*
+ * The core's own polling is for I/O that must go on under memory reclaim. These handlers
+ * allocate memory and wait for ids, and could hold up that queue's one rescuer thread.
+ */
+static void gsi_poll_work(struct work_struct *work)
 {
-	keel_destroy(&gsi->sending[gsi->completed++ % SENDS]->obj);
+	struct gsi *gsi = container_of(work, struct gsi, poll_work);
+
+	keel_cq_arm(gsi->cq, false);
+	if (keel_cq_process(gsi->cq, BUDGET) == BUDGET)
+		queue_work(cm_workqueue, work);
 }
 
-/* A send that fails, as one from a GID that has just gone may, stops those after it. */
-static void resume_sending(struct gsi *gsi)
+static void gsi_notify(struct keel_cq *cq)
 {
-	const struct keel_qp_attr attr = { .state = KEEL_QP_RTS };
+	struct gsi *gsi = cq->context;
 
-	keel_qp_modify(gsi->qp, &attr, KEEL_QP_STATE, NULL);
+	queue_work(cm_workqueue, &gsi->poll_work);
 }
 
-/* Also for a QP that has failed and given everything back. A card may fail it over one datagram. */
-static int run_qp(struct gsi *gsi, enum keel_qp_state first)
+static int start_qp(struct gsi *gsi, enum keel_qp_state first)
 {
 	static const u32 masks[] = {
 		[KEEL_QP_INIT]	= KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_QKEY,
@@ -264,70 +155,31 @@ static int run_qp(struct gsi *gsi, enum keel_qp_state first)
 	int err = 0;
 
 	for (attr.state = first; attr.state <= KEEL_QP_RTS && !err; attr.state++)
-		err = keel_qp_modify(gsi->qp, &attr, KEEL_QP_STATE | masks[attr.state], NULL);
+		err = keel_qp_modify(gsi->qp, &attr, KEEL_QP_STATE | masks[attr.state]);
 	if (err)
 		return err;
-	gsi->flushed = 0;
+	atomic_set(&gsi->flushed, 0);
 	keel_cq_arm(gsi->cq, false);
 	for (u32 slot = 0; slot < RECEIVES && !err; slot++)
 		err = post_receive(gsi, slot);
 	return err;
 }
 
-static void poll_neighbours(struct gsi *gsi)
+/*
+ * A card may fail the QP over one bad datagram, and flushes every request then. A reset
+ * would discard the completions of sends, so it waits for those as well.
+ */
+static void gsi_restart_work(struct work_struct *work)
 {
-	struct letter *letter, *next;
+	struct gsi *gsi = container_of(work, struct gsi, restart_work.work);
 
-	if (!xchg(&gsi->neighbour_changed, false))
+	if (!mad_queue_pause(&gsi->queue)) {
+		queue_delayed_work(cm_workqueue, &gsi->restart_work, DIV_ROUND_UP(HZ, 100));
 		return;
-	list_for_each_entry_safe(letter, next, &gsi->resolving, node) {
-		if (xchg(&letter->changed, false))
-			file_letter(letter, keel_resolution_poll(&letter->resolution));
 	}
-}
-
-static void work(struct work_struct *item)
-{
-	struct gsi *gsi = container_of(item, struct gsi, work);
-	struct ib_uverbs_wc wc;
-	int budget = BUDGET;
-
-	guard(mutex)(&cm_lock);
-	if (gsi->closing)
-		return;
-
-	keel_cq_arm(gsi->cq, false);
-	for (; budget && keel_cq_poll(gsi->cq, &wc); budget--) {
-		if (wc.wr_id == RECEIVES)
-			take_send(gsi);
-		else if (wc.status == KEEL_WC_FLUSHED)
-			gsi->flushed++;
-		else
-			take_receive(gsi, &wc);
-		if (wc.wr_id == RECEIVES && wc.status) {
-			keel_count(gsi->device.dev, KEEL_COUNT_CM_UNSENT);
-			if (!in_flight(gsi) || wc.status != KEEL_WC_FLUSHED)
-				resume_sending(gsi);
-		}
-	}
-	if (!budget)
-		queue_work(cm_workqueue, item);
-	if (gsi->flushed == RECEIVES && !in_flight(gsi) && run_qp(gsi, KEEL_QP_RESET))
-		mod_timer(&gsi->retry, jiffies + HZ);
-	poll_neighbours(gsi);
-	post_ready(gsi);
-}
-
-static void on_completion(struct keel_object *cq)
-{
-	struct gsi *gsi = cq->callbacks.data;
-
-	queue_work(cm_workqueue, &gsi->work);
-}
-
-static void on_retry(struct timer_list *timer)
-{
-	queue_work(cm_workqueue, &container_of(timer, struct gsi, retry)->work);
+	if (start_qp(gsi, KEEL_QP_RESET) && atomic_read(&gsi->flushed) == RECEIVES)
+		queue_delayed_work(cm_workqueue, &gsi->restart_work, HZ);
+	mad_queue_resume(&gsi->queue);
 }
 
 /* Keeps the object, unless it is an error. */
@@ -340,77 +192,70 @@ static void on_retry(struct timer_list *timer)
 	PTR_ERR_OR_ZERO(__made);		\
 })
 
-static int register_buffers(struct gsi *gsi)
+static int create_buffers(struct gsi *gsi)
 {
-	struct keel_mr_attr attr = { .access = IB_UVERBS_ACCESS_LOCAL_WRITE };
-	int err;
-
-	gsi->buffers = vzalloc(sizeof(*gsi->buffers));
+	gsi->cqes = kcalloc(RECEIVES, sizeof(*gsi->cqes), GFP_KERNEL);
+	gsi->buffers = gsi->cqes ? vzalloc(sizeof(*gsi->buffers)) : NULL;
 	if (!gsi->buffers)
 		return -ENOMEM;
-	attr.iova = (unsigned long)gsi->buffers;
-	err = keep(attr.umem, keel_umem_wrap(gsi->buffers, sizeof(*gsi->buffers))) ?:
-	      keep(gsi->mr, keel_mr_create(gsi->pd, &attr, NULL));
-	if (err)
-		keel_umem_release(attr.umem);
-	return err;
+	for (u32 slot = 0; slot < RECEIVES; slot++)
+		gsi->cqes[slot].done = gsi_receive_done;
+	return keep(gsi->mr, keel_mr_create_buffer(gsi->pd, gsi->buffers, sizeof(*gsi->buffers)));
 }
 
-static int start_qp(struct gsi *gsi)
+static int create_cq(struct gsi *gsi)
 {
-	const struct keel_qp_config config = {
-		KEEL_QP_GSI, gsi->cq, gsi->cq, .cap = { SENDS, RECEIVES, 1, 1 },
+	const struct keel_cq_config config = {
+		.entries	= RECEIVES + GSI_SENDS,
+		.poll_context	= KEEL_POLL_DIRECT,
+		.context	= gsi,
+		.notify		= gsi_notify,
 	};
 
-	return keep(gsi->qp, keel_qp_create(gsi->pd, &config, NULL, NULL)) ?:
-	       run_qp(gsi, KEEL_QP_INIT);
+	return keep(gsi->cq, keel_cq_create(gsi->ctx, &config));
+}
+
+static int create_qp(struct gsi *gsi)
+{
+	const struct keel_qp_config config = {
+		.type		= KEEL_QP_GSI,
+		.send_cq	= gsi->cq,
+		.recv_cq	= gsi->cq,
+		.cap		= {
+			.max_send_wr = GSI_SENDS, .max_send_sge = 1,
+			.max_recv_wr = RECEIVES, .max_recv_sge = 1,
+		},
+	};
+	int err = keep(gsi->qp, keel_qp_create(gsi->pd, &config, NULL));
+
+	gsi->queue.qp = gsi->qp;
+	gsi->queue.buffers = gsi->buffers->send;
+	gsi->queue.lkey = gsi->mr->lkey;
+	return err;
 }
 
 struct cm_device *gsi_open(struct keel_device *dev, const struct cm_transport *transport,
 			   gsi_receiver *receive)
 {
 	struct gsi *gsi = kzalloc(sizeof(*gsi), GFP_KERNEL);
-	const struct keel_callbacks callbacks = { .completion = on_completion, .data = gsi };
 	int err;
 
 	if (!gsi)
 		return ERR_PTR(-ENOMEM);
-	gsi->device.dev = dev;
-	gsi->device.transport = transport;
-	INIT_LIST_HEAD(&gsi->device.ids);
+	cm_device_init(&gsi->device, dev, transport);
 	gsi->receive = receive;
-	INIT_WORK(&gsi->work, work);
-	timer_setup(&gsi->retry, on_retry, 0);
-	INIT_LIST_HEAD(&gsi->resolving);
-	INIT_LIST_HEAD(&gsi->ready);
+	mad_queue_init(&gsi->queue, &gsi->device);
+	INIT_WORK(&gsi->poll_work, gsi_poll_work);
+	INIT_DELAYED_WORK(&gsi->restart_work, gsi_restart_work);
 
-	err = keep(gsi->ctx, keel_context_create(dev, "keel_cm")) ?:
-	      keep(gsi->pd, keel_pd_create(gsi->ctx, NULL)) ?:
-	      register_buffers(gsi) ?:
-	      keep(gsi->cq, keel_cq_create(gsi->ctx, RECEIVES + SENDS, 0, &callbacks, NULL)) ?:
-	      start_qp(gsi);
+	err = keep(gsi->ctx, keel_context_create_core(dev, "keel_cm")) ?:
+	      keep(gsi->pd, keel_pd_create(gsi->ctx)) ?:
+	      create_buffers(gsi) ?: create_cq(gsi) ?: create_qp(gsi) ?:
+	      start_qp(gsi, KEEL_QP_INIT);
 	if (!err)
 		return &gsi->device;
 	gsi_close(&gsi->device);
 	return ERR_PTR(err);
-}
-
-/* Sends what is ready and can go without waiting: these are the ids' last words. */
-static void flush_letters(struct gsi *gsi)
-{
-	struct letter *letter, *next;
-	struct ib_uverbs_wc wc;
-
-	guard(mutex)(&cm_lock);
-	gsi->closing = true;
-	while (!list_empty(&gsi->ready) && keel_cq_poll(gsi->cq, &wc)) {
-		if (wc.wr_id == RECEIVES)
-			take_send(gsi);
-		post_ready(gsi);
-	}
-	list_splice_init(&gsi->resolving, &gsi->ready);
-	list_for_each_entry_safe(letter, next, &gsi->ready, node)
-		discard(letter, false);
 }
 
 /* Also undoes a gsi_open() that got only part of the way. */
@@ -418,22 +263,22 @@ void gsi_close(struct cm_device *device)
 {
 	struct gsi *gsi = container_of(device, struct gsi, device);
 
-	flush_letters(gsi);
+	disable_delayed_work_sync(&gsi->restart_work);
+	mad_queue_stop(&gsi->queue);
+	/* A card can go on notifying until the CQ is destroyed. */
+	disable_work_sync(&gsi->poll_work);
 	if (gsi->qp)
-		keel_destroy(&gsi->qp->obj);
-	/* A card's notice of a completion can come until the CQ is destroyed. */
-	disable_work_sync(&gsi->work);
-	timer_shutdown_sync(&gsi->retry);
-	while (in_flight(gsi))
-		take_send(gsi);
+		keel_qp_destroy(gsi->qp);
+	mad_queue_destroy(&gsi->queue);
 	if (gsi->cq)
-		keel_destroy(&gsi->cq->obj);
+		keel_cq_destroy(gsi->cq);
 	if (gsi->mr)
-		keel_destroy(&gsi->mr->obj);
+		keel_mr_destroy(gsi->mr);
 	if (gsi->pd)
-		keel_destroy(&gsi->pd->obj);
+		keel_pd_destroy(gsi->pd);
 	if (gsi->ctx)
-		keel_destroy(&gsi->ctx->obj);
+		keel_context_destroy(gsi->ctx);
 	vfree(gsi->buffers);
+	kfree(gsi->cqes);
 	kfree(gsi);
 }

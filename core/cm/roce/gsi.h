@@ -1,24 +1,21 @@
 /* SPDX-License-Identifier: GPL-2.0 */
+/*
+ * A device's QP 1, the general services interface, which carries management datagrams (MADs).
+ * gsi.c makes the QP and receives from it, and mad_queue.c sends.
+ */
 #ifndef _KEEL_CM_ROCE_GSI_H
 #define _KEEL_CM_ROCE_GSI_H
 
 #include "cm/id.h"
-#include "message.h"
+#include "mad_queue.h"
 
-/* Where a MAD came from, or where one goes. */
-struct gsi_address {
-	struct keel_gid *gid;		/* ours */
-	struct in6_addr peer;
-	u8 traffic_class;
-};
-
+/* May sleep, and no lock is held. A device's MADs come one at a time. */
 typedef void gsi_receiver(struct cm_device *device, const struct gsi_address *from,
 			  const u8 mad[CM_MAD_SIZE]);
 
 struct cm_device *gsi_open(struct keel_device *dev, const struct cm_transport *transport,
 			   gsi_receiver *receive);
 void gsi_close(struct cm_device *device);
-void gsi_send(struct cm_device *device, const struct gsi_address *to, const u8 mad[CM_MAD_SIZE],
-	      const struct keel_owner *sender, bool spare);
+struct mad_queue *gsi_queue(struct cm_device *device);
 
 #endif

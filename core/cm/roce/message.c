@@ -56,10 +56,10 @@ static const struct field req[] = {
 	FIELD(43, 5, 2,  unreliable),
 	FIELD(43, 7, 1,  flow_control),
 	FIELD(44, 0, 24, psn),
-	FIELD(47, 5, 3,  retries),
+	FIELD(47, 5, 3,  retry_cnt),
 	FIXED(48, 0, 16, KEEL_DEFAULT_PKEY),
 	FIELD(50, 0, 4,  mtu),
-	FIELD(50, 5, 3,  rnr_retries),
+	FIELD(50, 5, 3,  rnr_retry),
 	FIELD(51, 4, 1,  srq),
 	FIXED(52, 0, 16, 0xffff),	/* the two LIDs: any */
 	FIXED(54, 0, 16, 0xffff),
@@ -95,7 +95,7 @@ static const struct field rep[] = {
 	FIELD(25, 0, 8,  initiator_depth),
 	FIELD(26, 0, 5,  ack_timeout),
 	FIELD(26, 7, 1,  flow_control),
-	FIELD(27, 0, 3,  rnr_retries),
+	FIELD(27, 0, 3,  rnr_retry),
 	FIELD(27, 3, 1,  srq),
 	FIELD(28, 0, 64, guid),
 	{}

@@ -3,7 +3,7 @@
 #ifndef _KEEL_CM_ROCE_MESSAGE_H
 #define _KEEL_CM_ROCE_MESSAGE_H
 
-#include "cm/cm.h"
+#include <keel/cm.h>
 
 #define CM_MAD_SIZE		256
 #define CM_IP_HEADER_SIZE	36
@@ -53,8 +53,8 @@ struct cm_message {
 	u64 unreliable;			/* the transport: 0 for RC, 1 for UC */
 	u64 flow_control;
 	u64 srq;
-	u64 retries;
-	u64 rnr_retries;
+	u64 retry_cnt;
+	u64 rnr_retry;
 	u64 mtu;
 	u64 flow_label;
 	u64 traffic_class;

@@ -6,18 +6,21 @@
 #include "gsi.h"
 
 /* An id's transport_data, from its first message on. */
-struct roce_conversation {
+struct roce_connection {
 	struct keel_cm_id *id;
 	struct hlist_node node;		/* a passive id's, in the table of requests */
 	u32 peer_id;			/* 0 until it is known */
 	u64 transaction;		/* of the request, or of the peer's last message */
-	u8 last[CM_MAD_SIZE];		/* for CM_SAY_AGAIN */
+	u8 last[CM_MAD_SIZE];		/* for CM_SEND_AGAIN */
 };
 
 u32 roce_local_id(u32 index);
-struct roce_conversation *roce_converse(struct keel_cm_id *id);
+struct roce_connection *roce_connection_alloc(struct keel_cm_id *id);
+void roce_unlist_request(struct roce_connection *conn);
 void roce_send_again(struct keel_cm_id *id);
 void roce_receive(struct cm_device *device, const struct gsi_address *from,
 		  const u8 mad[CM_MAD_SIZE]);
+void roce_sort_mad(struct cm_device *device, const struct gsi_address *from,
+		   const u8 mad[CM_MAD_SIZE]);
 
 #endif

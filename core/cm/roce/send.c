@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the state table's outputs are as messages, and what their terms are to a QP. */
+/* What the state table's outputs are as messages, and what they agree on as QP attributes. */
 
 #include "base/counter.h"
 #include "roce.h"
 
-/* What a peer is asked to wait while our client thinks: about a minute. */
-#define THINKING_TIME 24
+/* What a peer is asked to wait for our client to decide: about a minute. */
+#define MRA_SERVICE_TIMEOUT 24
 
 /* So that a peer does not meet an id that it remembers from before our reboot. */
 static u32 id_salt(void)
@@ -22,99 +22,99 @@ u32 roce_local_id(u32 index)
 	return index ^ id_salt();
 }
 
-struct roce_conversation *roce_converse(struct keel_cm_id *id)
+struct roce_connection *roce_connection_alloc(struct keel_cm_id *id)
 {
-	struct roce_conversation *conversation = kzalloc(sizeof(*conversation), GFP_KERNEL_ACCOUNT);
+	struct roce_connection *conn = kzalloc(sizeof(*conn), GFP_KERNEL_ACCOUNT);
 
-	if (conversation)
-		conversation->id = id;
-	id->transport_data = conversation;
-	id->terms.rq_psn = get_random_u32() >> 8;
-	return conversation;
+	if (conn)
+		conn->id = id;
+	id->transport_data = conn;
+	id->agreed.rq_psn = get_random_u32() >> 8;
+	return conn;
 }
 
-static int begin(struct keel_cm_id *id, const struct keel_cm_offer *offer)
+static int cm_roce_begin(struct keel_cm_id *id, const struct keel_conn_param *param)
 {
-	struct roce_conversation *conversation;
+	struct roce_connection *conn;
 
 	if (id->passive)
 		return 0;
-	conversation = roce_converse(id);
-	if (!conversation)
+	conn = roce_connection_alloc(id);
+	if (!conn)
 		return keel_refuse(-ENOMEM, "no memory for a connection");
-	conversation->transaction = get_random_u64();
+	conn->transaction = get_random_u64();
 	return 0;
 }
 
-static void forget(struct keel_cm_id *id)
+static void cm_roce_detach(struct keel_cm_id *id)
 {
-	struct roce_conversation *conversation = id->transport_data;
+	struct roce_connection *conn = id->transport_data;
 
-	if (conversation)
-		hlist_del_init(&conversation->node);
-	kfree(conversation);
+	if (conn)
+		roce_unlist_request(conn);
+	kfree(conn);
 	id->transport_data = NULL;
 }
 
 static enum cm_kind kind_of(const struct keel_cm_id *id, enum cm_output output)
 {
 	static const u8 kinds[] = {
-		[CM_SAY_REQUEST]	= CM_REQ,
-		[CM_SAY_WAIT]		= CM_MRA,
-		[CM_SAY_REPLY]		= CM_REP,
-		[CM_SAY_READY]		= CM_RTU,
-		[CM_SAY_REJECT]		= CM_REJ,
-		[CM_SAY_DISCONNECT]	= CM_DREQ,
-		[CM_SAY_DISCONNECTED]	= CM_DREP,
+		[CM_SEND_REQUEST]	= CM_REQ,
+		[CM_SEND_WAIT]		= CM_MRA,
+		[CM_SEND_REPLY]		= CM_REP,
+		[CM_SEND_READY]		= CM_RTU,
+		[CM_SEND_REJECT]		= CM_REJ,
+		[CM_SEND_DISCONNECT]	= CM_DREQ,
+		[CM_SEND_DISCONNECTED]	= CM_DREP,
 	};
 
 	if (id->qp_type == KEEL_QP_UD)
-		return output == CM_SAY_REQUEST ? CM_SIDR_REQ : CM_SIDR_REP;
+		return output == CM_SEND_REQUEST ? CM_SIDR_REQ : CM_SIDR_REP;
 	return kinds[output];
 }
 
-static unsigned int data_room(const struct keel_cm_id *id, enum cm_output output)
+static unsigned int cm_roce_data_room(const struct keel_cm_id *id, enum cm_output output)
 {
 	return cm_message_room(kind_of(id, output)) -
-	       (output == CM_SAY_REQUEST ? CM_IP_HEADER_SIZE : 0);
+	       (output == CM_SEND_REQUEST ? CM_IP_HEADER_SIZE : 0);
 }
 
-/* For a request or a reply. What we offer becomes our side of the terms. */
-static void make_offer(struct keel_cm_id *id, const struct keel_cm_offer *offer,
-		       struct cm_message *message)
+/* For a request or a reply. */
+static void put_param(struct keel_cm_id *id, const struct keel_conn_param *param,
+		      struct cm_message *message)
 {
-	struct cm_terms *terms = &id->terms;
+	struct cm_agreed *agreed = &id->agreed;
 
-	terms->qpn = offer->qpn & KEEL_MULTICAST_QPN;
-	terms->qkey = offer->qkey ?: KEEL_CM_QKEY;
-	terms->max_reads = offer->max_reads;
-	terms->max_peer_reads = offer->max_peer_reads;
+	agreed->qpn = param->qpn & KEEL_MULTICAST_QPN;
+	agreed->qkey = param->qkey ?: KEEL_CM_QKEY;
+	agreed->max_rd_atomic = param->initiator_depth;
+	agreed->max_dest_rd_atomic = param->responder_resources;
 
 	message->guid = be64_to_cpu(id->device->dev->attr.guid);
-	message->qpn = terms->qpn;
-	message->qkey = terms->qkey;
-	message->psn = terms->rq_psn;
-	message->initiator_depth = offer->max_reads;
-	message->responder_resources = offer->max_peer_reads;
-	message->rnr_retries = min(offer->rnr_retries, 7);
-	message->flow_control = offer->flow_control;
-	message->srq = offer->srq;
-	message->vendor_id = offer->vendor_id;
-	message->options = offer->options;
+	message->qpn = agreed->qpn;
+	message->qkey = agreed->qkey;
+	message->psn = agreed->rq_psn;
+	message->initiator_depth = param->initiator_depth;
+	message->responder_resources = param->responder_resources;
+	message->rnr_retry = min(param->rnr_retry, 7);
+	message->flow_control = param->flow_control;
+	message->srq = param->srq;
+	message->vendor_id = param->vendor_id;
+	message->options = param->options;
 }
 
-static void make_request(struct keel_cm_id *id, const struct keel_cm_offer *offer,
+static void make_request(struct keel_cm_id *id, const struct keel_conn_param *param,
 			 struct cm_message *message, u8 *data)
 {
 	const struct keel_path *path = cm_path(id);
 
-	make_offer(id, offer, message);
-	id->terms.retries = min(offer->retries, 7);
+	put_param(id, param, message);
+	id->agreed.retry_cnt = min(param->retry_cnt, 7);
 	message->service = cm_service(id->space, id->peer.port);
 	message->unreliable = id->qp_type == KEEL_QP_UC;
-	message->retries = id->terms.retries;
-	message->mtu = id->terms.mtu;
-	message->ack_timeout = id->terms.ack_timeout;
+	message->retry_cnt = id->agreed.retry_cnt;
+	message->mtu = id->agreed.mtu;
+	message->ack_timeout = id->agreed.ack_timeout;
 	message->sender_gid = path->sgid->addr;
 	message->receiver_gid = path->dest.dgid;
 	message->flow_label = path->dest.flow_label;
@@ -123,10 +123,10 @@ static void make_request(struct keel_cm_id *id, const struct keel_cm_offer *offe
 	message->hop_limit = path->dest.hop_limit;
 
 	cm_ip_header_encode(data, &id->local, &id->peer.addr);
-	if (offer->data_length)
-		memcpy(data + CM_IP_HEADER_SIZE, offer->data, offer->data_length);
+	if (param->private_data_len)
+		memcpy(data + CM_IP_HEADER_SIZE, param->private_data, param->private_data_len);
 	message->data = data;
-	message->data_length = CM_IP_HEADER_SIZE + offer->data_length;
+	message->data_length = CM_IP_HEADER_SIZE + param->private_data_len;
 }
 
 static void make_rejection(struct keel_cm_id *id, const struct cm_transition *row,
@@ -156,30 +156,30 @@ static void send_mad(struct keel_cm_id *id, const u8 *mad, bool repeated)
 	const struct keel_path *path = cm_path(id);
 	const struct gsi_address to = { path->sgid, path->dest.dgid, path->dest.traffic_class };
 
-	gsi_send(id->device, &to, mad, &id->owner, repeated);
+	mad_queue_send(gsi_queue(id->device), &to, mad, &id->owner, repeated);
 }
 
 void roce_send_again(struct keel_cm_id *id)
 {
-	const struct roce_conversation *conversation = id->transport_data;
+	const struct roce_connection *conn = id->transport_data;
 
-	send_mad(id, conversation->last, true);
+	send_mad(id, conn->last, true);
 }
 
-static void repeat(struct keel_cm_id *id)
+static void cm_roce_retry(struct keel_cm_id *id)
 {
 	keel_count(id->device->dev, KEEL_COUNT_CM_RETRIES);
 	roce_send_again(id);
 }
 
-static void say(struct keel_cm_id *id, const struct cm_transition *row,
-		const struct cm_detail *detail)
+static void cm_roce_send(struct keel_cm_id *id, const struct cm_transition *row,
+			 const struct cm_detail *detail)
 {
-	struct roce_conversation *conversation = id->transport_data;
+	struct roce_connection *conn = id->transport_data;
 	u8 mad[CM_MAD_SIZE], data[CM_MAD_SIZE];
 	struct cm_message message;
 
-	if (row->output == CM_SAY_AGAIN) {
+	if (row->output == CM_SEND_AGAIN) {
 		roce_send_again(id);
 		return;
 	}
@@ -189,37 +189,37 @@ static void say(struct keel_cm_id *id, const struct cm_transition *row,
 
 	message = (struct cm_message){
 		.kind		= kind_of(id, row->output),
-		.transaction	= conversation->transaction,
+		.transaction	= conn->transaction,
 		.sender_id	= roce_local_id(id->index),
-		.receiver_id	= conversation->peer_id,
+		.receiver_id	= conn->peer_id,
 		.service	= cm_service(id->space, id->local.port),
-		.qpn		= id->terms.peer_qpn,
+		.qpn		= id->agreed.dest_qpn,
 		.subject	= id->passive ? CM_ABOUT_REQ : CM_ABOUT_REP,
-		.wait		= THINKING_TIME,
+		.wait		= MRA_SERVICE_TIMEOUT,
 		.ack_timeout	= id->device->dev->attr.ack_delay,
 	};
 	if (row->input < CM_TIME_OUT) {
-		message.data = detail->offer.data;
-		message.data_length = detail->offer.data_length;
+		message.data = detail->param.private_data;
+		message.data_length = detail->param.private_data_len;
 	}
-	if (row->output == CM_SAY_REQUEST)
-		make_request(id, &detail->offer, &message, data);
-	else if (row->output == CM_SAY_REPLY)
-		make_offer(id, &detail->offer, &message);
-	else if (row->output == CM_SAY_REJECT)
+	if (row->output == CM_SEND_REQUEST)
+		make_request(id, &detail->param, &message, data);
+	else if (row->output == CM_SEND_REPLY)
+		put_param(id, &detail->param, &message);
+	else if (row->output == CM_SEND_REJECT)
 		make_rejection(id, row, detail, &message);
-	else if (row->output == CM_SAY_DISCONNECT)
+	else if (row->output == CM_SEND_DISCONNECT)
 		message.transaction = get_random_u64();
 
 	cm_message_encode(&message, mad);
 	if (!row->duplicate)
-		memcpy(conversation->last, mad, CM_MAD_SIZE);
+		memcpy(conn->last, mad, CM_MAD_SIZE);
 	send_mad(id, mad, row->duplicate);
 }
 
 static u32 datagram_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr)
 {
-	attr->qkey = id->terms.qkey ?: KEEL_CM_QKEY;
+	attr->qkey = id->agreed.qkey ?: KEEL_CM_QKEY;
 	if (attr->state == KEEL_QP_INIT)
 		return KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_QKEY;
 	return attr->state == KEEL_QP_RTS ? KEEL_QP_SQ_PSN : 0;
@@ -227,38 +227,38 @@ static u32 datagram_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr)
 
 static u32 connected_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr)
 {
-	const struct cm_terms *terms = &id->terms;
+	const struct cm_agreed *agreed = &id->agreed;
 	bool reliable = id->qp_type == KEEL_QP_RC;
 
 	if (attr->state == KEEL_QP_INIT) {
 		if (id->transport_data)
 			attr->access = IB_UVERBS_ACCESS_REMOTE_WRITE;
-		if (terms->max_peer_reads)
+		if (agreed->max_dest_rd_atomic)
 			attr->access |= IB_UVERBS_ACCESS_REMOTE_READ |
 					IB_UVERBS_ACCESS_REMOTE_ATOMIC;
 		return KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_ACCESS;
 	}
 	if (attr->state == KEEL_QP_RTR) {
 		attr->path.dest = cm_destination(id);
-		attr->mtu = terms->mtu;
-		attr->peer_qpn = terms->peer_qpn;
-		attr->rq_psn = terms->rq_psn;
-		attr->max_peer_reads = terms->max_peer_reads;
-		return KEEL_QP_PATH | KEEL_QP_MTU | KEEL_QP_PEER_QPN | KEEL_QP_RQ_PSN |
-		       (reliable ? KEEL_QP_MAX_PEER_READS | KEEL_QP_RNR_TIMER : 0);
+		attr->mtu = agreed->mtu;
+		attr->dest_qpn = agreed->dest_qpn;
+		attr->rq_psn = agreed->rq_psn;
+		attr->max_dest_rd_atomic = agreed->max_dest_rd_atomic;
+		return KEEL_QP_PATH | KEEL_QP_MTU | KEEL_QP_DEST_QPN | KEEL_QP_RQ_PSN |
+		       (reliable ? KEEL_QP_MAX_DEST_RD_ATOMIC | KEEL_QP_MIN_RNR_TIMER : 0);
 	}
-	attr->sq_psn = terms->sq_psn;
-	attr->timeout = terms->ack_timeout;
-	attr->retries = terms->retries;
-	attr->rnr_retries = terms->rnr_retries;
-	attr->max_reads = terms->max_reads;
+	attr->sq_psn = agreed->sq_psn;
+	attr->timeout = agreed->ack_timeout;
+	attr->retry_cnt = agreed->retry_cnt;
+	attr->rnr_retry = agreed->rnr_retry;
+	attr->max_rd_atomic = agreed->max_rd_atomic;
 	if (!reliable)
 		return KEEL_QP_SQ_PSN;
-	return KEEL_QP_SQ_PSN | KEEL_QP_TIMEOUT | KEEL_QP_RETRIES | KEEL_QP_RNR_RETRIES |
-	       KEEL_QP_MAX_READS;
+	return KEEL_QP_SQ_PSN | KEEL_QP_TIMEOUT | KEEL_QP_RETRY_CNT | KEEL_QP_RNR_RETRY |
+	       KEEL_QP_MAX_RD_ATOMIC;
 }
 
-static int qp_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr, u32 *mask)
+static int cm_roce_qp_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr, u32 *mask)
 {
 	bool datagram = id->qp_type == KEEL_QP_UD;
 
@@ -269,18 +269,18 @@ static int qp_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr, u32 *
 	return 0;
 }
 
-static struct cm_device *open(struct keel_device *dev)
+static struct cm_device *cm_roce_open(struct keel_device *dev)
 {
-	return gsi_open(dev, &cm_roce_transport, roce_receive);
+	return gsi_open(dev, &cm_roce_transport, roce_sort_mad);
 }
 
 const struct cm_transport cm_roce_transport = {
-	.open		= open,
+	.open		= cm_roce_open,
 	.close		= gsi_close,
-	.begin		= begin,
-	.data_room	= data_room,
-	.say		= say,
-	.repeat		= repeat,
-	.qp_attr	= qp_attr,
-	.forget		= forget,
+	.begin		= cm_roce_begin,
+	.data_room	= cm_roce_data_room,
+	.send		= cm_roce_send,
+	.retry		= cm_roce_retry,
+	.qp_attr	= cm_roce_qp_attr,
+	.detach		= cm_roce_detach,
 };

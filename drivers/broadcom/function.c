@@ -1,0 +1,29 @@
+// SPDX-License-Identifier: GPL-2.0
+/* The last resort against a function whose firmware will not stop a QP. */
+
+#include "function.h"
+
+/**
+ * bc_end_dma() - keep the card away from all memory, until the function is reset
+ * @function: the function
+ *
+ * A kernel client reuses its buffers as soon as their requests have been flushed, and the driver
+ * cannot hold that memory as it holds a process's. If the firmware has not stopped the QP, a peer
+ * could then still write there. Ending bus mastering is the one way to prevent that without the
+ * firmware. It stops Ethernet as well, but so does the reset that the function needs by then.
+ *
+ * Context: any.
+ */
+void bc_end_dma(struct bc_function *function)
+{
+	u16 command;
+
+	if (READ_ONCE(function->was_reset) || pci_channel_offline(function->pdev))
+		return;
+	WRITE_ONCE(function->dead, true);
+	pci_clear_master(function->pdev);
+	/* The answer to a read cannot overtake the card's earlier writes. */
+	pci_read_config_word(function->pdev, PCI_COMMAND, &command);
+	if (!bc_is_resetting(function))
+		bc_fail(function, "its DMA is off, as the firmware kept a kernel client's memory");
+}

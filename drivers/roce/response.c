@@ -1,0 +1,278 @@
+// SPDX-License-Identifier: GPL-2.0
+
+#include <linux/log2.h>
+
+#include "response.h"
+#include "transmit.h"
+
+/*
+ * A long read is answered in parts, with a break in which this CPU can receive. On a virtual
+ * link that includes the responses themselves, which would otherwise overflow its backlog.
+ */
+#define BREAK_NS	(20 * NSEC_PER_USEC)
+
+/* The wait for a full queue or for the throttle. */
+#define BUSY_NS		(2 * NSEC_PER_MSEC)
+
+struct roce_response *roce_responses_alloc(u32 count)
+{
+	return kcalloc(roundup_pow_of_two(count), sizeof(struct roce_response), GFP_KERNEL_ACCOUNT);
+}
+
+static struct roce_response *response_at(const struct roce_rq *rq, u32 index)
+{
+	return &rq->responses[index & rq->response_mask];
+}
+
+/* Installs a ring for the QP's new max_dest_rd_atomic, and moves the latest responses to it. */
+void roce_responses_exchange(struct roce_qp *qp, struct roce_response **responses)
+{
+	u32 size = *responses ? roundup_pow_of_two(qp->base.attr.max_dest_rd_atomic) : 0;
+	struct roce_rq *rq = &qp->rq;
+	u32 kept = rq->responses ? min(size, rq->response_mask + 1) : 0;
+
+	for (u32 index = rq->responses_made - kept; index != rq->responses_made; index++)
+		(*responses)[index & (size - 1)] = *response_at(rq, index);
+	rq->responses_sent = rq->responses_made - kept;
+	rq->response_mask = size - 1;
+	swap(rq->responses, *responses);
+}
+
+/* A peer that sends a new request no longer needs the oldest response replayed. */
+bool roce_responses_have_room(const struct roce_qp *qp)
+{
+	const struct roce_response *oldest;
+
+	if (!qp->rq.responses)
+		return false;
+	oldest = response_at(&qp->rq, qp->rq.responses_made);
+	return !oldest->pending || oldest->replay;
+}
+
+static struct roce_packet blank_packet(const struct roce_qp *qp, enum roce_op op, u8 syndrome,
+				       u32 psn)
+{
+	return (struct roce_packet){
+		.service	= ROCE_RC,
+		.op		= op,
+		.flags		= ROCE_ONLY,
+		.syndrome	= syndrome,
+		.qpn		= qp->base.attr.dest_qpn,
+		.psn		= psn & ROCE_PSN_MASK,
+		.psns		= 1,
+		.msn		= qp->rq.msn,
+	};
+}
+
+/* Describes the next @psns packets' worth of a response as one. */
+static void next_packet(const struct roce_qp *qp, const struct roce_response *response, u32 psns,
+			struct roce_packet *packet)
+{
+	u32 left = response->source.length - response->sent * qp->mtu;
+	bool has_value = response->op == ROCE_COMPARE_SWAP || response->op == ROCE_FETCH_ADD;
+
+	*packet = blank_packet(qp, has_value ? ROCE_ATOMIC_RESPONSE : ROCE_READ_RESPONSE,
+			       ROCE_SYNDROME_OK, response->psn + response->sent);
+	packet->psns = psns;
+	packet->length = min_t(u64, left, (u64)psns * qp->mtu);
+	packet->flags = (response->sent ? 0 : ROCE_FIRST) |
+			(packet->length == left ? ROCE_LAST : 0);
+	packet->msn = response->msn;
+	packet->operand = response->found;
+}
+
+static void send_ack(struct roce_qp *qp, u8 syndrome, u32 psn)
+{
+	struct roce_packet packet = blank_packet(qp, ROCE_ACK, syndrome, psn);
+	struct roce_route route __uninitialized;
+
+	roce_route_to_peer(&route, qp, &qp->rq.hop);
+	roce_transmit(qp, &route, &packet, NULL, NULL);
+}
+
+/* The QP fails with this NAK. */
+static void send_fatal_nak(struct roce_qp *qp, u8 syndrome, u32 psn)
+{
+	qp->rq.fatal_syndrome = syndrome;
+	qp->rq.fatal_psn = psn;
+	send_ack(qp, syndrome, psn);
+}
+
+/*
+ * A fatal NAK can be lost like any packet. If the failed QP were then silent, its peer would
+ * retry to the end and report a time-out instead of the cause. So it says the same again.
+ */
+void roce_repeat_fatal_nak(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+
+	if (qp->rq.fatal_syndrome && roce_is_from_peer(qp, arrival) &&
+	    ((packet->flags & ROCE_ACK_REQUEST) || roce_op_is_rd_atomic(packet->op)))
+		send_ack(qp, qp->rq.fatal_syndrome, qp->rq.fatal_psn);
+}
+
+/*
+ * The region of a read has gone since the request came, which normally fails the QP. But a
+ * replay may be for a delayed duplicate, whose data the peer got long ago, so that the key was
+ * rightly given up. Then only a NAK is sent, which the peer ignores unless it is still waiting.
+ */
+static void fail_read(struct roce_qp *qp, struct roce_response *response,
+		      const struct soft_cursor *cursor, u32 psn)
+{
+	response->pending = false;
+	if (response->replay) {
+		send_ack(qp, ROCE_SYNDROME_ACCESS, psn);
+		roce_count(qp->dev, ROCE_DROP_ACCESS);
+		roce_qp_defer(qp);
+		return;
+	}
+	send_fatal_nak(qp, ROCE_SYNDROME_ACCESS, psn);
+	soft_cursor_explain(cursor, &qp->base);
+	roce_qp_fail(qp);
+	keel_object_event(&qp->base.obj, KEEL_EVENT_QP_ACCESS_ERROR);
+}
+
+/* From a softirq of this CPU, since a virtual link keeps frames in order only for one CPU. */
+static void send_rest_in(struct roce_qp *qp, u64 ns)
+{
+	hrtimer_start(&qp->response_timer, ns, HRTIMER_MODE_REL_PINNED_SOFT);
+}
+
+/* Returns the budget left, or -1 if there is no use in going on now. */
+static int send_part(struct roce_qp *qp, struct roce_response *response, int budget)
+{
+	struct soft_asker asker = soft_qp_asker(&qp->base, IB_UVERBS_ACCESS_REMOTE_READ);
+	enum roce_outcome outcome;
+	struct roce_packet packet;
+	struct soft_cursor cursor;
+	struct roce_route route;
+
+	roce_route_to_peer(&route, qp, &qp->rq.hop);
+	soft_cursor_init(&cursor, &asker, &response->source, 1, response->sent * qp->mtu);
+	do {
+		next_packet(qp, response, 1, &packet);
+		outcome = roce_transmit(qp, &route, &packet, &cursor, &qp->rq.stalls);
+		if (outcome > ROCE_LOST)
+			break;
+		roce_throttle_sent(&qp->rq.throttle, 1);
+		response->sent++;
+		response->pending = !(packet.flags & ROCE_LAST);
+	} while (--budget && response->pending && outcome == ROCE_SENT_OUT);
+	soft_cursor_close(&cursor);
+
+	if (outcome == ROCE_STALLED)
+		send_rest_in(qp, BUSY_NS);
+	else if (outcome == ROCE_FAULTED)
+		fail_read(qp, response, &cursor, packet.psn);
+	return outcome > ROCE_LOST ? -1 : budget;
+}
+
+void roce_responses_send(struct roce_qp *qp)
+{
+	struct roce_rq *rq = &qp->rq;
+	u32 allowance = U32_MAX;
+	int budget;
+
+	lockdep_assert_held(&rq->lock);
+	if (unlikely(rq->throttle.gap))
+		allowance = roce_throttle_allowance(&rq->throttle, ktime_get_ns());
+	budget = min_t(u32, allowance, ROCE_BUDGET);
+
+	while (rq->responses_sent != rq->responses_made) {
+		struct roce_response *response = response_at(rq, rq->responses_sent);
+
+		if (!response->pending) {
+			rq->responses_sent++;
+			continue;
+		}
+		if (!budget)
+			send_rest_in(qp, allowance > ROCE_BUDGET ? BREAK_NS : BUSY_NS);
+		if (budget <= 0)
+			return;
+		budget = send_part(qp, response, budget);
+	}
+	if (rq->ack_due)
+		send_ack(qp, rq->ack_syndrome, rq->ack_psn);
+	rq->ack_due = false;
+}
+
+/* An ACK that overtook a read's responses would tell the peer that they were lost. */
+void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8 syndrome, u32 psn)
+{
+	struct roce_rq *rq = &qp->rq;
+
+	if (arrival->response) {
+		*arrival->response = blank_packet(qp, ROCE_ACK, syndrome, psn);
+	} else if (unlikely(syndrome > ROCE_SYNDROME_SEQUENCE)) {
+		send_fatal_nak(qp, syndrome, psn);
+	} else if (likely(!roce_responses_pending(qp))) {
+		send_ack(qp, syndrome, psn);
+	} else {
+		roce_count(qp->dev, ROCE_ACKS_DEFERRED);
+		/* A NAK that waits says all that the ACK of a duplicate would. */
+		if (rq->ack_due && rq->nak_sent && syndrome == ROCE_SYNDROME_OK)
+			return;
+		rq->ack_due = true;
+		rq->ack_syndrome = syndrome;
+		rq->ack_psn = psn;
+	}
+}
+
+/* For a request that has just been executed, and has filled in its part of @response. */
+void roce_response_start(struct roce_qp *qp, const struct roce_arrival *arrival,
+			 struct roce_response *response)
+{
+	struct roce_rq *rq = &qp->rq;
+
+	response->op = arrival->packet->op;
+	response->first_psn = arrival->packet->psn;
+	response->psn = response->first_psn;
+	response->msn = rq->msn;
+
+	/* Within the device a response cannot be lost, so there is nothing to keep. */
+	if (arrival->response) {
+		next_packet(qp, response, response->psns, arrival->response);
+		return;
+	}
+
+	response->pending = true;
+	*response_at(rq, rq->responses_made++) = *response;
+	if (rq->responses_made - rq->responses_sent > rq->response_mask + 1)
+		rq->responses_sent++;
+	rq->ack_due = false;	/* the response acknowledges all before it */
+	roce_responses_send(qp);
+}
+
+/*
+ * For a duplicate. An atomic must not be executed twice, so the value that it found is sent again.
+ * A read is executed again from the address that the peer now gives, but only within the PSNs of
+ * the original request.
+ */
+void roce_response_replay(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	u32 psns = packet->op == ROCE_READ ? roce_psns_for(packet->rdma_length, qp->mtu) : 1;
+	struct roce_rq *rq = &qp->rq;
+	u32 kept = rq->responses && !arrival->response ? rq->response_mask + 1 : 0;
+
+	for (u32 age = 1; age <= kept; age++) {
+		struct roce_response *response = response_at(rq, rq->responses_made - age);
+		u32 skipped = (packet->psn - response->first_psn) & ROCE_PSN_MASK;
+
+		if (response->op != packet->op || skipped + psns > response->psns)
+			continue;
+		if (packet->op == ROCE_READ)
+			response->source = (struct keel_sge){
+				packet->address, packet->rdma_length, packet->rkey
+			};
+		response->psn = packet->psn;
+		response->sent = 0;
+		response->pending = true;
+		response->replay = true;
+		if (age > rq->responses_made - rq->responses_sent)
+			rq->responses_sent = rq->responses_made - age;
+		roce_responses_send(qp);
+		return;
+	}
+	roce_count(qp->dev, ROCE_DROP_SEQUENCE);
+}

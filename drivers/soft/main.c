@@ -1,0 +1,8 @@
+// SPDX-License-Identifier: GPL-2.0
+/* What the providers that move data with the CPU share. The module has no state of its own. */
+
+#include <linux/module.h>
+
+MODULE_DESCRIPTION("Keel library for software providers");
+MODULE_LICENSE("GPL");
+MODULE_VERSION(KEEL_VERSION);
