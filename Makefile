@@ -5,9 +5,12 @@
 KDIR	?= /lib/modules/$(shell uname -r)/build
 PREFIX	?= /usr/local
 MODPROBEDIR ?= $(PREFIX)/lib/modprobe.d
+UDEVDIR	?= $(PREFIX)/lib/udev/rules.d
+UNITDIR	?= $(PREFIX)/lib/systemd/system
+HOOKDIR	?= $(patsubst /usr/local/share,/etc,$(PREFIX)/share)/initramfs-tools/hooks
 
-version	:= $(shell sed -n '1s/.*(\(.*\)).*/\1/p' debian/changelog)
-sources	:= $(DESTDIR)$(PREFIX)/src/keel-$(version)
+include packaging/version.mk
+sources	:= $(DESTDIR)$(PREFIX)/src/keel-$(keel_version)
 
 # These count only on make's command line: the environment often has other uses for the names.
 option	= $(if $(filter command line,$(origin $(1))),$(2) '$($(1))')
@@ -29,6 +32,7 @@ help:
 	@echo 'make install    the tools, and the source for DKMS  [DESTDIR=dir] [PREFIX=dir]'
 	@echo 'make clean      remove what was built here; the cache stays'
 	@echo 'KERNEL is stock (Debian 12), debug (KASAN and lockdep) or newest (Debian 13, backports).'
+	@echo 'The kernel "full" is debug with storage and cards: for nvme, nfs, connectx and broadcom.'
 
 modules:
 	$(MAKE) -C $(KDIR) M=$(CURDIR) modules
@@ -43,9 +47,18 @@ install:
 	$(MAKE) -C tools/keelctl install DESTDIR=$(abspath $(DESTDIR))
 	$(MAKE) -C tools/libkeel install DESTDIR=$(abspath $(DESTDIR))
 	install -D -m 644 packaging/modprobe.conf $(DESTDIR)$(MODPROBEDIR)/keel.conf
-	find Kbuild core drivers include uapi -name Kbuild -o -name '*.[ch]' ! -name '*.mod.c' \
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/udev.rules | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(UDEVDIR)/90-keel-devices.rules
+	sed 's|@PREFIX@|$(PREFIX)|' packaging/keel.service | \
+		install -D -m 644 /dev/stdin $(DESTDIR)$(UNITDIR)/keel.service
+	install -d $(DESTDIR)$(UNITDIR)/sysinit.target.wants
+	ln -sf ../keel.service $(DESTDIR)$(UNITDIR)/sysinit.target.wants
+	install -D packaging/initramfs-hook $(DESTDIR)$(HOOKDIR)/keel
+	find Kbuild core drivers facade include uapi -name Kbuild -o -name '*.[ch]' ! -name '*.mod.c' \
 		-o -name '*.sh' | xargs -I% install -D -m 644 % $(sources)/%
-	sed 's/@VERSION@/$(version)/' packaging/dkms.conf >$(sources)/dkms.conf
+	install -D -m 644 -t $(sources)/debian debian/changelog
+	install -D -m 644 -t $(sources)/packaging packaging/version.mk packaging/builds-facade.sh
+	sed 's/@VERSION@/$(keel_version)/' packaging/dkms.conf >$(sources)/dkms.conf
 
 deb:
 	@packaging/deb
@@ -65,7 +78,10 @@ smoke:
 soak:
 	@tests/run --kernel debug $(guest) --timeout 86400 $(call option,ROUNDS,--rounds) \
 		tests/suites/*.sh tests/soak/*.sh
+	@tests/run --kernel full --timeout 86400 $(call option,ROUNDS,--rounds) \
+		nvme nfs connectx broadcom tests/soak/storage.sh
 	@tests/run --kernel stock --timeout 14400 $(patsubst %,tests/soak/%.sh,scale exhaustion shortage)
+	@tests/run --kernel stock tests/soak/large_host.sh
 	@tests/run --kernel stock --timeout 14400 congestion tests/soak/congestion.sh
 	@tests/run --kernel stock --timeout 14400 iwarp_links tests/soak/iwarp_links.sh
 
@@ -76,7 +92,8 @@ lint:
 	@tools/lint
 
 clean:
-	rm -rf build Module.symvers modules.order core/probes/*.has core/probes/results
+	rm -rf build Module.symvers modules.order core/probes/*.has core/probes/results \
+		.facade.fits facade-exports.c
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' \) -exec rm {} +
 

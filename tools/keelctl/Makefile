@@ -7,14 +7,16 @@ O	?= ../../build
 PREFIX	?= /usr/local
 CFLAGS	?= -O2 -g
 
+include ../../packaging/version.mk
+
 libraries := libnl-genl-3.0 json-c libibverbs
 
-$(O)/keelctl: $(wildcard *.[ch] ../libkeel/*.[ch] ../../uapi/keel/*.h) Makefile
+$(O)/keelctl: $(wildcard *.[ch] ../libkeel/*.[ch] ../../uapi/keel/*.h) Makefile $(keel_changelog)
 	@pkg-config --exists $(libraries) || { echo 'keelctl needs these Debian packages:' \
 		'pkg-config libnl-genl-3-dev libjson-c-dev libibverbs-dev' >&2; exit 1; }
 	mkdir -p $(@D)
 	$(CC) -Wall -Wextra -Wno-unused-parameter -D_GNU_SOURCE -I../../uapi -I../libkeel -pthread \
-		$(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
+		-DKEEL_VERSION='"$(keel_version)"' $(CPPFLAGS) $(CFLAGS) $(LDFLAGS) \
 		-o $@ $(filter %.c,$^) $$(pkg-config --cflags --libs $(libraries))
 
 install: $(O)/keelctl

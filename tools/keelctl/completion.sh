@@ -5,17 +5,21 @@
 
 _keelctl_words() {
 	case $1:$2 in
-	:*) echo -json -pretty help disable doctor enable gids job portmap resolve why ;;
+	:*) echo -json -pretty help devices disable doctor enable gids job portmap resolve \
+		version why ;;
+	devices:netdev) ls /sys/class/net ;;
+	devices:devices) echo list apply netdev file ;;
 	job:device | job:--device) ls /sys/class/infiniband ;;
 	job:--user) compgen -u ;;
-	job:--peers | job:--secret) compgen -f -- "$3" ;;
+	job:--peers | job:--secret | devices:file) compgen -f -- "$3" ;;
 	job:--) compgen -c -- "$3" ;;
 	job:--id | job:show | job:revoke | resolve:resolve | resolve:from | why:pid) ;;
 	job:job) echo list show revoke run ;;
 	resolve:vrf) ip -brief link show type vrf | cut -d' ' -f1 ;;
 	resolve:*) echo from vrf ;;
 	why:why) echo pid ;;
-	enable:*) echo connectx broadcom dry-run ;;
+	devices:*) echo netdev file ;;
+	enable:*) echo connectx broadcom dry-run resume upgrade ;;
 	job:*)
 		if [[ $COMP_LINE == *' run '* ]]; then
 			echo --id --peers --user --device --secret --

@@ -1,150 +1,61 @@
 // SPDX-License-Identifier: GPL-2.0
 /* keelctl enable and disable: which RDMA stack this host runs, now and after a reboot. */
 
-#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "args.h"
+#include "carry.h"
+#include "casualty.h"
+#include "devices.h"
 #include "file.h"
+#include "initramfs.h"
 #include "module.h"
 #include "output.h"
+#include "role.h"
+#include "switch_file.h"
 
-#define BOOT_FILE	"/etc/modules-load.d/keel.conf"
-#define HEADING		"# Written by \"keelctl enable\", and removed by \"keelctl disable\".\n"
-#define PORT_ACTIVE	4
+enum { DRY_RUN = CARDS, RESUME, UPGRADE, WORDS };
 
-enum { CONNECTX, BROADCOM, CARDS, DRY_RUN = CARDS, WORDS };
+static const char *const words[] = { "connectx", "broadcom", "dry-run", "resume", "upgrade", NULL };
 
-static const char *const words[] = { "connectx", "broadcom", "dry-run", NULL };
-static const char *const providers[CARDS] = { "keel_connectx", "keel_broadcom" };
-
-/* Returns whether it is in use. */
-static bool name_casualty(const char *kind, const char *name, const char *state, bool busy)
+static bool is_exclusive(const char *core)
 {
-	put_string("stops", kind);
-	put_string("name", name);
-	put_string("state", busy ? "in_use" : state);
-	end_record();
-	return busy;
+	char *shared = read_line("/sys/module/%s/parameters/netns_mode", core);
+	bool exclusive = *shared == 'N';
+
+	free(shared);
+	return exclusive;
 }
 
-struct survey {
-	const char *device;
-	bool busy;
-};
-
-/* The kernel's users of a fabric, such as IPoIB, hold no module: so a live port is in use. */
-static void survey_port(const char *port, void *arg)
+/*
+ * Exclusive mode can be chosen only at loading once containers exist, and without
+ * it each of them would see the devices of the others.
+ */
+static bool load_core(const char *core, bool exclusive)
 {
-	struct survey *survey = arg;
-	char *layer = read_line(DEVICES "/%s/ports/%s/link_layer", survey->device, port), name[300];
-	long state = read_number(DEVICES "/%s/ports/%s/state", survey->device, port);
+	/* SWITCH_FILE diverts the in-tree core, and stays if that has to be put back. */
+	const char *option = strcmp(core, INTREE_CORE) ? "--" : "--ignore-install";
 
-	snprintf(name, sizeof(name), "%s/%s", survey->device, port);
-	if (!strcmp(layer, "InfiniBand"))
-		survey->busy |= name_casualty("infiniband_port", name, "idle",
-					      state == PORT_ACTIVE);
-	else
-		name_casualty("port", name, "idle", false);
-	free(layer);
+	return modprobe_with(option, core, exclusive ? "netns_mode=0" : NULL);
 }
 
-static void survey_device(const char *device, void *arg)
+/* The switch has worked even if a device cannot be made, which these say for themselves. */
+static void make_software_devices(void)
 {
-	((struct survey *)arg)->device = device;
-	visit_names(survey_port, arg, DEVICES "/%s/ports", device);
+	restore_links();
+	make_declared_devices(NULL, NULL);
 }
 
-/* Names all that the switch will stop, and returns whether any of it is in use. */
-static bool name_casualties(const struct modules *loaded, const struct modules *installed)
+static bool load_keel(const bool *chosen, bool exclusive)
 {
-	struct survey survey = {};
-
-	if (loaded->count)
-		visit_names(survey_device, &survey, DEVICES);
-	for (size_t i = 0; i < loaded->count; i++)
-		survey.busy |= name_casualty("module", loaded->names[i], "loaded",
-					     module_is_busy(loaded->names[i]));
-	for (size_t i = 0; i < installed->count; i++) {
-		if (!modules_have(loaded, installed->names[i]))
-			name_casualty("module", installed->names[i], "installed", false);
-	}
-	return survey.busy;
-}
-
-static void write_switch(FILE *file, const struct modules *intree, const bool *chosen)
-{
-	fputs(HEADING "alias net-pf-16-proto-20 " KEEL_CORE "\n"
-	      "install " INTREE_CORE " echo 'Keel is enabled in place of " INTREE_CORE
-	      ": see keelctl(8)' >&2; exit 1\n", file);
-	/* So that udev and the boot pass over them, and do not fail. */
-	for (size_t i = 0; i < intree->count; i++)
-		fprintf(file, "blacklist %s\n", intree->names[i]);
-	for (int card = 0; card < CARDS; card++) {
-		if (!chosen[card])
-			fprintf(file, "blacklist %s\n", providers[card]);
-	}
-}
-
-/* Whole or not at all. modprobe and the boot read only names that end in ".conf". */
-static bool write_file(const char *path, const char *text)
-{
-	char draft[64];
-	FILE *file;
-	bool good;
-
-	snprintf(draft, sizeof(draft), "%.*s", (int)(strrchr(path, '/') - path), path);
-	mkdir(draft, 0755);
-	snprintf(draft, sizeof(draft), "%s.new", path);
-	file = fopen(draft, "we");
-	good = file && fputs(text, file) >= 0 && !fflush(file) && !fsync(fileno(file)) &&
-	       !rename(draft, path);
-	if (!good) {
-		fprintf(stderr, "keelctl: cannot write %s: %m\n", path);
-		unlink(draft);
-	}
-	if (file)
-		fclose(file);
-	return good;
-}
-
-static bool write_files(const struct modules *intree, const bool *chosen)
-{
-	size_t size;
-	char *text;
-	FILE *file = checked(open_memstream(&text, &size));
-	bool good;
-
-	write_switch(file, intree, chosen);
-	fclose(file);
-	good = write_file(SWITCH_FILE, text) && write_file(BOOT_FILE, HEADING KEEL_CORE "\n");
-	free(text);
-	return good;
-}
-
-static void remove_file(const char *path)
-{
-	if (unlink(path) && errno != ENOENT)
-		die(STATUS_FAILED, "cannot remove %s: %m", path);
-}
-
-static void remove_files(void)
-{
-	remove_file(BOOT_FILE);
-	remove_file(SWITCH_FILE);
-}
-
-static bool load_keel(const bool *chosen)
-{
-	bool good = modprobe("--", KEEL_CORE);
+	bool good = load_core(KEEL_CORE, exclusive);
 
 	for (int card = 0; card < CARDS && good; card++) {
 		if (chosen[card])
-			good = modprobe("--", providers[card]);
+			good = modprobe("--", card_modules[card].provider);
 	}
 	return good;
 }
@@ -155,51 +66,16 @@ static void need_root(const char *command)
 		die(STATUS_FAILED, "only root can %s Keel", command);
 }
 
+static void need_enabled(void)
+{
+	if (!file_exists(SWITCH_FILE))
+		die(STATUS_FAILED, "Keel is not enabled on this host");
+}
+
 static void need_installed(const struct modules *keel, const char *name)
 {
 	if (!modules_have(keel, name))
 		die(STATUS_FAILED, "%s is not installed for this kernel", name);
-}
-
-static enum status enable(char **args)
-{
-	struct modules keel = installed_over(KEEL_CORE), intree = installed_over(INTREE_CORE);
-	struct modules loaded = loaded_over(INTREE_CORE);
-	bool chosen[WORDS] = {}, was_enabled = file_exists(SWITCH_FILE);
-
-	for (; *args; args++) {
-		int word = match_word(*args, words);
-
-		if (word < 0)
-			die(STATUS_USAGE, "unknown argument \"%s\"; try \"keelctl help\"", *args);
-		chosen[word] = true;
-	}
-	need_installed(&keel, KEEL_CORE);
-	for (int card = 0; card < CARDS; card++) {
-		if (chosen[card])
-			need_installed(&keel, providers[card]);
-	}
-	if (!chosen[DRY_RUN])
-		need_root("enable");
-	if (!loaded.count && file_exists("/sys/module/" INTREE_CORE))
-		die(STATUS_FAILED, INTREE_CORE " is built into this kernel");
-
-	if (name_casualties(&loaded, &intree)) {
-		output_finish();
-		die(STATUS_FAILED, "the in-tree stack is in use, so nothing has been changed");
-	}
-	if (chosen[DRY_RUN] ||
-	    (write_files(&intree, chosen) && unload_all(&loaded) && load_keel(chosen)))
-		return STATUS_OK;
-
-	output_finish();
-	if (was_enabled)
-		die(STATUS_FAILED, "Keel stays enabled, but has not been loaded as asked");
-	remove_files();
-	keel = loaded_over(KEEL_CORE);
-	unload_all(&keel);
-	load_all(&loaded);
-	die(STATUS_FAILED, "the switch has failed, and the in-tree modules are back");
 }
 
 /* What udev would do at boot for a card's RDMA function. */
@@ -212,27 +88,195 @@ static void load_driver(const char *device, void *unused)
 	free(alias);
 }
 
+/* Those that were loaded on the other stack. One that fails does not undo the switch. */
+static void load_consumers(const struct modules *before)
+{
+	for (size_t i = before->count; i--;) {
+		if (role_of(before->names[i]) == ROLE_CONSUMER && !modprobe("--", before->names[i]))
+			complain("%s has not been loaded again", before->names[i]);
+	}
+}
+
+static void need_idle(const struct modules *loaded, const struct modules *installed,
+		      const bool *chosen)
+{
+	if (name_casualties(loaded, installed, chosen)) {
+		output_finish();
+		die(STATUS_FAILED, "the in-tree stack is in use, so nothing has been changed");
+	}
+}
+
+static __noreturn void undo_switch(const struct modules *intree, bool exclusive)
+{
+	struct modules keel = loaded_over(KEEL_CORE);
+
+	unload_all(&keel);
+	if (intree->count)
+		load_core(INTREE_CORE, exclusive);
+	load_all(intree);
+	restore_links();
+	die(STATUS_FAILED, "the switch has failed, and the in-tree modules are back%s",
+	    file_exists(SWITCH_FILE) ? "; Keel stays enabled for the next boot" : "");
+}
+
+/*
+ * Puts into effect what the files already say, where the initramfs has loaded the in-tree
+ * stack. The root may still be read-only, and udev has yet to name the interfaces, so the
+ * declared devices are left to it.
+ */
+static enum status resume(const struct modules *intree, bool exclusive, bool has_facade)
+{
+	need_enabled();
+	need_idle(intree, &(struct modules){}, read_switch_file().chosen);
+	remember_links();
+	if (!unload_all(intree) || !load_core(KEEL_CORE, exclusive)) {
+		output_finish();
+		if (intree->count)
+			undo_switch(intree, exclusive);
+		die(STATUS_FAILED, "Keel stays enabled, but has not been loaded");
+	}
+	visit_names(load_driver, NULL, "/sys/bus/auxiliary/devices");
+	restore_links();
+	if (has_facade)
+		load_consumers(intree);
+	return STATUS_OK;
+}
+
+/* It loads nothing, so it works in a chroot, and on a kernel for which Keel is not built. */
+static enum status upgrade(void)
+{
+	struct modules intree = loaded_over(INTREE_CORE);
+	struct switch_file old = read_switch_file();
+
+	need_root("enable");
+	need_enabled();
+	if (!write_switch_files(old.chosen))
+		return STATUS_FAILED;
+	if (!find_stale_initramfs())
+		return STATUS_OK;
+	/* The root may be on a card that is not chosen, which only the old image can reach. */
+	if (find_user(&intree))
+		die(STATUS_FAILED, "%s; %s",
+		    "the in-tree stack is in use, so the initramfs is not updated",
+		    "if the root is on it, run \"keelctl disable\"");
+	return update_initramfs() ? STATUS_OK : STATUS_FAILED;
+}
+
+static void parse_words(char **args, bool *chosen)
+{
+	int count = 0;
+
+	for (; *args; args++) {
+		int word = match_word(*args, words);
+
+		if (word < 0)
+			die(STATUS_USAGE, "unknown argument \"%s\"; try \"keelctl help\"", *args);
+		count += !chosen[word];
+		chosen[word] = true;
+	}
+	for (int word = RESUME; word < WORDS; word++) {
+		if (chosen[word] && count > 1)
+			die(STATUS_USAGE, "\"%s\" takes no other argument", words[word]);
+	}
+}
+
+static enum status enable(char **args)
+{
+	struct modules keel = installed_over(KEEL_CORE), intree = installed_over(INTREE_CORE);
+	struct modules loaded = loaded_over(INTREE_CORE);
+	bool chosen[WORDS] = {}, was_enabled = file_exists(SWITCH_FILE);
+	bool exclusive = is_exclusive(INTREE_CORE), has_facade = modules_have(&keel, KEEL_FACADE);
+
+	parse_words(args, chosen);
+	if (chosen[UPGRADE])
+		return upgrade();
+	need_installed(&keel, KEEL_CORE);
+	for (int card = 0; card < CARDS; card++) {
+		if (chosen[card])
+			need_installed(&keel, card_modules[card].provider);
+	}
+	if (!chosen[DRY_RUN])
+		need_root("enable");
+	if (!loaded.count && file_exists("/sys/module/" INTREE_CORE))
+		die(STATUS_FAILED, INTREE_CORE " is built into this kernel");
+	if (chosen[RESUME])
+		return resume(&loaded, exclusive, has_facade);
+
+	if (intree.count && !has_facade)
+		complain(KEEL_FACADE " is not built for this kernel, so its users of RDMA stop");
+	need_idle(&loaded, &intree, chosen);
+	if (chosen[DRY_RUN])
+		return STATUS_OK;
+	remember_links();
+	if (write_switch_files(chosen) && unload_all(&loaded) && load_keel(chosen, exclusive)) {
+		make_software_devices();
+		if (has_facade)
+			load_consumers(&loaded);
+		/* If this fails, keel.service still brings the next boot to Keel. */
+		if (find_stale_initramfs())
+			update_initramfs();
+		return STATUS_OK;
+	}
+
+	output_finish();
+	if (!was_enabled)
+		remove_switch_files();
+	else if (!loaded.count)
+		die(STATUS_FAILED, "Keel stays enabled, but has not been loaded as asked");
+	undo_switch(&loaded, exclusive);
+}
+
+/* Returns whether Keel has gone. */
+static bool leave_keel(const struct modules *loaded)
+{
+	bool exclusive = is_exclusive(KEEL_CORE);
+	const char *user = find_user(loaded);
+
+	if (!user)
+		remember_links();
+	if (user || !unload_all(loaded)) {
+		/* A provider may have gone before a program opened the core. */
+		restore_links();
+		complain("Keel is in use (%s), and stays until the next boot; %s",
+			 user ?: "a module does not unload",
+			 "\"rdma resource show ctx\" and \"... pd\" name its users");
+		return false;
+	}
+	if (exclusive)
+		load_core(INTREE_CORE, true);
+	visit_names(load_driver, NULL, "/sys/bus/auxiliary/devices");
+	make_software_devices();
+	load_consumers(loaded);
+	return true;
+}
+
 static enum status disable(char **args)
 {
 	struct modules loaded = loaded_over(KEEL_CORE);
-	bool busy = false;
+	bool has_left, good = true, was_enabled = file_exists(SWITCH_FILE);
 
 	parse_nothing(args);
 	need_root("disable");
-	remove_files();
-	for (size_t i = 0; i < loaded.count; i++)
-		busy |= module_is_busy(loaded.names[i]);
-	if (busy || !unload_all(&loaded))
-		die(STATUS_FAILED,
-		    "Keel is in use, and stays until the next boot; \"rdma resource show ctx\" names its users");
-	if (loaded.count)
-		visit_names(load_driver, NULL, "/sys/bus/auxiliary/devices");
+	if (was_enabled)
+		mark_initramfs_outdated();
+	remove_switch_files();
+	has_left = !loaded.count || leave_keel(&loaded);
+	/* Nothing would take a Keel that the initramfs has loaded out again. */
+	if (was_enabled || initramfs_is_marked())
+		good = update_initramfs();
+	/* This comes last, so that what update-initramfs prints does not bury it. */
+	if (was_enabled && !has_left)
+		complain("warning: a root on a software device will not boot %s; %s",
+			 "unless the initramfs has the in-tree rdma_rxe or siw",
+			 "see to that, or enable Keel again, before a reboot");
+	if (!good || !has_left)
+		exit(STATUS_FAILED);
 	return STATUS_OK;
 }
 
 const struct command enable_command = {
 	.name		= "enable",
-	.arguments	= " [ connectx ] [ broadcom ] [ dry-run ]",
+	.arguments	= " [ connectx ] [ broadcom ] [ dry-run ] | resume | upgrade",
 	.summary	= "switch this host to Keel, after naming what will stop",
 	.run		= enable,
 };

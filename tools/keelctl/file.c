@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 
 #include <dirent.h>
+#include <errno.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -52,6 +53,25 @@ long read_number(const char *format, ...)
 	number = strtol(line, NULL, 10);
 	free(line);
 	return number;
+}
+
+char *read_file(const char *path)
+{
+	FILE *file = fopen(path, "re");
+	char *text = NULL;
+	size_t size = 0;
+	int err = 0;
+
+	if (!file)
+		return NULL;
+	if (getdelim(&text, &size, '\0', file) < 0) {
+		err = feof(file) ? 0 : errno;
+		free(text);
+		text = err ? NULL : checked(strdup(""));
+	}
+	fclose(file);
+	errno = err;
+	return text;
 }
 
 void visit_names(void (*fn)(const char *name, void *arg), void *arg, const char *format, ...)

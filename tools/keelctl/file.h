@@ -15,6 +15,9 @@ __printf(1, 2) bool file_exists(const char *format, ...);
 __printf(1, 2) char *read_line(const char *format, ...);
 __printf(1, 2) long read_number(const char *format, ...);
 
+/* All of it, up to any zero byte; or NULL, with errno set. */
+char *read_file(const char *path);
+
 /* Calls @fn with each name in the directory, in order. One that is missing has none. */
 __printf(3, 4) void visit_names(void (*fn)(const char *name, void *arg), void *arg,
 				const char *format, ...);

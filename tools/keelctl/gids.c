@@ -12,6 +12,7 @@ static void show_gid(struct nlattr **attrs, void *unused)
 	put_attribute("address", attrs[KEEL_ATTR_SOURCE]);
 	put_attribute("netdev", attrs[KEEL_ATTR_IFNAME]);
 	put_attribute("vrf", attrs[KEEL_ATTR_VRF]);
+	put_attribute("roce_version", attrs[KEEL_ATTR_ROCE_VERSION]);
 	end_record();
 }
 

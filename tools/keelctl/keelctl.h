@@ -21,7 +21,8 @@ struct command {
 	enum status (*run)(char **args);
 };
 
-extern const struct command disable_command, doctor_command, enable_command, gids_command,
-			    job_command, portmap_command, resolve_command, why_command;
+extern const struct command devices_command, disable_command, doctor_command, enable_command,
+			    gids_command, job_command, portmap_command, resolve_command,
+			    version_command, why_command;
 
 #endif

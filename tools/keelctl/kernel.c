@@ -6,6 +6,7 @@
 #include <netlink/genl/genl.h>
 
 #include "kernel.h"
+#include "netlink.h"
 #include "output.h"
 
 static const struct nla_policy policy[] = {
@@ -32,38 +33,25 @@ static const struct nla_policy policy[] = {
 	[KEEL_ATTR_JOB_ID ... KEEL_ATTR_JOB_KEYS]	= { .type = NLA_U32 },
 	[KEEL_ATTR_JOB_DROPS]				= { .type = NLA_U64 },
 	[KEEL_ATTR_JOB_INDEX ... KEEL_ATTR_JOB_USERS]	= { .type = NLA_U32 },
+	[KEEL_ATTR_COUNT]	= { .type = NLA_U64 },
+	[KEEL_ATTR_ROCE_VERSION] = { .type = NLA_U32 },
 };
 
-struct conversation {
+struct listener {
 	reply_fn *fn;
 	void *arg;
-	bool over;
 };
 
 static struct nl_sock *sock;
 static int family;
 
-static void check(int result)
-{
-	if (result < 0)
-		die(STATUS_FAILED, "netlink: %s", nl_geterror(result));
-}
-
 static void connect_to_keel(void)
 {
-	const int on = 1;
-
-	sock = checked(nl_socket_alloc());
-	check(genl_connect(sock));
+	sock = checked(netlink_open(NETLINK_GENERIC));
 	family = genl_ctrl_resolve(sock, KEEL_GENL_NAME);
 	if (family == -NLE_OBJ_NOTFOUND)
 		die(STATUS_FAILED, "the module keel_core is not loaded");
-	check(family);
-
-	/* An error is to come with the kernel's reason, and without a copy of the request. */
-	if (setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_EXT_ACK, &on, sizeof(on)) ||
-	    setsockopt(nl_socket_get_fd(sock), SOL_NETLINK, NETLINK_CAP_ACK, &on, sizeof(on)))
-		die(STATUS_FAILED, "netlink: %m");
+	netlink_check(family);
 }
 
 struct nl_msg *new_request(enum keel_genl_command command, int flags)
@@ -79,55 +67,24 @@ struct nl_msg *new_request(enum keel_genl_command command, int flags)
 
 void add_attribute(struct nl_msg *request, int type, const void *value, size_t size)
 {
-	check(nla_put(request, type, size, value));
+	netlink_check(nla_put(request, type, size, value));
 }
 
-/* @header is an error or the end of a dump; either starts with an errno, in @size bytes. */
-static void check_verdict(struct nlmsghdr *header, int size)
+static void on_reply(struct nlmsghdr *header, void *arg)
 {
-	struct nlattr *reason;
-	int err;
-
-	if (!nlmsg_valid_hdr(header, size))
-		check(-NLE_MSG_TOOSHORT);
-	err = -*(int *)nlmsg_data(header);
-	if (!err)
-		return;
-	reason = nlmsg_find_attr(header, size, NLMSGERR_ATTR_MSG);
-	if (reason)
-		die(STATUS_FAILED, "%.*s", nla_len(reason), nla_get_string(reason));
-	die(STATUS_FAILED, "the kernel refused: %s", strerror(err));
-}
-
-static int on_message(struct nl_msg *message, void *arg)
-{
-	struct nlmsghdr *header = nlmsg_hdr(message);
 	struct nlattr *attrs[ARRAY_SIZE(policy)];
-	struct conversation *conversation = arg;
+	const struct listener *listener = arg;
 
-	if (header->nlmsg_type == family) {
-		check(genlmsg_parse(header, 0, attrs, ARRAY_SIZE(policy) - 1, policy));
-		conversation->fn(attrs, conversation->arg);
-	} else if (header->nlmsg_type == NLMSG_ERROR) {
-		check_verdict(header, sizeof(struct nlmsgerr));
-		conversation->over = true;
-	} else if (header->nlmsg_type == NLMSG_DONE) {
-		check_verdict(header, sizeof(int));
-		conversation->over = true;
-	}
-	return NL_SKIP;
+	netlink_check(genlmsg_parse(header, 0, attrs, ARRAY_SIZE(policy) - 1, policy));
+	listener->fn(attrs, listener->arg);
 }
 
-/* Calls @fn for each reply, and frees @request. libnl alone would miss the error of a dump. */
+/* Calls @fn for each reply, and frees @request. */
 void ask_kernel(struct nl_msg *request, reply_fn *fn, void *arg)
 {
-	struct conversation conversation = { .fn = fn, .arg = arg };
+	struct listener listener = { fn, arg };
 
-	check(nl_socket_modify_cb(sock, NL_CB_MSG_IN, NL_CB_CUSTOM, on_message, &conversation));
-	check(nl_send_auto(sock, request));
-	nlmsg_free(request);
-	while (!conversation.over)
-		check(nl_recvmsgs_default(sock));
+	netlink_insist(netlink_talk(sock, request, on_reply, &listener));
 }
 
 static void put_mac(const char *key, const uint8_t *mac)

@@ -9,7 +9,7 @@
 
 static const struct command *const commands[] = {
 	&resolve_command, &gids_command, &why_command, &portmap_command, &job_command,
-	&doctor_command, &enable_command, &disable_command,
+	&devices_command, &doctor_command, &enable_command, &disable_command, &version_command,
 };
 
 static void print_usage(FILE *to)
@@ -20,12 +20,12 @@ static void print_usage(FILE *to)
 			commands[i]->summary);
 }
 
-/* Returns the first word that is not an option, or NULL if one asks for help. */
+/* Returns the command and its arguments, or NULL if an option asks for help. */
 static char **parse_options(char **args)
 {
-	enum { JSON, PRETTY, HELP };
-	static const char *const names[] = { "json", "pretty", "help", NULL };
-	bool json = false, pretty = false;
+	enum { JSON, PRETTY, HELP, VERSION };
+	static const char *const names[] = { "json", "pretty", "help", "version", NULL };
+	bool json = false, pretty = false, version = false;
 
 	for (; *args && **args == '-'; args++) {
 		switch (match_word(*args + ((*args)[1] == '-' ? 2 : 1), names)) {
@@ -37,12 +37,20 @@ static char **parse_options(char **args)
 			break;
 		case HELP:
 			return NULL;
+		case VERSION:
+			version = true;
+			break;
 		default:
 			die(STATUS_USAGE, "unknown option \"%s\"; try \"keelctl help\"", *args);
 		}
 	}
 	if (json)
 		output_use_json(pretty);
+	if (version) {
+		parse_nothing(args);
+		/* An option's own place is free to hold the command that it stands for. */
+		*--args = "version";
+	}
 	return args;
 }
 

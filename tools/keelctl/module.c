@@ -12,7 +12,6 @@
 #include "module.h"
 #include "output.h"
 
-#define MODPROBE	"/sbin/modprobe"
 #define RMMOD		"/sbin/rmmod"
 
 bool modules_have(const struct modules *list, const char *name)
@@ -24,10 +23,19 @@ bool modules_have(const struct modules *list, const char *name)
 	return false;
 }
 
-static void add(struct modules *list, const char *name)
+void modules_add(struct modules *list, const char *name)
 {
+	if (modules_have(list, name))
+		return;
 	list->names = checked(reallocarray(list->names, list->count + 1, sizeof(*list->names)));
 	list->names[list->count++] = checked(strdup(name));
+}
+
+char *canonical_name(char *name)
+{
+	for (char *dash = name; (dash = strchr(dash, '-'));)
+		*dash = '_';
+	return name;
 }
 
 /* Turns a path such as "kernel/nvme-rdma.ko.xz" into the module's name, in place. */
@@ -36,39 +44,68 @@ static char *name_in(char *path)
 	char *name = basename(path);
 
 	name[strcspn(name, ".")] = 0;
-	for (char *dash = name; (dash = strchr(dash, '-'));)
-		*dash = '_';
-	return name;
+	return canonical_name(name);
 }
 
-/* A line of modules.dep is a module and then all that it needs, however indirectly. */
-struct modules installed_over(const char *core)
-{
-	struct modules list = {};
-	struct utsname system;
-	char *line = NULL;
-	size_t size = 0;
-	FILE *file;
+struct search {
+	const char *core;
+	struct modules found;
+	char *path;	/* of @core itself */
+};
 
-	uname(&system);
-	if (asprintf(&line, "/lib/modules/%s/modules.dep", system.release) < 0)
-		checked(NULL);
-	file = fopen(line, "re");
+/* A line of modules.dep is a module and then all that it needs, however indirectly. */
+static void search_kernel(const char *release, void *arg)
+{
+	char *line = sentence(KERNELS "/%s/modules.dep", release);
+	FILE *file = fopen(line, "re");
+	struct search *search = arg;
+	size_t size = strlen(line);
+
 	while (file && getline(&line, &size, file) > 0) {
-		char *module = NULL;
+		char *module = NULL, *file_name = checked(strndup(line, strcspn(line, ":")));
 
 		for (char *path = strtok(line, "\n: "); path; path = strtok(NULL, "\n: ")) {
 			char *name = name_in(path);
 
 			module = module ?: name;
-			if (!strcmp(name, core))
-				add(&list, module);
+			if (!strcmp(name, search->core))
+				modules_add(&search->found, module);
 		}
+		if (module && !search->path && !strcmp(module, search->core))
+			search->path = sentence(KERNELS "/%s/%s", release, file_name);
+		free(file_name);
 	}
 	if (file)
 		fclose(file);
 	free(line);
-	return list;
+}
+
+struct modules installed_over(const char *core)
+{
+	struct search search = { .core = core };
+	struct utsname system;
+
+	uname(&system);
+	search_kernel(system.release, &search);
+	free(search.path);
+	return search.found;
+}
+
+struct modules installed_anywhere_over(const char *core)
+{
+	struct search search = { .core = core };
+
+	visit_names(search_kernel, &search, KERNELS);
+	free(search.path);
+	return search.found;
+}
+
+char *module_path(const char *release, const char *name)
+{
+	struct search search = { .core = name };
+
+	search_kernel(release, &search);
+	return search.path;
 }
 
 bool module_is_loaded(const char *name)
@@ -81,7 +118,7 @@ static void add_after_holders(const char *name, void *list)
 	if (modules_have(list, name) || !module_is_loaded(name))
 		return;
 	visit_names(add_after_holders, list, "/sys/module/%s/holders", name);
-	add(list, name);
+	modules_add(list, name);
 }
 
 struct modules loaded_over(const char *core)
@@ -106,26 +143,36 @@ bool module_is_busy(const char *name)
 	return read_number("/sys/module/%s/refcnt", name) > holders;
 }
 
-static bool run(const char *const *args)
+bool run_program(const char *const *args)
 {
-	int status;
+	posix_spawn_file_actions_t actions;
+	int status, err;
 	pid_t pid;
 
 	fflush(stdout);
-	return !posix_spawn(&pid, args[0], NULL, NULL, (char **)args, environ) &&
-	       waitpid(pid, &status, 0) == pid && !status;
+	if (posix_spawn_file_actions_init(&actions) ||
+	    posix_spawn_file_actions_adddup2(&actions, STDERR_FILENO, STDOUT_FILENO))
+		checked(NULL);
+	err = posix_spawn(&pid, args[0], &actions, NULL, (char **)args, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	return !err && waitpid(pid, &status, 0) == pid && !status;
 }
 
 bool modprobe(const char *option, const char *name)
 {
-	return run((const char *[]){ MODPROBE, option, name, NULL });
+	return run_program((const char *[]){ MODPROBE, option, name, NULL });
+}
+
+bool modprobe_with(const char *option, const char *name, const char *parameter)
+{
+	return run_program((const char *[]){ MODPROBE, option, name, parameter, NULL });
 }
 
 bool unload_all(const struct modules *list)
 {
 	for (size_t i = 0; i < list->count; i++) {
 		if (module_is_loaded(list->names[i]) &&
-		    !run((const char *[]){ RMMOD, list->names[i], NULL }))
+		    !run_program((const char *[]){ RMMOD, list->names[i], NULL }))
 			return false;
 	}
 	return true;

@@ -14,20 +14,54 @@ static struct json_object *record;
 static int json_flags = JSON_C_TO_STRING_NOSLASHESCAPE;
 static bool in_line;
 
+static __printf(1, 0) void print_error(const char *format, va_list args)
+{
+	char *message;
+	bool formatted = vasprintf(&message, format, args) >= 0;
+
+	fflush(stdout);
+	fputs("keelctl: ", stderr);
+	print_escaped(stderr, formatted ? message : "out of memory");
+	fputc('\n', stderr);
+	if (formatted)
+		free(message);
+}
+
+void complain(const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	print_error(format, args);
+	va_end(args);
+}
+
 void die(enum status status, const char *format, ...)
 {
 	va_list args;
-	char *message;
 
 	va_start(args, format);
-	if (vasprintf(&message, format, args) < 0)
-		message = "out of memory";
+	print_error(format, args);
 	va_end(args);
-	fflush(stdout);
-	fputs("keelctl: ", stderr);
-	print_escaped(stderr, message);
-	fputc('\n', stderr);
 	exit(status);
+}
+
+char *vsentence(const char *format, va_list args)
+{
+	char *text;
+
+	return checked(vasprintf(&text, format, args) < 0 ? NULL : text);
+}
+
+char *sentence(const char *format, ...)
+{
+	va_list args;
+	char *text;
+
+	va_start(args, format);
+	text = vsentence(format, args);
+	va_end(args);
+	return text;
 }
 
 void *checked(void *allocation)
@@ -95,15 +129,18 @@ void put_number(const char *key, uint64_t value)
 	}
 }
 
+const char *format_address(const struct in6_addr *address, char text[INET6_ADDRSTRLEN])
+{
+	if (IN6_IS_ADDR_V4MAPPED(address))
+		return inet_ntop(AF_INET, &address->s6_addr[12], text, INET6_ADDRSTRLEN);
+	return inet_ntop(AF_INET6, address, text, INET6_ADDRSTRLEN);
+}
+
 void put_address(const char *key, const struct in6_addr *address)
 {
 	char text[INET6_ADDRSTRLEN];
 
-	if (IN6_IS_ADDR_V4MAPPED(address))
-		inet_ntop(AF_INET, &address->s6_addr[12], text, sizeof(text));
-	else
-		inet_ntop(AF_INET6, address, text, sizeof(text));
-	put_string(key, text);
+	put_string(key, format_address(address, text));
 }
 
 void end_record(void)

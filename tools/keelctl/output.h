@@ -7,6 +7,7 @@
 #define KEELCTL_OUTPUT_H
 
 #include <netinet/in.h>
+#include <stdarg.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -21,6 +22,14 @@ void put_number(const char *key, uint64_t value);
 void put_address(const char *key, const struct in6_addr *address);
 void end_record(void);
 
+const char *format_address(const struct in6_addr *address, char text[INET6_ADDRSTRLEN]);
+
+/* These allocate. */
+__printf(1, 2) char *sentence(const char *format, ...);
+__printf(1, 0) char *vsentence(const char *format, va_list args);
+
+/* An error message, after which the program goes on, or ends. */
+__printf(1, 2) void complain(const char *format, ...);
 __printf(2, 3) __noreturn void die(enum status status, const char *format, ...);
 void *checked(void *allocation);
 

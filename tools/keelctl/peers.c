@@ -1,22 +1,19 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The peers file, which people type. A peer is an address, and then on the same line
- * perhaps its QP number, which is otherwise its index. # starts a comment.
+ * perhaps its QP number, which is otherwise its index.
  */
 
 #include <arpa/inet.h>
 #include <ctype.h>
 #include <net/if.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <keel/job.h>
 
 #include "output.h"
 #include "peers.h"
-
-#define BYTE_ORDER_MARK	"\xef\xbb\xbf"
-#define SEPARATORS	" \t\r\n,"
+#include "text.h"
 
 struct reader {
 	struct peers peers;
@@ -84,44 +81,30 @@ static void add_peer(struct reader *reader, char *word)
 	reader->takes_qpn = true;
 }
 
-static void read_line(struct reader *reader, char *text, size_t length)
+static void read_peer_line(unsigned int line, char **words, void *arg)
 {
-	char *rest;
+	struct reader *reader = arg;
 
-	reader->line++;
+	reader->line = line;
 	reader->takes_qpn = false;
-	if (strlen(text) != length)
-		die(STATUS_USAGE, "%s:%u: there is a zero byte; is the file in UTF-16?",
-		    reader->peers.path, reader->line);
-	/* On any line, since files get concatenated. */
-	if (!strncmp(text, BYTE_ORDER_MARK, strlen(BYTE_ORDER_MARK)))
-		text += strlen(BYTE_ORDER_MARK);
-	text[strcspn(text, "#")] = '\0';
-
-	for (char *word; (word = strtok_r(text, SEPARATORS, &rest)); text = NULL) {
-		if (strpbrk(word, ".:"))
-			add_peer(reader, word);
+	if (!words)
+		die(STATUS_USAGE, "%s:%u: " ZERO_BYTE_FAULT, reader->peers.path, line);
+	for (; *words; words++) {
+		if (strpbrk(*words, ".:"))
+			add_peer(reader, *words);
 		else
-			read_qpn(reader, word);
+			read_qpn(reader, *words);
 	}
 }
 
 struct peers read_peers(const char *path)
 {
 	struct reader reader = { .peers.path = path };
-	FILE *file = fopen(path, "re");
-	char *text = NULL;
-	size_t room = 0;
+	int err = read_text(path, CR_IS_SPACE, read_peer_line, &reader);
 
-	if (!file)
-		die(STATUS_USAGE, "%s: %m", path);
-	for (ssize_t length; (length = getline(&text, &room, file)) >= 0;)
-		read_line(&reader, text, length);
-	if (!feof(file))
-		die(STATUS_USAGE, "%s: %m", path);
+	if (err)
+		die(STATUS_USAGE, "%s: %s", path, strerror(err));
 	if (!reader.peers.count)
 		die(STATUS_USAGE, "%s: there is no peer in it", path);
-	free(text);
-	fclose(file);
 	return reader.peers;
 }

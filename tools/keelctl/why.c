@@ -27,6 +27,8 @@ static void print_sentence(struct nlattr **attrs)
 		die(STATUS_FAILED, "the kernel's reply is incomplete");
 
 	print_age(nla_get_u64(attrs[KEEL_ATTR_AGE_MS]));
+	if (attrs[KEEL_ATTR_COUNT] && nla_get_u64(attrs[KEEL_ATTR_COUNT]) > 1)
+		printf(", %llu times", (unsigned long long)nla_get_u64(attrs[KEEL_ATTR_COUNT]));
 	if (attrs[KEEL_ATTR_PID])
 		printf(", pid %u, uid %u: ", nla_get_u32(attrs[KEEL_ATTR_PID]),
 		       nla_get_u32(attrs[KEEL_ATTR_UID]));
@@ -52,6 +54,7 @@ static void show_refusal(struct nlattr **attrs, void *arg)
 	put_attribute("uid", attrs[KEEL_ATTR_UID]);
 	put_attribute("errno", attrs[KEEL_ATTR_ERRNO]);
 	put_attribute("reason", attrs[KEEL_ATTR_REASON]);
+	put_attribute("count", attrs[KEEL_ATTR_COUNT]);
 	end_record();
 }
 

@@ -167,12 +167,6 @@ int keel_modify_qp(struct keel_qp *qp, const struct ibv_qp_attr *attr, int mask)
 int keel_query_qp(struct keel_qp *qp, struct ibv_qp_attr *attr);
 int keel_destroy_qp(struct keel_qp *qp);
 
-/* Verbs of the proposal that no provider has. They fail with EOPNOTSUPP. */
-
-struct keel_ah_ex *keel_create_ah_ex(struct ibv_pd *pd, const struct keel_ah_attr_ex *attr);
-int keel_attach_mr(struct keel_qp *qp, struct keel_mr *mr);
-int keel_detach_mr(struct keel_qp *qp, struct keel_mr *mr);
-
 /* Work requests, built as for ibv_wr_post(3) */
 
 int keel_post_recv(struct keel_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
@@ -188,6 +182,8 @@ void keel_wr_rdma_write_imm(struct keel_qp *qp, uint32_t rkey, uint64_t remote_a
 			    __be32 imm_data);
 void keel_wr_rdma_read(struct keel_qp *qp, uint32_t rkey, uint64_t remote_addr);
 
+/* The proposal can also name a peer by an address handle. Keel has none, so ah must be NULL. */
+struct keel_ah_ex;
 void keel_wr_set_ru_addr(struct keel_qp *qp, struct keel_ah_ex *ah, unsigned int index);
 void keel_wr_set_job_key(struct keel_qp *qp, uint32_t jkey);
 void keel_wr_set_sge(struct keel_qp *qp, uint32_t lkey, uint64_t addr, uint32_t length);

@@ -180,25 +180,3 @@ int keel_destroy_qp(struct keel_qp *qp)
 	free(qp);
 	return 0;
 }
-
-static int unsupported(void)
-{
-	errno = EOPNOTSUPP;
-	return errno;
-}
-
-struct keel_ah_ex *keel_create_ah_ex(struct ibv_pd *pd, const struct keel_ah_attr_ex *attr)
-{
-	unsupported();
-	return NULL;
-}
-
-int keel_attach_mr(struct keel_qp *qp, struct keel_mr *mr)
-{
-	return unsupported();
-}
-
-int keel_detach_mr(struct keel_qp *qp, struct keel_mr *mr)
-{
-	return unsupported();
-}
