@@ -65,6 +65,18 @@ static bool set_loss(char **arguments, FILE *answer)
 	return board_number(arguments[0], UINT_MAX, &wire_loss);
 }
 
+bool board_control;
+
+static bool set_stack(char **arguments, FILE *answer)
+{
+	return board_choice(arguments[0], "intree", "keel", &board_control);
+}
+
+static bool set_mirror(char **arguments, FILE *answer)
+{
+	return board_number(arguments[0], 2, &wire_mirror);
+}
+
 static bool inject(char **arguments, FILE *answer)
 {
 	unsigned int skip, times;
@@ -79,6 +91,8 @@ static const struct request common_requests[] = {
 	{ "clear", "", 0, clear_log },
 	{ "fail", "COMMAND SKIP TIMES", 3, inject },
 	{ "lose", "ONE-IN", 1, set_loss },
+	{ "stack", "keel|intree", 1, set_stack },
+	{ "mirror", "1|0", 1, set_mirror },
 	{}
 };
 

@@ -36,4 +36,7 @@ bool board_number(const char *word, unsigned int limit, unsigned int *number);
 /* Parse an argument that is either @yes or @no. */
 bool board_choice(const char *word, const char *yes, const char *no, bool *value);
 
+/* The in-tree drivers are loaded, so a fault that they are known to have is no violation. */
+extern bool board_control;
+
 #endif

@@ -12,6 +12,7 @@
 #include "pci.h"
 
 #define MSIX_CAP	0x40
+#define EXPRESS_CAP	0x60
 #define MSIX_BAR	PCI_BARS
 #define MSIX_BAR_SIZE	0x1000
 #define MSIX_PBA	0x800
@@ -65,6 +66,24 @@ static u32 bar_size(const struct pci_function *fn, int bar)
 	return bar == MSIX_BAR ? MSIX_BAR_SIZE : fn->model->bar_size[bar];
 }
 
+void pci_set_device(struct pci_function *fn, u16 device)
+{
+	config_define(fn, PCI_DEVICE_ID, 2, device, 0);
+}
+
+static void define_express(struct pci_function *fn)
+{
+	config_define(fn, MSIX_CAP + PCI_CAP_LIST_NEXT, 1, EXPRESS_CAP, 0);
+	config_define(fn, EXPRESS_CAP, 1, PCI_CAP_ID_EXP, 0);
+	config_define(fn, EXPRESS_CAP + PCI_EXP_FLAGS, 2, PCI_EXP_TYPE_RC_END << 4 | 2, 0);
+	config_define(fn, EXPRESS_CAP + PCI_EXP_DEVCTL, 2, PCI_EXP_DEVCTL_RELAX_EN,
+		      PCI_EXP_DEVCTL_RELAX_EN);
+
+	/* With no root port in sight, Linux leaves it to the hypervisor to enable AtomicOps. */
+	config_define(fn, EXPRESS_CAP + PCI_EXP_DEVCTL2, 2, PCI_EXP_DEVCTL2_ATOMIC_REQ,
+		      PCI_EXP_DEVCTL2_ATOMIC_REQ);
+}
+
 void pci_init(struct pci_function *fn, int socket)
 {
 	const struct pci_model *model = fn->model;
@@ -87,6 +106,8 @@ void pci_init(struct pci_function *fn, int socket)
 	config_define(fn, MSIX_CAP + PCI_MSIX_PBA, 4, MSIX_PBA | MSIX_BAR, 0);
 	for (int i = 0; i < PCI_VECTORS; i++)
 		fn->msix[i][PCI_MSIX_ENTRY_VECTOR_CTRL / 4] = PCI_MSIX_ENTRY_CTRL_MASKBIT;
+	if (model->express)
+		define_express(fn);
 }
 
 void pci_collect_replies(void)
@@ -128,10 +149,16 @@ void pci_interrupt(struct pci_function *fn, unsigned int vector)
 	deliver_pending(fn);
 }
 
+bool pci_is_master(const struct pci_function *fn)
+{
+	return config_get(fn, PCI_COMMAND, 2) & PCI_COMMAND_MASTER;
+}
+
 static u8 *dma_target(struct pci_function *fn, u64 address, size_t size)
 {
-	if (!(config_get(fn, PCI_COMMAND, 2) & PCI_COMMAND_MASTER)) {
-		violation("DMA at %#llx while bus mastering is off", address);
+	if (!pci_is_master(fn)) {
+		if (!fn->runaway)
+			violation("DMA at %#llx while bus mastering is off", address);
 		return NULL;
 	}
 	for (int i = 0; i < REGIONS; i++) {

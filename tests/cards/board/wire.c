@@ -14,7 +14,7 @@ struct frame {
 	u8 bytes[];
 };
 
-unsigned int wire_loss;
+unsigned int wire_loss, wire_mirror;
 static SLIST_HEAD(, wire_port) ports;
 static STAILQ_HEAD(, frame) queue = STAILQ_HEAD_INITIALIZER(queue);
 static struct wire_port nic;
@@ -69,7 +69,7 @@ bool wire_deliver(void)
  */
 static void write_nic(struct wire_port *port, const u8 *frame, size_t length)
 {
-	if (is_multicast(frame) || frame[0] == 0x02 ||
+	if (wire_mirror || is_multicast(frame) || frame[0] == 0x02 ||
 	    !memcmp(frame, ether_aton(WIRE_NIC_MAC), ETH_ALEN))
 		send(nic_socket, frame, length, MSG_DONTWAIT);
 }

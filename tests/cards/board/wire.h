@@ -32,6 +32,7 @@ void wire_loop_back(struct wire_port *port, const u8 *frame, size_t length);
 
 /* For the board. wire_deliver() handles some frames, and says whether more are queued. */
 extern unsigned int wire_loss;		/* one frame in so many is lost; 0 for none */
+extern unsigned int wire_mirror;	/* if not 0, the NIC gets every frame */
 void wire_attach_nic(int socket);
 void wire_read_nic(void);
 bool wire_deliver(void);

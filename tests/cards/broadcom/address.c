@@ -8,11 +8,21 @@
 #define VLAN_8021Q	0x1000
 #define FLOW_LABEL	0xfffff
 
+/* The card has one entry for both versions of RoCE, and the engine has one for each. */
+u8 gid_slot(u32 gid, enum network network)
+{
+	return 2 * gid + (network == NETWORK_V1);
+}
+
+static struct roce_gid *gid_at(struct function *fn, u32 gid, enum network network)
+{
+	return &fn->roce.gids[gid_slot(gid, network)];
+}
+
 /* A GID comes backwards, and its MAC with the bytes of each pair exchanged. */
 static void set_gid(struct command *cmd, const void *address, const void *mac, u16 vlan)
 {
-	struct roce_gid gid = { true, vlan & VLAN_ENABLED, vlan & VLAN_VID_MASK };
-	struct roce_gid *table = cmd->fn->roce.gids;
+	struct roce_gid gid = { true, vlan & VLAN_ENABLED, .vlan = vlan & VLAN_VID_MASK };
 
 	for (int i = 0; i < ROCE_GID_SIZE; i++)
 		gid.address[i] = ((const u8 *)address)[ROCE_GID_SIZE - 1 - i];
@@ -21,14 +31,20 @@ static void set_gid(struct command *cmd, const void *address, const void *mac, u
 
 	expect(cmd, gid.tagged ? (vlan & VLAN_TYPE) == VLAN_8021Q : !vlan);
 	expect(cmd, !all_zero(gid.address, ROCE_GID_SIZE) && !is_multicast(gid.mac));
-	for (u32 i = 0; i < ROCE_GIDS; i++)
-		require(cmd, i == cmd->id || !table[i].valid || table[i].vlan != gid.vlan ||
-			table[i].tagged != gid.tagged ||
-			memcmp(table[i].address, gid.address, ROCE_GID_SIZE) ||
+	for (u32 i = 0; i < BIT(GID_BITS); i++) {
+		const struct roce_gid *other = gid_at(cmd->fn, i, NETWORK_V1);
+
+		require(cmd, i == cmd->id || !other->valid || other->vlan != gid.vlan ||
+			other->tagged != gid.tagged ||
+			memcmp(other->address, gid.address, ROCE_GID_SIZE) ||
 			((struct object *)object_find(cmd->fn, GID, i))->abandoned,
 			"GID %#x has the same address and VLAN", i);
-	if (!cmd->failed)
-		table[cmd->id] = gid;
+	}
+	if (cmd->failed)
+		return;
+	*gid_at(cmd->fn, cmd->id, NETWORK_IPV6) = gid;
+	gid.v1 = true;
+	*gid_at(cmd->fn, cmd->id, NETWORK_V1) = gid;
 }
 
 void add_gid(struct command *cmd)
@@ -49,18 +65,18 @@ void modify_gid(struct command *cmd)
 
 void release_gid(struct object *object)
 {
-	object->fn->roce.gids[object->id].valid = false;
+	gid_at(object->fn, object->id, NETWORK_V1)->valid = false;
+	gid_at(object->fn, object->id, NETWORK_IPV6)->valid = false;
 }
 
-/* The card has no RoCEv1. */
 void path_check(struct command *cmd, u32 gid, const u8 *destination, enum network network)
 {
 	bool ipv4 = roce_is_ipv4(destination);
 
 	if (!require(cmd, object_find(cmd->fn, GID, gid), "there is no GID %#x", gid))
 		return;
-	expect(cmd, roce_is_ipv4(cmd->fn->roce.gids[gid].address) == ipv4);
-	expect(cmd, network == (ipv4 ? NETWORK_IPV4 : NETWORK_IPV6));
+	expect(cmd, roce_is_ipv4(gid_at(cmd->fn, gid, network)->address) == ipv4);
+	expect(cmd, network == NETWORK_V1 || network == (ipv4 ? NETWORK_IPV4 : NETWORK_IPV6));
 }
 
 void create_ah(struct command *cmd)
@@ -72,7 +88,7 @@ void create_ah(struct command *cmd)
 		return;
 	ah->pd = in->pd_id;
 	ah->path = (struct roce_path){
-		.slot = in->sgid_index,
+		.slot = gid_slot(in->sgid_index, in->type),
 		.traffic_class = in->traffic_class,
 		.hop_limit = in->hop_limit,
 		.udp_port = UDP_PORT,

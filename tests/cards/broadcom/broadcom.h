@@ -17,6 +17,7 @@ static_assert(__BYTE_ORDER == __LITTLE_ENDIAN, "the layouts are used without con
 #define GID_BITS	7
 #define DOORBELL_PAGES	1024		/* the first is the kernel's */
 #define FIRST_DOORBELL	0x10000
+#define FIRST_VF_DOORBELL 0x4000
 #define SLOT		16		/* commands and WQEs are measured in these */
 #define WQE_SIZE	128
 #define WQE_SGES	6
@@ -29,8 +30,12 @@ static_assert(__BYTE_ORDER == __LITTLE_ENDIAN, "the layouts are used without con
 #define MESSAGE_MAX	4096
 #define UDP_PORT	0xc000
 #define RESERVED_KEY	0xffffffff
+#define MAX_MR_SIZE	BIT_ULL(39)
+#define PRIORITY_SHIFT	13		/* in a VLAN tag */
+#define ECN_BITS	3		/* of a type of service, below its DSCP */
 
-enum network { NETWORK_IPV4 = 2, NETWORK_IPV6 };
+enum network { NETWORK_V1, NETWORK_IPV4 = 2, NETWORK_IPV6 };
+enum qp_flag { QP_USES_SRQ = 1, QP_SIGNALS_ALL = 2, QP_HAS_RESERVED_KEY = 4, QP_REGISTERS = 8 };
 
 /* An object may hold those of later kinds. The kinds up to GID are the RoCE firmware's. */
 enum object_kind { QP, AH, MR, SRQ, CQ, GID, TX_RING, RX_RING, L2_CQ, NQ, STATS, KINDS };
@@ -101,7 +106,9 @@ struct qp {
 	struct cmdq_create_qp made;
 	struct creq_query_qp_resp_sb context;
 	u64 visible, finished;		/* how many sends the engine may take, and has done well */
-	bool owes_completion;
+	u64 messages;			/* how many rows of a table by message have been used */
+	enum network network;
+	bool owes_completion, resends_by_message;
 };
 
 struct mr {
@@ -111,7 +118,7 @@ struct mr {
 	u32 key, pd;
 	u8 type;
 	enum roce_access access;	/* none until it is registered */
-	bool physical;
+	bool physical, fast;
 };
 
 struct ah {
@@ -137,6 +144,8 @@ struct stats {
 struct roce_firmware {
 	bool initialized;
 	bool excused;			/* it has stalled, or kept something */
+	bool quick_transitions;		/* the driver repeats attributes for the firmware */
+	u8 ecn;				/* what it marks packets with */
 	struct stats *stats;
 	struct ctx_hw_stats traffic;
 	struct creq_query_roce_stats_resp_sb errors;
@@ -158,13 +167,21 @@ struct firmware {
 	struct roce_firmware roce;
 };
 
+/* What a port's last frame of some kind looked like. */
+struct sighting {
+	u16 version, tos, tci;
+	bool tagged;
+};
+
 struct function {
 	struct pci_function pci;
 	struct wire_port wire;
 	struct roce_port roce;
 	unsigned int index;
 	u16 chip;
-	bool unplugged, dead;
+	bool unplugged, dead, is_virtual, resends_by_message;
+	bool congested;			/* the switch marks the frames for this port */
+	u8 dscp;			/* of RoCE, as DCB has set it */
 	u32 news;			/* for bnxt_en, when the interface next comes up */
 	bool reset_unseen;		/* the RDMA driver cannot know what it has lost */
 	u8 window[128];
@@ -175,8 +192,24 @@ struct function {
 
 	TAILQ_HEAD(, object) backlog;
 	u64 due;			/* when the backlog and the command queue are next served */
+	u64 hwrm_due;			/* when a slow message is answered, or 0 */
 	u64 sent, received, looped, wraps, late_notifications, starts;
+	u64 registrations, local_invalidations, remote_invalidations, message_rows;
+	u32 nq_pieces;			/* how many runs of pages the newest NQ lies in */
+	struct sighting connected, datagram, management;
 };
+
+/* Without bus mastering, a function can neither fetch a request nor take a frame. */
+static inline bool is_cut_off(const struct function *fn)
+{
+	return !(fn->pci.config[PCI_COMMAND] & PCI_COMMAND_MASTER);
+}
+
+/* Port 1 plays older firmware, so that a driver goes both ways wherever there are two. */
+static inline bool is_current(const struct function *fn)
+{
+	return fn->index != 1;
+}
 
 /* Of a request. broadcom-fields.h has one for each, under the name of its structure. */
 struct layout {
@@ -216,6 +249,7 @@ struct command {
 __printf(3, 4) bool require(struct command *cmd, bool met, const char *why, ...);
 #define expect(cmd, ...)	require(cmd, __VA_ARGS__, "expected %s", #__VA_ARGS__)
 const struct handler *handler_of(const struct handler *table, u16 opcode);
+const struct handler *handler_named(const struct handler *table, const char *name);
 bool command_inject(const char *name, enum fault fault, unsigned int skip, unsigned int times);
 unsigned int command_relent(void);
 bool command_waits(const struct handler *handler, bool is_last);
@@ -237,6 +271,7 @@ void objects_catch_up(struct function *fn);
 
 /* ring.c */
 void pages_check(struct command *cmd, const struct pages *pages, u64 size, bool is_queue);
+u32 pages_pieces(struct function *fn, const struct pages *pages, u64 size);
 void pages_copy(struct function *fn, const struct pages *pages, u64 offset, void *data,
 		size_t size, bool store);
 void ring_init(struct command *cmd, struct ring *ring, u64 root, unsigned int level,
@@ -252,7 +287,7 @@ extern bool hold_notifications;
 void nq_post(struct nq *nq, void *entry);
 void nq_doorbell(struct nq *nq, u32 index, bool arm);
 void release_nq(struct object *object);
-void cq_post(struct cq *cq, void *entry, bool solicited);
+bool cq_post(struct cq *cq, void *entry, bool solicited);
 void cq_notify_if_due(struct cq *cq);
 void create_cq(struct command *cmd);
 void destroy_cq(struct command *cmd);
@@ -262,10 +297,13 @@ void qp_report_error(struct qp *qp, u8 reason);
 /* hwrm.c */
 extern const struct handler hwrm_handlers[];
 extern unsigned int command_seconds;
+bool hwrm_slow_down(const char *name, unsigned int milliseconds);
 void hwrm_trigger(struct function *fn);
+void hwrm_serve(struct function *fn);
 void hwrm_announce_reset(struct function *fn, bool fatal);
 void hwrm_cancel_reservations(struct function *fn);
 void hwrm_announce_link(struct function *fn);
+void hwrm_announce_dscp(struct function *fn);
 u64 stats_update(struct function *fn, u64 now);
 
 /* cmdq.c */
@@ -282,12 +320,13 @@ void ring_doorbell(struct function *fn, u32 page, u64 value);
 /* port.c */
 void port_init(struct function *fn);
 void port_transmit(struct l2_ring *tx);
-void port_send_roce(struct roce_port *roce, const u8 *frame, size_t length);
+void port_send_roce(struct roce_qp *qp, const u8 *frame, size_t length);
 
 /* address.c */
 void add_gid(struct command *cmd);
 void modify_gid(struct command *cmd);
 void release_gid(struct object *object);
+u8 gid_slot(u32 gid, enum network network);
 void path_check(struct command *cmd, u32 gid, const u8 *destination, enum network network);
 void create_ah(struct command *cmd);
 
@@ -297,6 +336,8 @@ void register_mr(struct command *cmd);
 void deallocate_key(struct command *cmd);
 bool mr_use(struct qp *qp, u32 pd, struct roce_sge range, enum roce_access access, void *data,
 	    bool store);
+bool mr_register_fast(struct qp *qp, const struct sq_fr_pmr_hdr *wqe);
+bool mr_invalidate(struct qp *qp, u32 key, bool by_peer);
 
 /* qp.c */
 void create_qp(struct command *cmd);
@@ -305,6 +346,12 @@ void query_qp(struct command *cmd);
 void release_qp(struct object *object);
 void create_srq(struct command *cmd);
 void query_srq(struct command *cmd);
+
+/* wqe.c */
+void wqe_take_send(struct qp *qp, struct roce_send *send);
+void wqe_take_receive(struct qp *qp, struct ring *ring, struct roce_receive *receive);
+enum roce_status wqe_run_local(struct qp *qp, const struct roce_send *send);
+void qp_use_read_queue(struct qp *qp, u64 address, u8 entries);
 
 /* work.c */
 extern const struct roce_ops broadcom_roce_ops;

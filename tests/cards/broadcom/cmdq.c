@@ -12,9 +12,23 @@
 #define WRAPPER_MARK		0x8000
 #define WRAPPER_SLOTS_AT	8
 
-#define CAN_CONTROL_CONGESTION	0x02
-#define CAN_COUNT_REQUESTS	0x10
-#define CAN_ALLOCATE_ON_REGISTER 0x20
+#define CAN_CONTROL_CONGESTION	0x002
+#define CAN_COUNT_REQUESTS	0x010
+#define CAN_ALLOCATE_ON_REGISTER 0x020
+#define CAN_RESEND		0x600
+#define CAN_MODIFY_QUICKLY	0x01		/* these four are in another word */
+#define CAN_COALESCE		0x04
+#define CAN_RELAX_ORDERING	0x08
+#define RESENDS_BY_MESSAGE	0x10
+
+enum { DRIVER_LETS_RESEND = 0x2, DRIVER_MODIFIES_QUICKLY = 0x8, ETHERNET_SHARES = 0x10 };
+
+#define SET_ECN			0x20
+
+/* The answer has the form of a command in two parts. Linux 6.12 does not ask, and lacks it. */
+struct congestion {
+	u8 before[25], tos, after[110];
+};
 
 enum { INITIALIZE_FW = 0x80, QUERY_FUNC = 0x83, QUERY_VERSION = 0x8b };
 
@@ -24,19 +38,25 @@ void roce_firmware_stop(struct function *fn)
 	if (fn->fw.roce.stats)
 		fn->fw.roce.stats->object.users--;
 	fn->fw.roce = (struct roce_firmware){};
+	fn->roce.cnps_sent = 0;
+	fn->roce.cnps_received = 0;
+	fn->roce.marked = 0;
 }
 
 static void initialize_fw(struct command *cmd)
 {
 	const struct cmdq_initialize_fw *in = cmd->in;
 	struct stats *stats = object_find(cmd->fn, STATS, in->stat_ctx_id);
+	u16 known = DRIVER_LETS_RESEND | DRIVER_MODIFIES_QUICKLY | ETHERNET_SHARES;
 	struct roce_firmware *fw = &cmd->fn->fw.roce;
 
-	expect(cmd, !fw->initialized && !in->log2_dbr_pg_size && !in->flags);
+	expect(cmd, !fw->initialized && !in->log2_dbr_pg_size);
+	expect(cmd, !(in->flags & ~(is_current(cmd->fn) ? known : 0)));
 	if (!expect(cmd, stats && stats->roce))
 		return;
 	cmd->fn->starts++;
 	fw->initialized = true;
+	fw->quick_transitions = in->flags & DRIVER_MODIFIES_QUICKLY;
 	fw->stats = stats;
 	stats->object.users++;
 }
@@ -53,25 +73,49 @@ static void deinitialize_fw(struct command *cmd)
 		roce_firmware_stop(fn);
 }
 
-/* Port 1 plays older firmware, so that a driver takes both ways to register memory. */
 static void query_func(struct command *cmd)
 {
-	u16 newer = cmd->fn->index ? 0 : CAN_COUNT_REQUESTS | CAN_ALLOCATE_ON_REGISTER;
+	struct creq_query_func_resp_sb *out = cmd->out;
 	u32 ids = BIT(ID_BITS) - 4;
 
-	*(struct creq_query_func_resp_sb *)cmd->out = (struct creq_query_func_resp_sb){
-		.dev_cap_flags = CAN_CONTROL_CONGESTION | newer,
+	*out = (struct creq_query_func_resp_sb){
+		.dev_cap_flags = CAN_CONTROL_CONGESTION,
+		.dev_cap_ext_flags_2 = cmd->fn->resends_by_message ? RESENDS_BY_MESSAGE : 0,
 		.max_qp = ids, .max_cq = ids, .max_mr = ids, .max_ah = ids, .max_srq = ids,
 		.max_pd = ids,
 		.max_qp_wr = MAX_QUEUE - SQ_SPARE, .max_srq_wr = MAX_QUEUE, .max_cqe = MAX_CQ,
 		.max_sge = WQE_SGES, .max_srq_sge = WQE_SGES,
 		.max_inline_data = WQE_SGES * SLOT,
 		.max_qp_rd_atom = MAX_READS, .max_qp_init_rd_atom = MAX_READS,
-		.max_mr_size = BIT_ULL(39),
+		.max_mr_size = MAX_MR_SIZE,
 		.max_pkeys = 1,
 		.max_gid = BIT(GID_BITS),
 		.max_dpi = DOORBELL_PAGES,
 	};
+	if (!is_current(cmd->fn))
+		return;
+	out->dev_cap_flags |= CAN_COUNT_REQUESTS | CAN_ALLOCATE_ON_REGISTER | CAN_RESEND;
+	out->dev_cap_ext_flags_2 |= CAN_MODIFY_QUICKLY | CAN_COALESCE | CAN_RELAX_ORDERING;
+}
+
+static void set_func_resources(struct command *cmd)
+{
+	const struct cmdq_set_func_resources *in = cmd->in;
+
+	expect(cmd, !cmd->fn->is_virtual && in->max_qp_per_vf <= in->number_of_qp);
+}
+
+static void modify_roce_cc(struct command *cmd)
+{
+	const struct cmdq_modify_roce_cc *in = cmd->in;
+
+	if (expect(cmd, !cmd->fn->is_virtual) && in->modify_mask & SET_ECN)
+		cmd->fn->fw.roce.ecn = in->tos_dscp_tos_ecn & ECN_BITS;
+}
+
+static void query_roce_cc(struct command *cmd)
+{
+	((struct congestion *)cmd->out)->tos = cmd->fn->dscp << 2 | cmd->fn->fw.roce.ecn;
 }
 
 static void query_version(struct command *cmd)
@@ -89,8 +133,14 @@ static void query_roce_stats(struct command *cmd)
 
 static void query_roce_stats_ext(struct command *cmd)
 {
-	expect(cmd, !cmd->fn->index);
-	memcpy(cmd->out, &cmd->fn->fw.roce.requests, sizeof(cmd->fn->fw.roce.requests));
+	struct creq_query_roce_stats_ext_resp_sb *out = cmd->out;
+	const struct function *fn = cmd->fn;
+
+	expect(cmd, is_current(fn) && !fn->is_virtual);
+	*out = fn->fw.roce.requests;
+	out->tx_cnp_pkts = fn->roce.cnps_sent;
+	out->rx_cnp_pkts = fn->roce.cnps_received;
+	out->rx_ecn_marked_pkts = fn->roce.marked;
 }
 
 static void destroy_qp(struct command *cmd)
@@ -136,11 +186,11 @@ const struct handler cmdq_handlers[] = {
 	{ INITIALIZE_FW, "INITIALIZE_FW", initialize_fw, &cmdq_initialize_fw },
 	{ 0x81, "DEINITIALIZE_FW", deinitialize_fw, &cmdq_deinitialize_fw, .destroys = true },
 	{ QUERY_FUNC, "QUERY_FUNC", query_func, &cmdq_query_func, SIDE(query_func) },
-	{ 0x84, "SET_FUNC_RESOURCES", NULL, &cmdq_set_func_resources },
+	{ 0x84, "SET_FUNC_RESOURCES", set_func_resources, &cmdq_set_func_resources },
 	{ QUERY_VERSION, "QUERY_VERSION", query_version, &cmdq_query_version },
-	{ 0x8c, "MODIFY_ROCE_CC", NULL, &cmdq_modify_roce_cc },
+	{ 0x8c, "MODIFY_ROCE_CC", modify_roce_cc, &cmdq_modify_roce_cc },
 	/* Only a header, which Linux 6.12 does not send and so has no name for. */
-	{ 0x8d, "QUERY_ROCE_CC", NULL, &cmdq_query_version },
+	{ 0x8d, "QUERY_ROCE_CC", query_roce_cc, &cmdq_query_version, sizeof(struct congestion) },
 	{ 0x8e, "QUERY_ROCE_STATS", query_roce_stats, &cmdq_query_roce_stats,
 	  SIDE(query_roce_stats) },
 	{ 0x92, "QUERY_ROCE_STATS_EXT", query_roce_stats_ext, &cmdq_query_roce_stats_ext,
@@ -244,6 +294,7 @@ static bool serve_one(struct function *fn)
 	}
 	if (command_waits(cmd.handler, slots == posted)) {
 		fw->roce.excused = true;
+		fn->pci.runaway = true;
 		return false;
 	}
 

@@ -33,7 +33,7 @@ const struct handler *handler_of(const struct handler *table, u16 opcode)
 	return table->name ? table : NULL;
 }
 
-static const struct handler *handler_named(const struct handler *table, const char *name)
+const struct handler *handler_named(const struct handler *table, const char *name)
 {
 	while (table->name && strcmp(table->name, name))
 		table++;
@@ -119,6 +119,7 @@ void command_run(struct command *cmd)
 	if (!cmd->failed && injection.failures < injection.times && is_due(handler)) {
 		injection.failures++;
 		cmd->failed = true;
+		cmd->fn->pci.runaway = true;
 	}
 	if (handler->run && (!cmd->failed || handler->destroys))
 		handler->run(cmd);

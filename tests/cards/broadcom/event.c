@@ -7,6 +7,7 @@ enum { EVENT_QP_ERROR = 0xc0, EVENT_CQ_ERROR };
 
 #define SRQ_THRESHOLD	1
 #define CQ_OVERFLOW	5
+#define CQ_COALESCES	0x8	/* which the card is free not to do */
 
 /* If set, a RoCE CQ's notification waits until after the CQ has been destroyed. */
 bool hold_notifications;
@@ -84,27 +85,30 @@ void cq_notify_if_due(struct cq *cq)
 	object_defer(&cq->object, notify_late);
 }
 
-void cq_post(struct cq *cq, void *entry, bool solicited)
+/* Returns false if the entry is lost. */
+bool cq_post(struct cq *cq, void *entry, bool solicited)
 {
 	struct function *fn = cq->object.fn;
 
 	if (cq->overrun)
-		return;
+		return false;
 	if (ring_is_full(&cq->ring, 1)) {
 		cq->overrun = true;
 		note("port %u: %s %#x overflows", fn->index, kind_names[cq->object.kind],
 		     cq->object.id);
-		return report(fn, &(struct creq_cq_error_notification){
+		report(fn, &(struct creq_cq_error_notification){
 			.type = ENTRY_QP_EVENT,
 			.cq_err_reason = CQ_OVERFLOW,
 			.xid = cq->object.id,
 			.event = EVENT_CQ_ERROR,
 		});
+		return false;
 	}
 	ring_produce(fn, &cq->ring, entry);
 	if (solicited)
 		cq->solicited = cq->ring.produced;
 	cq_notify_if_due(cq);
+	return true;
 }
 
 void create_cq(struct command *cmd)
@@ -119,7 +123,8 @@ void create_cq(struct command *cmd)
 	cq->nq = object_hold(cmd, NQ, in->cq_fco_cnq_id);
 	cq->ring = (struct ring){ .entries = in->cq_size, .stride = sizeof(struct cq_req) };
 	expect(cmd, cq->nq != cmd->fn->fw.creq && cq->nq != cmd->fn->fw.events);
-	expect(cmd, in->dpi < DOORBELL_PAGES && in->cq_size <= MAX_CQ + 1 && !in->flags);
+	expect(cmd, in->dpi < DOORBELL_PAGES && in->cq_size <= MAX_CQ + 1);
+	expect(cmd, !in->flags || (in->flags == CQ_COALESCES && is_current(cmd->fn)));
 	ring_init(cmd, &cq->ring, in->pbl, in->pg_size_lvl & 3, in->pg_size_lvl >> 2, 0);
 }
 

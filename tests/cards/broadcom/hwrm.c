@@ -12,19 +12,23 @@
 enum { ERROR_FAILED = 1, ERROR_UNSUPPORTED = 0xffff };
 enum { RING_COMPLETION, RING_TX, RING_RX, RING_NOTIFICATION = 5 };
 enum { ENTRY_DONE = 0x20, ENTRY_EVENT = 0x2e };
-enum { EVENT_LINK, EVENT_RESET = 8 };
+enum { EVENT_LINK, EVENT_DCB = 3, EVENT_RESET = 8 };
 enum { RESET_REQUESTED = 0x100, RESET_FATAL = 0x200 };
 
 #define CAN_SHORT_COMMANDS	0xc		/* and requires them */
 #define CAN_ROCE		0x18
 #define CAN_HOT_RESET		0x400000
 #define CANNOT_INSERT_VLAN	0x8000000
+#define CAN_SHARE_ROCE		0x100000	/* among the VFs, at bnxt_en's word */
+#define VFS			8
 #define CAN_IF_CHANGE		0x1
 #define IF_UP			0x1
 #define IF_RESOURCES_CHANGED	0x1
 #define IF_RESET_DONE		0x2
 #define CFG_ONLY_TESTS		0x9fe000
 #define CFG_EVENT_RING		0x4000
+#define VF_CFG_ONLY_TESTS	0xff
+#define VF_CFG_EVENT_RING	0x4
 #define STATS_FOR_ROCE		0x1
 #define INTERRUPT_MSIX		2
 #define LINK_UP			2
@@ -39,6 +43,11 @@ struct short_request {
 };
 
 unsigned int command_seconds;
+
+static struct {
+	const struct handler *handler;
+	unsigned int milliseconds;
+} slow;
 
 static void ver_get(struct command *cmd)
 {
@@ -77,6 +86,8 @@ static void func_qcaps(struct command *cmd)
 		.max_rsscos_ctx = RINGS, .max_cmpl_rings = 2 * RINGS, .max_tx_rings = RINGS,
 		.max_rx_rings = RINGS, .max_l2_ctxs = RINGS, .max_vnics = RINGS,
 		.max_stat_ctx = RINGS,
+		.max_vfs = cmd->fn->is_virtual ? 0 : VFS,
+		.flags_ext2 = is_current(cmd->fn) ? CAN_SHARE_ROCE : 0,
 	};
 	store_be(out->mac_address, ETH_ALEN, FIRST_MAC + cmd->fn->index);
 }
@@ -88,6 +99,8 @@ static void func_resource_qcaps(struct command *cmd)
 		.max_msix = PCI_VECTORS, .max_rsscos_ctx = RINGS, .max_cmpl_rings = 2 * RINGS,
 		.max_tx_rings = RINGS, .max_rx_rings = RINGS, .max_l2_ctxs = RINGS,
 		.max_vnics = RINGS, .max_stat_ctx = RINGS, .max_hw_ring_grps = RINGS,
+		/* Or bnxt_en would give a VF no interrupts until its interface is up. */
+		.min_tx_rings = cmd->fn->is_virtual,
 	};
 }
 
@@ -118,6 +131,24 @@ static void func_cfg(struct command *cmd)
 	has->alloc_vnics = in->num_vnics;
 	has->alloc_stat_ctx = in->num_stat_ctxs;
 	has->alloc_msix = in->num_msix;
+}
+
+/* The same in another layout, and a VF has all its interrupts without asking. */
+static void func_vf_cfg(struct command *cmd)
+{
+	const struct hwrm_func_vf_cfg_input *in = cmd->in;
+	struct hwrm_func_cfg_input same = {
+		.flags = in->flags & VF_CFG_ONLY_TESTS ? CFG_ONLY_TESTS : 0,
+		.enables = in->enables & VF_CFG_EVENT_RING ? CFG_EVENT_RING : 0,
+		.async_event_cr = in->async_event_cr,
+		.num_tx_rings = in->num_tx_rings, .num_rx_rings = in->num_rx_rings,
+		.num_cmpl_rings = in->num_cmpl_rings, .num_rsscos_ctxs = in->num_rsscos_ctxs,
+		.num_vnics = in->num_vnics, .num_stat_ctxs = in->num_stat_ctxs,
+		.num_msix = PCI_VECTORS,
+	};
+
+	if (expect(cmd, cmd->fn->is_virtual))
+		func_cfg(&(struct command){ cmd->fn, .in = &same });
 }
 
 static void func_drv_rgtr(struct command *cmd)
@@ -228,6 +259,7 @@ static void ring_alloc(struct command *cmd)
 		expect(cmd, in->int_mode == INTERRUPT_MSIX && in->logical_id < PCI_VECTORS);
 		nq->ring = ring;
 		nq->vector = in->logical_id;
+		cmd->fn->nq_pieces = pages_pieces(cmd->fn, &pages, in->length * SLOT);
 	} else if (kind == L2_CQ) {
 		struct cq *cq = object;
 
@@ -306,6 +338,7 @@ const struct handler hwrm_handlers[] = {
 	{ 0xb1, "STAT_CTX_FREE", stat_ctx_free, &hwrm_stat_ctx_free_input, .destroys = true },
 
 	{ 0x0d, "FUNC_DRV_IF_CHANGE", func_drv_if_change },
+	{ 0x0f, "FUNC_VF_CFG", func_vf_cfg },
 	{ 0x11, "FUNC_RESET", func_reset },
 	{ 0x17, "FUNC_CFG", func_cfg },
 	{ 0x1a, "FUNC_DRV_UNRGTR", func_reset },
@@ -351,13 +384,14 @@ static void answer(struct command *cmd, u16 error, size_t size)
 		cq_post(cq, &(struct hwrm_cmpl){ ENTRY_DONE, in->seq_id }, false);
 }
 
-void hwrm_trigger(struct function *fn)
+void hwrm_serve(struct function *fn)
 {
 	u64 in[MESSAGE_MAX / sizeof(u64)] = {}, out[ARRAY_SIZE(in)] = {};
 	struct command cmd = { fn, .in = in, .out = out };
 	struct short_request pointer;
 	struct input header;
 
+	fn->hwrm_due = 0;
 	memcpy(&pointer, fn->window, sizeof(pointer));
 	if (pointer.signature == SHORT_SIGNATURE)
 		pci_dma_read(&fn->pci, pointer.address, in, MIN(pointer.size, sizeof(in)));
@@ -372,6 +406,26 @@ void hwrm_trigger(struct function *fn)
 	expect(&cmd, header.cmpl_ring == NONE || object_find(fn, L2_CQ, header.cmpl_ring));
 	command_run(&cmd);
 	answer(&cmd, cmd.failed * ERROR_FAILED, cmd.failed ? SLOT : cmd.handler->out_size ?: SLOT);
+}
+
+/* With no name, no message is slow. */
+bool hwrm_slow_down(const char *name, unsigned int milliseconds)
+{
+	slow.handler = name ? handler_named(hwrm_handlers, name) : NULL;
+	slow.milliseconds = milliseconds;
+	return slow.handler;
+}
+
+/* Both forms of a request begin with its type. */
+void hwrm_trigger(struct function *fn)
+{
+	u16 type;
+
+	memcpy(&type, fn->window, sizeof(type));
+	if (slow.handler && slow.handler->opcode == type)
+		fn->hwrm_due = microseconds() + slow.milliseconds * 1000ULL;
+	else
+		hwrm_serve(fn);
 }
 
 static void announce(struct function *fn, struct hwrm_async_event_cmpl event)
@@ -392,6 +446,11 @@ void hwrm_announce_link(struct function *fn)
 	announce(fn, (struct hwrm_async_event_cmpl){ .event_id = EVENT_LINK });
 }
 
+void hwrm_announce_dscp(struct function *fn)
+{
+	announce(fn, (struct hwrm_async_event_cmpl){ .event_id = EVENT_DCB });
+}
+
 /*
  * RoCE runs until bnxt_en has let go, unless the error is fatal or the interface is down. In that
  * case bnxt_en learns of the reset only when the interface comes up.
@@ -401,6 +460,7 @@ void hwrm_announce_reset(struct function *fn, bool fatal)
 	fn->news |= IF_RESET_DONE;
 	fn->reset_unseen = !fn->fw.events;
 	fn->dead = fatal || fn->reset_unseen;
+	fn->pci.runaway = true;
 	if (fn->dead)
 		roce_firmware_stop(fn);
 	announce(fn, (struct hwrm_async_event_cmpl){

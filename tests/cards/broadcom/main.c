@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The card's registers, its clock, and what a test can ask of it. */
+#include "board/inet.h"
 #include "broadcom.h"
 
 enum { BAR_REGISTERS, BAR_DOORBELLS = 2, BAR_UNUSED = 4 };
@@ -9,6 +10,8 @@ enum { BAR_REGISTERS, BAR_DOORBELLS = 2, BAR_UNUSED = 4 };
 #define REG_MAILBOX		0x600
 #define REG_CMDQ_TRIGGER	0x700
 #define HEALTHY			0x8000
+#define PF_DEVICE		0x1750
+#define VF_DEVICE		0x1806
 
 static const struct {
 	const char *name;
@@ -38,7 +41,7 @@ static void write_register(struct function *fn, u32 offset, u32 value)
 static void write_bar(struct pci_function *pci, int bar, u32 offset, const u8 *bytes, size_t size)
 {
 	struct function *fn = container_of(pci, struct function, pci);
-	u32 page = (offset - FIRST_DOORBELL) >> PAGE_BITS;
+	u32 page = (offset - (fn->is_virtual ? FIRST_VF_DOORBELL : FIRST_DOORBELL)) >> PAGE_BITS;
 	u64 value = 0;
 
 	memcpy(&value, bytes, size);
@@ -62,6 +65,9 @@ static u64 run_timers(u64 now)
 			objects_catch_up(fn);
 			cmdq_serve(fn);
 		}
+		if (fn->hwrm_due && fn->hwrm_due <= now)
+			hwrm_serve(fn);
+		next = MIN(next, fn->hwrm_due ?: NEVER);
 		next = MIN(next, stats_update(fn, now));
 	}
 	next = MIN(next, roce_run_timers(now));
@@ -89,6 +95,26 @@ static bool list_objects(char **arguments, FILE *answer)
 	return fn;
 }
 
+static void print_sighting(FILE *answer, const char *kind, struct sighting last)
+{
+	fprintf(answer, "%1$s_version=%2$u %1$s_dscp=%3$u %1$s_ecn=%4$u ", kind, last.version,
+		last.tos >> 2, last.tos & ECN_BITS);
+	fprintf(answer, "%1$s_tagged=%2$u %1$s_vlan=%3$u %1$s_priority=%4$u ", kind, last.tagged,
+		last.tci & VLAN_VID_MASK, last.tci >> PRIORITY_SHIFT);
+}
+
+static bool list_frames(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	if (!fn)
+		return false;
+	print_sighting(answer, "rc", fn->connected);
+	print_sighting(answer, "ud", fn->datagram);
+	print_sighting(answer, "gsi", fn->management);
+	return true;
+}
+
 static bool list_counters(char **arguments, FILE *answer)
 {
 	struct function *fn = function_named(arguments[0]);
@@ -97,7 +123,10 @@ static bool list_counters(char **arguments, FILE *answer)
 		return false;
 	fprintf(answer, "sent=%llu received=%llu looped=%llu wraps=%llu late_notifications=%llu ",
 		fn->sent, fn->received, fn->looped, fn->wraps, fn->late_notifications);
-	fprintf(answer, "starts=%llu ", fn->starts);
+	fprintf(answer, "starts=%llu nq_pieces=%u message_rows=%llu ", fn->starts,
+		fn->nq_pieces, fn->message_rows);
+	fprintf(answer, "registrations=%llu local_invalidations=%llu remote_invalidations=%llu ",
+		fn->registrations, fn->local_invalidations, fn->remote_invalidations);
 	roce_print_drops(&fn->roce, answer);
 	return true;
 }
@@ -117,6 +146,14 @@ static bool delay(char **arguments, FILE *answer)
 	return command_inject(arguments[0], IS_LATE, 0, 0);
 }
 
+static bool slow_down(char **arguments, FILE *answer)
+{
+	unsigned int milliseconds;
+
+	return board_number(arguments[1], 60000, &milliseconds) &&
+	       hwrm_slow_down(arguments[0], milliseconds);
+}
+
 static bool hold(char **arguments, FILE *answer)
 {
 	hold_notifications = true;
@@ -127,8 +164,11 @@ static bool relent(char **arguments, FILE *answer)
 {
 	fprintf(answer, "%u", command_relent());
 	hold_notifications = false;
-	for (struct function *fn = functions; fn < functions + CARD_PORTS; fn++)
+	hwrm_slow_down(NULL, 0);
+	for (struct function *fn = functions; fn < functions + CARD_PORTS; fn++) {
+		fn->congested = false;
 		cmdq_serve(fn);
+	}
 	return true;
 }
 
@@ -139,6 +179,7 @@ static bool reap(char **arguments, FILE *answer)
 		if (fn->fw.roce.excused && !fn->fw.creq)
 			roce_firmware_stop(fn);
 		objects_free(fn, KINDS - 1, true);
+		fn->pci.runaway = false;
 	}
 	return true;
 }
@@ -200,6 +241,46 @@ static bool set_chip(char **arguments, FILE *answer)
 	return false;
 }
 
+/* The kernel sees it when it next scans the bus. */
+static bool set_function(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	if (!fn || !board_choice(arguments[1], "virtual", "physical", &fn->is_virtual))
+		return false;
+	pci_set_device(&fn->pci, fn->is_virtual ? VF_DEVICE : PF_DEVICE);
+	return true;
+}
+
+/* The form of the table behind a send queue. A driver reads it when it binds. */
+static bool set_resends(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	return fn && board_choice(arguments[1], "messages", "requests", &fn->resends_by_message);
+}
+
+static bool set_dscp(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+	unsigned int dscp;
+
+	if (!fn || !board_number(arguments[1], 64, &dscp))
+		return false;
+	fn->dscp = dscp;
+	hwrm_announce_dscp(fn);
+	return true;
+}
+
+static bool congest(char **arguments, FILE *answer)
+{
+	struct function *fn = function_named(arguments[0]);
+
+	if (fn)
+		fn->congested = true;
+	return fn;
+}
+
 /* How long the firmware says that a command may take. A driver reads it when it binds. */
 static bool set_patience(char **arguments, FILE *answer)
 {
@@ -214,6 +295,12 @@ static bool set_tracing(char **arguments, FILE *answer)
 static const struct request requests[] = {
 	{ "objects", "PORT", 1, list_objects },
 	{ "counters", "PORT", 1, list_counters },
+	{ "frames", "PORT", 1, list_frames },
+	{ "slow", "MESSAGE MILLISECONDS", 2, slow_down },
+	{ "congest", "PORT", 1, congest },
+	{ "dscp", "PORT DSCP", 2, set_dscp },
+	{ "function", "PORT physical|virtual", 2, set_function },
+	{ "resends", "PORT requests|messages", 2, set_resends },
 	{ "stall", "COMMAND", 1, stall },
 	{ "delay", "COMMAND", 1, delay },
 	{ "patience", "SECONDS", 1, set_patience },
@@ -231,8 +318,9 @@ static const struct request requests[] = {
 
 static const struct pci_model bcm57508 = {
 	.vendor = 0x14e4,
-	.device = 0x1750,
+	.device = PF_DEVICE,
 	.class = 0x020000,
+	.express = true,
 	.bar_size = {
 		[BAR_REGISTERS] = 0x10000,
 		[BAR_DOORBELLS] = 2 * DOORBELL_PAGES << PAGE_BITS,

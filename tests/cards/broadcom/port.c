@@ -84,13 +84,32 @@ static void receive_ethernet(struct function *fn, const u8 *frame, size_t length
 	cq_post(cq, &(struct rx_cmp_ext){}, false);
 }
 
-/* Only the MAC decides what stays in the port. No switch sends a frame back where it came from. */
-void port_send_roce(struct roce_port *roce, const u8 *frame, size_t length)
+static struct sighting sight(const u8 *frame)
 {
-	struct function *fn = container_of(roce, struct function, roce);
+	bool tagged = load_be(frame + 2 * ETH_ALEN, 2) == ETH_P_8021Q;
+	const u8 *ip = frame + ETH_HLEN + tagged * VLAN_HLEN;
+
+	return (struct sighting){
+		.version = load_be(ip - 2, 2) == ROCE_V1_TYPE ? 1 : 2,
+		.tos = *ip >> 4 == 4 ? ip[1] : (u8)(load_be(ip, 2) >> 4),
+		.tci = tagged ? load_be(frame + ETH_HLEN, 2) : 0,
+		.tagged = tagged,
+	};
+}
+
+/* Only the MAC decides what stays in the port. No switch sends a frame back where it came from. */
+void port_send_roce(struct roce_qp *qp, const u8 *frame, size_t length)
+{
+	struct function *fn = container_of(qp->port, struct function, roce);
 
 	if (fn->unplugged)
 		return;
+	if (qp->transport == ROCE_RC)
+		fn->connected = sight(frame);
+	else if (qp->number == 1)
+		fn->management = sight(frame);
+	else
+		fn->datagram = sight(frame);
 	fn->sent++;
 	fn->fw.roce.traffic.tx_ucast_pkts++;
 	fn->fw.roce.traffic.tx_ucast_bytes += length;
@@ -102,14 +121,31 @@ void port_send_roce(struct roce_port *roce, const u8 *frame, size_t length)
 	}
 }
 
+/* As a congested switch does, and only to a packet that is ECN-capable. The ICRC ignores it. */
+static const u8 *mark(const u8 *frame, size_t length)
+{
+	static u8 copy[ETH_HLEN + VLAN_HLEN + MAX_MTU + ETH_FCS_LEN];
+	struct layers at;
+
+	if (length > sizeof(copy) || !inet_parse(frame, length, &at) ||
+	    !(sight(frame).tos & ECN_BITS))
+		return frame;
+	memcpy(copy, frame, length);
+	copy[at.network + 1] |= at.ipv6 ? ECN_BITS << 4 : ECN_BITS;
+	inet_checksum(copy, length, false);
+	return copy;
+}
+
 /* The port takes the addresses of its filters and every group, and is never promiscuous. */
 static void receive(struct wire_port *wire, const u8 *frame, size_t length)
 {
 	struct function *fn = container_of(wire, struct function, wire);
 
-	if (fn->unplugged || fn->dead || length > fn->fw.mru ||
+	if (fn->unplugged || fn->dead || is_cut_off(fn) || length > fn->fw.mru ||
 	    !(is_multicast(frame) || is_own_mac(fn, frame)))
 		return;
+	if (fn->congested)
+		frame = mark(frame, length);
 	memcpy(fn->source_mac, frame + ETH_ALEN, ETH_ALEN);
 	if (!fn->fw.roce.initialized || !roce_input(&fn->roce, frame, length))
 		return receive_ethernet(fn, frame, length);

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The commands for QPs and SRQs. */
+#include "board/inet.h"
 #include "broadcom.h"
 
 enum { TYPE_RC = 2, TYPE_UD = 4, TYPE_GSI = 7 };
 enum { STATE_RESET, STATE_INIT, STATE_RTR, STATE_RTS, STATE_ERROR = 6, STATES };
-enum { LOCAL_WRITE = 1, REMOTE_WRITE = 2, REMOTE_READ = 4 };
+enum { LOCAL_WRITE = 1, REMOTE_WRITE = 2, REMOTE_READ = 4, REMOTE_ATOMIC = 8 };
 
-#define USES_SRQ	0x01
+#define COUNTS_REQUESTS	0x80
 #define KNOWN_FLAGS	0x8f
 #define MTU_4096	4
 
@@ -16,6 +17,7 @@ enum {
 	DEST_MAC = BIT(10), MTU = BIT(12), TIMEOUT = BIT(13), RETRIES = BIT(14),
 	RNR_RETRIES = BIT(15), RQ_PSN = BIT(16), ORRQ = BIT(17), RNR_TIMER = BIT(18),
 	SQ_PSN = BIT(19), IRRQ = BIT(20), DEST_QP = BIT(26), SOURCE_MAC = BIT(27),
+	VLAN = BIT(28), DSCP = BIT(31),
 	PATH = DGID | FLOW_LABEL | SGID | HOP_LIMIT | TRAFFIC_CLASS | DEST_MAC,
 };
 
@@ -40,7 +42,9 @@ static const enum roce_state engine_states[STATES] = {
 static void create_rings(struct command *cmd, struct qp *qp)
 {
 	const struct cmdq_create_qp *in = cmd->in;
-	u64 table = in->type == TYPE_RC ? in->sq_size * sizeof(struct sq_psn_search_ext) : 0;
+	size_t row = qp->resends_by_message ? sizeof(struct sq_msn_search) :
+					      sizeof(struct sq_psn_search_ext);
+	u64 table = in->type == TYPE_RC ? in->sq_size * row : 0;
 
 	expect(cmd, in->sq_size > SQ_SPARE && in->sq_size <= MAX_QUEUE);
 	expect(cmd, in->sq_fwo_sq_sge <= WQE_SGES);
@@ -48,7 +52,7 @@ static void create_rings(struct command *cmd, struct qp *qp)
 	ring_init(cmd, &qp->sq, in->sq_pbl, in->sq_pg_size_sq_lvl & 0xf, in->sq_pg_size_sq_lvl >> 4,
 		  table);
 
-	if (in->qp_flags & USES_SRQ) {
+	if (in->qp_flags & QP_USES_SRQ) {
 		qp->srq = object_hold(cmd, SRQ, in->srq_cid);
 		return;
 	}
@@ -69,17 +73,21 @@ void create_qp(struct command *cmd)
 	if (in->type == TYPE_GSI && expect(cmd, !object_find(cmd->fn, QP, 1) && !in->dpi))
 		object_renumber(cmd, 1);
 	qp->made = *in;
+	qp->resends_by_message = cmd->fn->resends_by_message;
+	qp->context.tos_dscp_tos_ecn = cmd->fn->dscp << 2;
 	qp->roce = (struct roce_qp){
 		.port = &cmd->fn->roce,
 		.transport = in->type == TYPE_RC ? ROCE_RC : ROCE_UD,
 		.number = cmd->id,
 		.max_message = BIT(31),
-		.shares_receives = in->qp_flags & USES_SRQ,
+		.shares_receives = in->qp_flags & QP_USES_SRQ,
 	};
 	roce_qp_add(&qp->roce);
 
 	expect(cmd, in->type == TYPE_RC || in->type == TYPE_UD || in->type == TYPE_GSI);
 	expect(cmd, !(in->qp_flags & ~KNOWN_FLAGS) && in->dpi < DOORBELL_PAGES);
+	if (in->qp_flags & COUNTS_REQUESTS)
+		expect(cmd, is_current(cmd->fn) && !cmd->fn->is_virtual);
 	expect(cmd, in->type != TYPE_RC || (in->irrq_addr && in->orrq_addr));
 	expect(cmd, !((in->irrq_addr | in->orrq_addr) % BIT(PAGE_BITS)));
 	qp->send_cq = object_hold(cmd, CQ, in->scq_cid);
@@ -103,6 +111,10 @@ static void check_transition(struct command *cmd, const struct qp *qp, u8 to)
 	const struct transition *step = &transitions[state_of(qp)][to];
 	u32 needs = step->needs | (qp->roce.transport == ROCE_RC ? step->rc_needs : 0);
 
+	if (cmd->fn->fw.roce.quick_transitions && to != state_of(qp) && to >= STATE_RTR)
+		needs |= (qp->roce.transport == ROCE_RC ? ACCESS : QKEY) |
+			 (to == STATE_RTR ? PKEY : 0);
+
 	/* A driver cannot know that the QP has just failed. */
 	cmd->failed |= qp->roce.state == ROCE_ERROR;
 	require(cmd, step->allowed, "from state %u to %u", state_of(qp), to);
@@ -111,11 +123,25 @@ static void check_transition(struct command *cmd, const struct qp *qp, u8 to)
 		step->forbids & in->modify_mask);
 }
 
+static enum network network_of(const struct cmdq_modify_qp *in)
+{
+	return in->network_type_en_sqd_async_notify_new_state >> 6;
+}
+
+/* The GID decides a frame's VLAN. Linux 6.12 gives 0 here, and later ones what the GID has. */
+static void check_vlan(struct command *cmd)
+{
+	const struct cmdq_modify_qp *in = cmd->in;
+	const struct roce_gid *gid = &cmd->fn->roce.gids[gid_slot(in->sgid_index, NETWORK_V1)];
+	u16 vlan = in->vlan_pcp_vlan_dei_vlan_id & VLAN_VID_MASK;
+
+	expect(cmd, !vlan || vlan == (gid->tagged ? gid->vlan : VLAN_VID_MASK));
+}
+
 /* The read queues are given in entries: n + 1 outbound and 2n + 2 inbound, for n from 1. */
 static void check_values(struct command *cmd, const struct qp *qp, u8 to)
 {
 	const struct cmdq_modify_qp *in = cmd->in;
-	enum network network = in->network_type_en_sqd_async_notify_new_state >> 6;
 	u32 mask = in->modify_mask;
 
 	expect(cmd, !(mask & PKEY) || in->pkey == ROCE_PKEY);
@@ -127,11 +153,12 @@ static void check_values(struct command *cmd, const struct qp *qp, u8 to)
 		expect(cmd, in->max_rd_atomic >= 2 && in->max_rd_atomic <= MAX_READS + 1);
 	if (mask & IRRQ)
 		expect(cmd, in->max_dest_rd_atomic >= 4 && !(in->max_dest_rd_atomic % 2));
+	if (mask & VLAN)
+		check_vlan(cmd);
 	if (mask & DGID)
-		path_check(cmd, in->sgid_index, (const u8 *)in->dgid, network);
+		path_check(cmd, in->sgid_index, (const u8 *)in->dgid, network_of(in));
 	else if (to == STATE_RTS)
-		expect(cmd, network == (roce_is_ipv4(qp->roce.path.address) ? NETWORK_IPV4 :
-									       NETWORK_IPV6));
+		expect(cmd, network_of(in) == qp->network);
 }
 
 static void keep_path(struct creq_query_qp_resp_sb *context, const struct cmdq_modify_qp *in)
@@ -148,6 +175,10 @@ static void keep_path(struct creq_query_qp_resp_sb *context, const struct cmdq_m
 		context->hop_limit = in->hop_limit;
 	if (in->modify_mask & TRAFFIC_CLASS)
 		context->traffic_class = in->traffic_class;
+	if (in->modify_mask & DSCP)
+		context->tos_dscp_tos_ecn = in->tos_dscp_tos_ecn & ~ECN_BITS;
+	if (in->modify_mask & VLAN)
+		context->vlan_pcp_vlan_dei_vlan_id = in->vlan_pcp_vlan_dei_vlan_id;
 	if (in->modify_mask & MTU)
 		context->path_mtu_dest_vlan_id = in->path_mtu_pingpong_push_enable >> 4 << 12;
 }
@@ -176,13 +207,16 @@ static void keep_transport(struct creq_query_qp_resp_sb *context, const struct c
 		context->max_dest_rd_atomic = in->max_dest_rd_atomic;
 }
 
+/* A path's traffic class is only a DSCP. Where it is 0, the QP's own holds. */
 static void program_engine(struct qp *qp)
 {
 	const struct creq_query_qp_resp_sb *context = &qp->context;
+	u8 tos = (u8)(context->traffic_class << 2) ?: context->tos_dscp_tos_ecn;
 	struct roce_qp *roce = &qp->roce;
 
 	roce->access = (context->access & REMOTE_WRITE ? ROCE_MAY_WRITE : 0) |
-		       (context->access & REMOTE_READ ? ROCE_MAY_READ : 0);
+		       (context->access & REMOTE_READ ? ROCE_MAY_READ : 0) |
+		       (context->access & REMOTE_ATOMIC ? ROCE_MAY_ATOMIC : 0);
 	roce->qkey = context->qkey;
 	roce->remote_qpn = context->dest_qp_id;
 	roce->mtu = 256 << (context->path_mtu_dest_vlan_id >> 12);
@@ -191,8 +225,9 @@ static void program_engine(struct qp *qp)
 	roce->rnr_retries = context->rnr_retry;
 	roce->rnr_timer = context->min_rnr_timer;
 	roce->path = (struct roce_path){
-		.slot = context->sgid_index,
-		.traffic_class = context->traffic_class,
+		.slot = gid_slot(context->sgid_index, qp->network),
+		.priority = context->vlan_pcp_vlan_dei_vlan_id >> PRIORITY_SHIFT,
+		.traffic_class = tos | qp->object.fn->fw.roce.ecn,
 		.hop_limit = context->hop_limit,
 		.udp_port = UDP_PORT | qp->object.id,
 		.flow_label = context->flow_label,
@@ -209,6 +244,7 @@ static void rewind_qp(struct qp *qp)
 	qp->rq.consumed = 0;
 	qp->visible = 0;
 	qp->finished = 0;
+	qp->messages = 0;
 }
 
 void modify_qp(struct command *cmd)
@@ -227,6 +263,8 @@ void modify_qp(struct command *cmd)
 	if (cmd->failed)
 		return;
 
+	if (in->modify_mask & DGID)
+		qp->network = network_of(in);
 	keep_path(&qp->context, in);
 	keep_transport(&qp->context, in);
 	if (in->modify_mask & RQ_PSN)

@@ -36,17 +36,17 @@ static u64 page_entry(struct function *fn, const struct pages *pages, u64 page)
 /* A queue's table may be longer than it need be, and marks its last two pages. */
 void pages_check(struct command *cmd, const struct pages *pages, u64 size, bool is_queue)
 {
-	u64 count = howmany(size, BIT_ULL(pages->shift)), limit = 1, marks = 0;
+	/* The top table of two may go on for many pages. */
+	static const u64 limits[] = { 1, TABLE_ENTRIES, MAX_MR_SIZE >> PAGE_BITS };
+	u64 count = howmany(size, BIT_ULL(pages->shift)), marks = 0;
 	bool marked = is_queue && pages->level;
 
 	if (!expect(cmd, pages->level <= 2 && pages->root && !(pages->root & ENTRY_FLAGS)))
 		return;
-	for (unsigned int i = 0; i < pages->level; i++)
-		limit *= TABLE_ENTRIES;
 	for (u64 i = 0; i < count || (marked && marks != ENTRY_LAST); i++) {
 		u64 entry;
 
-		if (!require(cmd, i < limit && marks != ENTRY_LAST,
+		if (!require(cmd, i < limits[pages->level] && marks != ENTRY_LAST,
 			     "the table ends at page %llu of %llu", i, count))
 			return;
 		entry = page_entry(cmd->fn, pages, i);
@@ -60,10 +60,25 @@ void pages_check(struct command *cmd, const struct pages *pages, u64 size, bool 
 	}
 }
 
+/* How many runs of adjoining pages there are. */
+u32 pages_pieces(struct function *fn, const struct pages *pages, u64 size)
+{
+	u32 pieces = 0;
+	u64 next = 0;
+
+	for (u64 i = 0; i < howmany(size, BIT_ULL(pages->shift)); i++) {
+		u64 page = page_entry(fn, pages, i) >> pages->shift;
+
+		pieces += page != next;
+		next = page + 1;
+	}
+	return pieces;
+}
+
 void pages_copy(struct function *fn, const struct pages *pages, u64 offset, void *data,
 		size_t size, bool store)
 {
-	while (size) {
+	while (size && !is_cut_off(fn)) {
 		u64 within = offset % BIT_ULL(pages->shift);
 		u64 entry = page_entry(fn, pages, offset >> pages->shift);
 		size_t part = MIN(size, BIT_ULL(pages->shift) - within);

@@ -1,39 +1,15 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Between the RoCE engine and a QP's rings: WQEs in, and CQEs, events and counters out.
+ * Between the RoCE engine and a QP's rings: requests in, and CQEs, events and counters out.
  * The card flushes nothing. It writes a terminal CQE, and the rest is up to software.
  */
 #include "broadcom.h"
 
-#define PSN_MASK	0xffffff
-#define WR_ID_MASK	0xfffff
 #define NO_INDEX	0xffff
-#define HEADER_SLOTS	2
-#define READ_ENTRY	32
-#define WQE_RECEIVE	0x80
-#define QP_SIGNALS_ALL	0x2
 
-enum { WQE_SIGNALED = 0x01, WQE_SOLICITED = 0x08, WQE_INLINE = 0x10 };
 enum { CQE_SEND = 0x00, CQE_RC = 0x02, CQE_UD = 0x04, CQE_TERMINAL = 0x1c };
-enum { CQE_SRQ = 0x01, CQE_IMMEDIATE = 0x02, CQE_WRITE = 0x08, CQE_VLAN = 0x40 };
-enum { REASON_OPCODE = 4, REASON_BAD_KEY = 6, REASON_MEMORY = 0x12 };
-
-union wqe {
-	struct sq_send_hdr send;
-	struct sq_rdma_hdr rdma;
-	struct rq_wqe_hdr receive;
-	struct sq_sge slots[WQE_SIZE / SLOT];
-};
-
-/* There are no atomics, for which the function would need PCIe's AtomicOps. */
-static const struct {
-	enum roce_op op;
-	bool immediate;
-} operations[256] = {
-	[0] = { ROCE_SEND }, [1] = { ROCE_SEND, true },
-	[4] = { ROCE_WRITE }, [5] = { ROCE_WRITE, true },
-	[6] = { ROCE_READ },
-};
+enum { CQE_SRQ = 1, CQE_IMMEDIATE = 2, CQE_INVALIDATED = 4, CQE_WRITE = 8, CQE_VLAN = 0x40 };
+enum { REASON_OPCODE = 4, REASON_BAD_KEY = 6, REASON_MEMORY = 0x12, REASON_CQ = 0x18 };
 
 #define ERRORS(name)	offsetof(struct roce_firmware, errors.name)
 #define REQUESTS(name)	offsetof(struct roce_firmware, requests.name)
@@ -47,6 +23,7 @@ static const struct {
 	[ROCE_LOCAL_LENGTH] = { 2, 2 },
 	[ROCE_BAD_REQUEST] = { 3, 4, ERRORS(local_qp_op_err) },
 	[ROCE_LOCAL_PROTECTION] = { 4, 3, ERRORS(local_protection_err) },
+	[ROCE_BIND_FAILURE] = { 5, 0, ERRORS(mem_mgmt_op_err) },
 	[ROCE_REMOTE_INVALID] = { 6, 0, ERRORS(remote_invalid_req_err) },
 	[ROCE_REMOTE_ACCESS] = { 7, 0, ERRORS(remote_access_err) },
 	[ROCE_REMOTE_FAILURE] = { 8, 0, ERRORS(remote_op_err) },
@@ -62,6 +39,7 @@ static const struct {
 	[ROCE_ACCESS_VIOLATION] = { ERRORS(res_rx_invalid_rkey), REASON_BAD_KEY },
 	[ROCE_GOT_WRITE] = { REQUESTS(rx_write_req_pkts) },
 	[ROCE_GOT_READ] = { REQUESTS(rx_read_req_pkts) },
+	[ROCE_GOT_ATOMIC] = { REQUESTS(rx_atomic_req_pkts) },
 	[ROCE_GOT_DUPLICATE] = { ERRORS(dup_req) },
 	[ROCE_GOT_OUT_OF_ORDER] = { ERRORS(res_oos_drop_count) },
 	[ROCE_GOT_RNR_NAK] = { ERRORS(rnr_naks_rcvd) },
@@ -108,81 +86,32 @@ void qp_doorbell(struct qp *qp, u32 index)
 		return;
 	if (qp->sq.produced - qp->finished > qp->sq.entries - SQ_SPARE)
 		violation("port %u: QP %#x uses its spare entries", port, qp->object.id);
-	object_defer(&qp->object, start_sends);
+	if (!qp->object.late)
+		object_defer(&qp->object, start_sends);
 }
 
-static bool parse_sgl(struct roce_sgl *sgl, const union wqe *wqe, u8 slots)
+static void fail_for_cq(struct object *object)
 {
-	*sgl = (struct roce_sgl){};
-	if (slots < HEADER_SLOTS || slots > ARRAY_SIZE(wqe->slots))
-		return false;
-	for (u8 slot = HEADER_SLOTS; slot < slots; slot++) {
-		const struct sq_sge *sge = &wqe->slots[slot];
+	struct qp *qp = container_of(object, struct qp, object);
 
-		sgl->entries[sgl->count++] =
-			(struct roce_sge){ sge->va_or_pa, sge->l_key, sge->size };
-		sgl->length += sge->size;
-	}
-	return true;
+	if (qp->roce.state == ROCE_ERROR || qp->roce.state == ROCE_RESET)
+		return;
+	qp_report_error(qp, REASON_CQ);
+	roce_set_state(&qp->roce, ROCE_ERROR);
 }
 
-/* Returns false if the WQE is malformed, which is what a ring of the wrong size leads to. */
-static bool parse_send(struct qp *qp, struct roce_send *send, const union wqe *wqe)
+/* A QP that has lost a completion cannot go on. */
+static void complete(struct qp *qp, struct cq *cq, void *entry, bool solicited)
 {
-	const struct sq_send_hdr *header = &wqe->send;
-
-	send->op = operations[header->wqe_type].op;
-	send->has_immediate = operations[header->wqe_type].immediate;
-	send->immediate = header->inv_key_or_imm_data;
-	send->signaled = header->flags & WQE_SIGNALED || qp->made.qp_flags & QP_SIGNALS_ALL;
-	send->solicited = header->flags & WQE_SOLICITED;
-	send->is_inline = header->flags & WQE_INLINE;
-	send->address = wqe->rdma.remote_va;
-	send->rkey = wqe->rdma.remote_key;
-	send->qkey = header->q_key;
-	send->qpn = header->dst_qp;
-	if (!send->op || !parse_sgl(&send->sgl, wqe, header->wqe_size))
-		return false;
-	if (!send->is_inline)
-		return (u32)send->sgl.length == header->length;
-	send->sgl.length = header->length;
-	memcpy(send->data, wqe->slots + HEADER_SLOTS, WQE_SGES * SLOT);
-	return header->length <= (header->wqe_size - HEADER_SLOTS) * SLOT;
-}
-
-/*
- * Silicon reads this table only to retransmit. Here every entry is checked. For the
- * WQE's place, libbnxt_re 44 gives its first slot, and 56 gives its index.
- */
-static void check_psns(struct qp *qp, const struct roce_send *send)
-{
-	u32 first = qp->roce.send_psn, packets = howmany(send->sgl.length, qp->roce.mtu) ?: 1;
-	struct sq_psn_search_ext entry = {};
-
-	pages_copy(qp->object.fn, &qp->sq.pages,
-		   qp->sq.entries * WQE_SIZE + send->tag * sizeof(entry), &entry, sizeof(entry),
-		   false);
-	if ((entry.opcode_start_psn - first) & PSN_MASK ||
-	    (entry.flags_next_psn - first - packets) & PSN_MASK ||
-	    (entry.start_slot_idx != (u16)(send->tag * WQE_SIZE / SLOT) &&
-	     entry.start_slot_idx != send->tag))
-		violation("port %u: WQE %u of QP %#x has the wrong PSNs in the table",
-			  qp->object.fn->index, send->tag, qp->object.id);
-}
-
-/* The card keeps a read in the last entry that the driver has said is there. */
-static void use_read_queue(struct qp *qp, u64 address, u8 entries)
-{
-	u8 entry[READ_ENTRY] = { 1 };
-
-	pci_dma_write(&qp->object.fn->pci, address + (entries - 1) * READ_ENTRY, entry, READ_ENTRY);
+	if (!cq_post(cq, entry, solicited))
+		object_defer(&qp->object, fail_for_cq);
 }
 
 /* A send's CQE has the index after its WQE, and stands for all before it too. */
 static void post_send_cqe(struct qp *qp, u64 count, enum roce_status status)
 {
 	qp->owes_completion = false;
-	cq_post(qp->send_cq, &(struct cq_req){
+	complete(qp, qp->send_cq, &(struct cq_req){
 		.qp_handle = qp->made.qp_handle,
 		.sq_cons_idx = (count - 1) % qp->sq.entries + 1,
 		.cqe_type_toggle = CQE_SEND,
@@ -193,33 +122,25 @@ static void post_send_cqe(struct qp *qp, u64 count, enum roce_status status)
 static bool next_send(struct roce_qp *roce, struct roce_send *send)
 {
 	struct qp *qp = to_qp(roce);
-	struct function *fn = qp->object.fn;
-	const struct ah *ah;
-	union wqe wqe;
 
-	if (roce->state != ROCE_RTS || qp->sq.consumed == qp->visible) {
+	if (roce->state != ROCE_RTS || qp->sq.consumed == qp->visible ||
+	    is_cut_off(qp->object.fn)) {
 		if (qp->owes_completion)
 			post_send_cqe(qp, qp->finished, ROCE_OK);
 		return false;
 	}
-	send->tag = qp->sq.consumed % qp->sq.entries;
-	ring_read(fn, &qp->sq, qp->sq.consumed++, &wqe);
-	if (!parse_send(qp, send, &wqe)) {
-		violation("port %u: WQE %u of QP %#x is malformed", fn->index, send->tag,
-			  qp->object.id);
-		send->status = ROCE_BAD_REQUEST;
-	} else if (roce->transport == ROCE_RC) {
-		check_psns(qp, send);
-		if (send->op == ROCE_READ)
-			use_read_queue(qp, qp->made.orrq_addr, qp->context.max_rd_atomic);
-	} else {
-		ah = object_find(fn, AH, wqe.send.avid);
-		if (ah && ah->pd == qp->made.pd_id)
-			send->path = ah->path;
-		else
-			send->status = ROCE_BAD_REQUEST;
-	}
+	wqe_take_send(qp, send);
 	return true;
+}
+
+static enum roce_status run_local(struct roce_qp *roce, const struct roce_send *send)
+{
+	return wqe_run_local(to_qp(roce), send);
+}
+
+static bool invalidate(struct roce_qp *roce, u32 rkey)
+{
+	return mr_invalidate(to_qp(roce), rkey, true);
 }
 
 /* Datagrams that were posted together share one CQE. */
@@ -248,16 +169,10 @@ static bool next_receive(struct roce_qp *roce, struct roce_receive *receive)
 {
 	struct qp *qp = to_qp(roce);
 	struct ring *ring = qp->srq ? &qp->srq->ring : &qp->rq;
-	union wqe wqe;
 
 	if (roce->state == ROCE_ERROR || ring->consumed == ring->produced)
 		return false;
-	ring_read(qp->object.fn, ring, ring->consumed++, &wqe);
-	receive->tag = wqe.receive.wr_id[0] & WR_ID_MASK;
-	if (!parse_sgl(&receive->sgl, &wqe, wqe.receive.wqe_size) ||
-	    wqe.receive.wqe_type != WQE_RECEIVE)
-		violation("port %u: a receive of QP %#x is malformed", qp->object.fn->index,
-			  qp->object.id);
+	wqe_take_receive(qp, ring, receive);
 	if (qp->srq)
 		srq_took(qp->srq);
 	return true;
@@ -265,6 +180,7 @@ static bool next_receive(struct roce_qp *roce, struct roce_receive *receive)
 
 static void post_datagram_cqe(struct qp *qp, u32 tag, u16 flags, const struct roce_arrival *arrival)
 {
+	enum network network = arrival->ipv6 ? NETWORK_IPV6 : NETWORK_IPV4;
 	struct cq_res_ud cqe = {
 		.length = arrival->length,
 		.cfa_metadata = arrival->tci,
@@ -273,13 +189,13 @@ static void post_datagram_cqe(struct qp *qp, u32 tag, u16 flags, const struct ro
 		.src_qp_low = arrival->source_qpn,
 		.cqe_type_toggle = CQE_UD,
 		.status = failures[arrival->status].receive,
-		.flags = flags | (arrival->ipv6 ? NETWORK_IPV6 : NETWORK_IPV4) << 4 |
+		.flags = flags | (arrival->v1 ? NETWORK_V1 : network) << 4 |
 			 arrival->tagged * CQE_VLAN,
 		.src_qp_high_srq_or_rq_wr_id = arrival->source_qpn >> 16 << 24 | tag,
 	};
 
 	memcpy(cqe.src_mac, qp->object.fn->source_mac, ETH_ALEN);
-	cq_post(qp->receive_cq, &cqe, arrival->status || arrival->solicited);
+	complete(qp, qp->receive_cq, &cqe, arrival->status || arrival->solicited);
 }
 
 static void complete_receive(struct roce_qp *roce, const struct roce_receive *receive,
@@ -293,13 +209,14 @@ static void complete_receive(struct roce_qp *roce, const struct roce_receive *re
 		return;
 	if (roce->transport == ROCE_UD)
 		return post_datagram_cqe(qp, receive->tag, flags, arrival);
-	cq_post(qp->receive_cq, &(struct cq_res_rc){
+	complete(qp, qp->receive_cq, &(struct cq_res_rc){
 		.length = arrival->length,
-		.imm_data_or_inv_r_key = arrival->immediate,
+		.imm_data_or_inv_r_key = arrival->invalidated ? arrival->rkey : arrival->immediate,
 		.qp_handle = qp->made.qp_handle,
 		.cqe_type_toggle = CQE_RC,
 		.status = failures[arrival->status].receive,
-		.flags = flags | (arrival->op == ROCE_WRITE ? CQE_WRITE : 0),
+		.flags = flags | (arrival->op == ROCE_WRITE ? CQE_WRITE : 0) |
+			 arrival->invalidated * CQE_INVALIDATED,
 		.srq_or_rq_wr_id = receive->tag,
 	}, arrival->status || arrival->solicited);
 }
@@ -311,7 +228,8 @@ static bool use_key(struct roce_qp *roce, struct roce_sge range, enum roce_acces
 	struct qp *qp = to_qp(roce);
 	bool shared = qp->srq && access == ROCE_MAY_RECEIVE;
 
-	return mr_use(qp, shared ? qp->srq->pd : qp->made.pd_id, range, access, data, store);
+	return !is_cut_off(qp->object.fn) &&
+	       mr_use(qp, shared ? qp->srq->pd : qp->made.pd_id, range, access, data, store);
 }
 
 static void terminate(struct qp *qp, struct cq *cq)
@@ -332,8 +250,8 @@ static void event(struct roce_qp *roce, enum roce_event type)
 	count(qp, events[type].counter);
 	if (events[type].reason)
 		qp_report_error(qp, events[type].reason);
-	if (type == ROCE_GOT_READ)
-		use_read_queue(qp, qp->made.irrq_addr, qp->context.max_dest_rd_atomic);
+	if (type == ROCE_GOT_READ || type == ROCE_GOT_ATOMIC)
+		qp_use_read_queue(qp, qp->made.irrq_addr, qp->context.max_dest_rd_atomic);
 	if (type != ROCE_ENTERED_ERROR)
 		return;
 	terminate(qp, qp->send_cq);
@@ -358,5 +276,7 @@ const struct roce_ops broadcom_roce_ops = {
 	.complete_send = complete_send,
 	.complete_receive = complete_receive,
 	.use_key = use_key,
+	.run_local = run_local,
+	.invalidate = invalidate,
 	.event = event,
 };

@@ -57,6 +57,7 @@ static const struct handler handlers[] = {
 	{ OP(QUERY_HCA_CAP, query_hca_cap), query_hca_cap },
 	{ OP(SET_HCA_CAP, set_hca_cap), set_hca_cap },
 	{ OP(QUERY_ADAPTER, query_adapter), query_adapter },
+	{ OP(QUERY_SPECIAL_CONTEXTS, query_special_contexts), query_special_keys },
 	{ OP(NOP, nop) },
 
 	{ OP(ACCESS_REG, access_register), access_register },
@@ -64,8 +65,15 @@ static const struct handler handlers[] = {
 	{ OP(QUERY_NIC_VPORT_CONTEXT, query_nic_vport_context), query_vport },
 	{ OP(MODIFY_NIC_VPORT_CONTEXT, modify_nic_vport_context), modify_vport },
 	{ OP(QUERY_VPORT_COUNTER, query_vport_counter), query_vport_counter },
+	{ OP(QUERY_CONG_STATISTICS, query_cong_statistics), query_congestion },
 	{ OP(QUERY_HCA_VPORT_PKEY, query_hca_vport_pkey), query_pkey },
 	{ OP(SET_ROCE_ADDRESS, set_roce_address), set_roce_address },
+
+	{ OP(CREATE_LAG, create_lag), create_lag },
+	{ OP(MODIFY_LAG, modify_lag), modify_lag },
+	{ OP(DESTROY_LAG, destroy_lag), destroy_lag },
+	{ OP(CREATE_VPORT_LAG, create_vport_lag), create_vport_lag },
+	{ OP(DESTROY_VPORT_LAG, destroy_vport_lag), destroy_vport_lag },
 
 	{ OP(ALLOC_UAR, alloc_uar), NULL, MAKES, UAR },
 	{ OP(DEALLOC_UAR, dealloc_uar), NULL, ENDS, UAR },
@@ -126,7 +134,7 @@ static const struct handler handlers[] = {
 	{ OP(CREATE_RQT, create_rqt), NULL, MAKES, RQT },
 	{ OP(MODIFY_RQT, modify_rqt), NULL, USES, RQT },
 	{ OP(DESTROY_RQT, destroy_rqt), NULL, ENDS, RQT },
-	{ OP(CREATE_FLOW_TABLE, create_flow_table), NULL, MAKES, FLOW_TABLE },
+	{ OP(CREATE_FLOW_TABLE, create_flow_table), create_flow_table, MAKES, FLOW_TABLE },
 	{ OP(MODIFY_FLOW_TABLE, modify_flow_table) },
 	{ OP(SET_FLOW_TABLE_ROOT, set_flow_table_root) },
 	{ OP(DESTROY_FLOW_TABLE, destroy_flow_table), NULL, ENDS, FLOW_TABLE,
@@ -138,6 +146,9 @@ static const struct handler handlers[] = {
 	{ OP(DELETE_FLOW_TABLE_ENTRY, delete_fte) },
 	{}
 };
+
+/* A UMR is a work request, but can be made to fail like a command. */
+static const struct handler umr_handler = { .name = "UMR" };
 
 /* The command that is to fail, on either function. */
 static struct {
@@ -157,13 +168,15 @@ static void hand_back(struct function *fn, unsigned int index, bool by_event)
 
 bool command_inject(const char *name, unsigned int skip, unsigned int times, bool stall)
 {
-	for (const struct handler *handler = handlers; handler->name; handler++) {
-		if (!strcmp(handler->name, name)) {
-			injection = (typeof(injection)){ handler, skip, times, .stall = stall };
-			return true;
-		}
-	}
-	return false;
+	const struct handler *handler = handlers;
+
+	while (handler->name && strcmp(handler->name, name))
+		handler++;
+	if (!stall && !strcmp(name, umr_handler.name))
+		handler = &umr_handler;
+	if (handler->name)
+		injection = (typeof(injection)){ handler, skip, times, .stall = stall };
+	return handler->name;
 }
 
 /* Returns how often the command has failed. */
@@ -188,6 +201,11 @@ static bool must_fail(struct command *cmd, const struct handler *handler)
 	injection.failures++;
 	cmd->unanswered = injection.stall;
 	return !injection.stall;
+}
+
+bool umr_must_fail(void)
+{
+	return must_fail(&(struct command){}, &umr_handler);
 }
 
 bool require(struct command *cmd, bool met, enum status status, const char *why, ...)

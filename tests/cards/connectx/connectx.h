@@ -3,18 +3,20 @@
 #ifndef CONNECTX_H
 #define CONNECTX_H
 
-#include "board/pci.h"
+#include "board/board.h"
 #include "ifc.h"
 #include "roce/roce.h"
 
 #define LOG_PAGE_SIZE	12
 #define LOG_UARS	13
+#define LOG_VF_UARS	8		/* 1 MiB of them */
 #define FIRST_UAR	16		/* the pages below hold the firmware's registers */
 #define LOG_MAX_MESSAGE	30
 #define LOG_MAX_QUEUE	15
 #define LOG_MAX_CQ	22
 #define LOG_MAX_READS	4
 #define LOG_MAX_MACS	7
+#define LOG_MAX_LIST	16		/* pages in a fast registration */
 #define FIRST_UDP_PORT	0xc000
 #define CAP_TYPES	8
 #define CAP_SIZE	4096
@@ -57,6 +59,16 @@ enum object_kind {
 	QP, SQ, RQ, RMP, XRC_SRQ, MKEY, CQ, EQ, UAR, PD, XRCD, COUNTER_SET,
 	TIR, TIS, RQT, TRANSPORT_DOMAIN, FLOW_GROUP, FLOW_TABLE,
 	KINDS
+};
+
+/* What a function is, from the next time that mlx5_core probes it. */
+enum function_type {
+	TYPE_ETHERNET,
+	TYPE_INFINIBAND,
+	TYPE_BONDABLE,		/* it offers to offload a bond with the other port */
+	TYPE_VIRTUAL,		/* a VF, whose host has bonded the ports */
+	TYPE_NO_UMR,		/* a work request cannot give a key its pages */
+	FUNCTION_TYPES
 };
 
 struct function;
@@ -116,10 +128,12 @@ struct mkey {
 	struct object object;
 	struct area area;
 	struct pd *pd;
-	bool physical, unbounded;
+	bool physical, unbounded, free;
 	u64 start, length;
+	u64 capacity;			/* of its list of pages */
 	u8 variant;
 	enum roce_access access;
+	u8 context[SIZE(mkc)];		/* the fields above are read from this */
 };
 
 struct counter_set {
@@ -147,6 +161,7 @@ struct qp {
 	struct counter_set *counters;
 	u32 uar, user_index;
 	bool privileged, counted;	/* counted in the PD's user_qps */
+	bool needs_fence;		/* its last request has made a key valid */
 	u8 context[SIZE(qpc)];
 };
 
@@ -173,6 +188,14 @@ struct firmware {
 	struct eq *listeners[64];	/* by event */
 	struct qp *gsi;
 	struct eth_queue *receiver;
+
+	/* Only the first function has these. */
+	struct {
+		bool active, vport;
+		u32 demux;		/* the flow table that brings it the other port's RoCE */
+		u8 remap[CARD_PORTS];	/* from a QP's affinity to a port; both count from 1 */
+		u8 learnt;		/* the port on which a switch last saw the bond */
+	} lag;
 };
 
 struct function {
@@ -180,7 +203,9 @@ struct function {
 	struct wire_port wire;
 	struct roce_port roce;
 	unsigned int index;
-	bool dead, hung, unplugged, infiniband;
+	struct function *sibling;
+	enum function_type type;
+	bool dead, hung, unplugged, congested;
 	u64 command_queue;
 	u32 heartbeat;
 	u32 last_rung;				/* the queue of the latest send doorbell */
@@ -188,7 +213,7 @@ struct function {
 	LIST_HEAD(objects, object) objects[KINDS][BUCKETS];
 	u32 count[KINDS], issued[KINDS];
 	struct traffic sent[2], received[2];	/* Ethernet, then RoCE */
-	u64 looped, foreign;
+	u64 looped, foreign, times_downed;
 	u64 last_mac;				/* to which it last sent RoCE */
 };
 
@@ -211,6 +236,7 @@ bool require(struct command *cmd, bool met, enum status status, const char *why,
 void command_doorbell(struct function *fn, u32 slots);
 bool command_inject(const char *name, unsigned int skip, unsigned int times, bool stall);
 unsigned int command_stop_failing(void);
+bool umr_must_fail(void);
 
 /* object.c */
 extern const char *const kind_names[KINDS];
@@ -230,10 +256,30 @@ void area_copy(struct function *fn, const struct area *area, u64 offset, void *d
 	       bool store);
 u64 record_at(struct command *cmd, u64 address);
 u32 record_read(struct function *fn, u64 address);
+void dma_copy(struct function *fn, u64 address, void *data, size_t size, bool store);
+
+/* key.c */
 void create_mkey(struct command *cmd);
 void release_mkey(struct object *object);
+void query_special_keys(struct command *cmd);
+void mkey_load_context(struct mkey *mkey);
+bool mkey_invalidate(struct pd *pd, u32 key);
 bool mkey_use(struct pd *pd, struct roce_sge range, enum roce_access access, void *data,
 	      bool store);
+
+/* umr.c */
+enum roce_status umr_run(struct qp *qp, const u8 *wqe);
+
+/* lag.c */
+void create_lag(struct command *cmd);
+void modify_lag(struct command *cmd);
+void destroy_lag(struct command *cmd);
+void create_vport_lag(struct command *cmd);
+void destroy_vport_lag(struct command *cmd);
+void create_flow_table(struct command *cmd);
+void release_flow_table(struct object *object);
+struct function *lag_egress(struct qp *qp);
+struct function *lag_receiver(struct function *ingress);
 
 /* event.c */
 void create_eq(struct command *cmd);
@@ -260,14 +306,16 @@ void set_hca_cap(struct command *cmd);
 
 /* port.c */
 void port_init(struct function *fn);
+bool link_is_up(const struct function *fn);
 void port_plug(struct function *fn, bool plugged);
 void port_send_ethernet(struct wire_port *wire, const u8 *frame, size_t length);
-void port_send_roce(struct roce_port *roce, const u8 *frame, size_t length);
+void port_send_roce(struct roce_qp *qp, const u8 *frame, size_t length);
 void access_register(struct command *cmd);
 void query_vport_state(struct command *cmd);
 void query_vport(struct command *cmd);
 void modify_vport(struct command *cmd);
 void query_vport_counter(struct command *cmd);
+void query_congestion(struct command *cmd);
 void query_pkey(struct command *cmd);
 void set_roce_address(struct command *cmd);
 
@@ -282,6 +330,7 @@ void ethernet_copy_flags(struct function *fn, u8 flags);
 void ethernet_input(struct function *fn, const u8 *frame, size_t length);
 
 /* qp.c */
+bool path_suits(const struct roce_gid *gid, const struct roce_path *path);
 void create_qp(struct command *cmd);
 void modify_qp(struct command *cmd);
 void query_qp(struct command *cmd);
@@ -306,5 +355,7 @@ extern const struct roce_ops connectx_roce_ops;
 
 /* trace.c */
 void trace_command(const struct command *cmd);
+void trace_key(const struct mkey *mkey);
+void trace_umr(const struct qp *qp, const u8 *wqe);
 
 #endif

@@ -51,11 +51,17 @@ static const struct capability {
 	{ GENERAL(log_max_xrcd), 23 },
 	{ GENERAL(log_max_mkey), 23 },
 	{ GENERAL(log_max_mrw_sz), 47 },
-	{ GENERAL(log_max_klm_list_size), 16 },
+	{ GENERAL(log_max_klm_list_size), LOG_MAX_LIST },
 	{ GENERAL(log_pg_sz), LOG_PAGE_SIZE },
-	/* There is no UMR. This makes mlx5_ib list a region's pages in CREATE_MKEY. */
-	{ GENERAL(umr_modify_entity_size_disabled), 1 },
+	{ GENERAL(umr_extended_translation_offset), 1 },
 	{ GENERAL(umr_indirect_mkey_disabled), 1 },
+	{ GENERAL(umr_fence), 1 },			/* the small one is enough */
+	{ GENERAL(terminate_scatter_list_mkey), 1 },
+	{ GENERAL(ats), 1 },
+	{ GENERAL(relaxed_ordering_write), 1 },
+	{ GENERAL(relaxed_ordering_read_pci_enabled), 1 },
+	{ GENERAL(relaxed_ordering_write_umr), 1 },
+	{ GENERAL(relaxed_ordering_read_umr), 1 },
 	{ GENERAL(log_max_mcg), 16 },
 	{ GENERAL(max_qp_mcg), 240 },
 	{ GENERAL(uar_sz), LOG_UARS + LOG_PAGE_SIZE - 20 },
@@ -65,6 +71,7 @@ static const struct capability {
 	{ GENERAL(disable_local_lb_uc), 1 },
 	{ GENERAL(disable_local_lb_mc), 1 },
 	{ GENERAL(vport_counters), 1 },
+	{ GENERAL(cc_query_allowed), 1 },
 	{ GENERAL(max_qp_cnt), 200 },
 	{ GENERAL(out_of_seq_cnt), 1 },
 	{ GENERAL(retransmission_q_counters), 1 },
@@ -94,8 +101,8 @@ static const struct capability {
 	{ ATOMIC(supported_atomic_req_8B_endianness_mode_1), 1 },
 	{ ATOMIC(atomic_req_8B_endianness_mode), 1, RAISED },
 
-	{ ROCE(roce_version), BIT(2) },
-	{ ROCE(l3_type), BIT(1) | BIT(2) },		/* IPv4 and IPv6 */
+	{ ROCE(roce_version), BIT(0) | BIT(2) },	/* 1 and 2 */
+	{ ROCE(l3_type), BIT(0) | BIT(1) | BIT(2) },	/* GRH, IPv4 and IPv6 */
 	{ ROCE(roce_address_table_size), ROCE_GIDS - 1 },
 	{ ROCE(r_roce_dest_udp_port), ROCE_UDP_PORT },
 	{ ROCE(r_roce_min_src_udp_port), FIRST_UDP_PORT },
@@ -117,15 +124,45 @@ static const struct capability {
 	{}
 };
 
+/* How each type of function differs from that. */
+static const struct capability *const variations[FUNCTION_TYPES] = {
+	[TYPE_ETHERNET] = (const struct capability[]){ {} },
+	[TYPE_INFINIBAND] = (const struct capability[]){
+		{ GENERAL(port_type), MLX5_CAP_PORT_TYPE_IB },
+		{ GENERAL(roce), 0 },
+		{}
+	},
+	[TYPE_BONDABLE] = (const struct capability[]){
+		{ GENERAL(vport_group_manager), 1 },
+		{ GENERAL(lag_master), 1 },
+		{ GENERAL(num_lag_ports), CARD_PORTS },
+		{ GENERAL(lag_tx_port_affinity), 1 },
+		{ GENERAL(init2_lag_tx_port_affinity), 1 },
+		{}
+	},
+	[TYPE_VIRTUAL] = (const struct capability[]){
+		{ GENERAL(uar_sz), LOG_VF_UARS + LOG_PAGE_SIZE - 20 },
+		{ GENERAL(num_lag_ports), CARD_PORTS },
+		{ GENERAL(lag_tx_port_affinity), 1 },
+		{}
+	},
+	[TYPE_NO_UMR] = (const struct capability[]){
+		{ GENERAL(umr_modify_entity_size_disabled), 1 },
+		{}
+	},
+};
+
 static void fill_caps(const struct function *fn, int type, u8 *caps, bool maximum)
 {
 	for (const struct capability *cap = capabilities; cap->value; cap++)
 		if (cap->type == type && (maximum || cap->by_driver != RAISED))
 			set_field(caps, cap->field, cap->value);
-	if (type == CAP_GENERAL && fn->infiniband) {
-		SET(cmd_hca_cap, caps, port_type, MLX5_CAP_PORT_TYPE_IB);
-		SET(cmd_hca_cap, caps, roce, 0);
-	}
+	if (type != CAP_GENERAL)
+		return;
+	for (const struct capability *cap = variations[fn->type]; cap->field.width; cap++)
+		set_field(caps, cap->field, cap->value);
+	if (fn->type == TYPE_BONDABLE)
+		SET(cmd_hca_cap, caps, native_port_num, fn->index + 1);
 }
 
 void hca_reset(struct function *fn)

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The card's registers, and what a test can ask of it. */
-#include "board/board.h"
 #include "connectx.h"
 
 /* At the start of BAR 0. */
@@ -13,7 +12,9 @@
 #define REG_HEALTH_SYNDROME	0x023c
 #define REG_HEARTBEAT		0x1010
 
-#define FIRMWARE_VERSION	(35 << 16 | 16)
+#define DEVICE_CONNECTX_6_DX	0x101d
+#define DEVICE_VIRTUAL		0x101e
+#define FIRMWARE_VERSION	(39 << 16 | 22)
 #define INTERFACE_VERSION	(5 << 16 | 1000)
 #define QUEUE_SHAPE		0x56		/* 2^5 slots of 2^6 bytes */
 #define INTERFACE_DISABLED	(MLX5_INITIAL_SEG_NIC_INTERFACE_DISABLED << 8)
@@ -183,6 +184,7 @@ static bool die(char **arguments, FILE *answer)
 		hca_reset(fn);
 		fn->dead = true;
 		fn->hung = false;
+		fn->pci.runaway = false;
 	}
 	return fn;
 }
@@ -191,8 +193,10 @@ static bool hang(char **arguments, FILE *answer)
 {
 	struct function *fn = function_named(arguments[0]);
 
-	if (fn)
+	if (fn) {
 		fn->hung = true;
+		fn->pci.runaway = true;
+	}
 	return fn;
 }
 
@@ -207,11 +211,33 @@ static bool set_cable(char **arguments, FILE *answer)
 	return true;
 }
 
-static bool set_type(char **arguments, FILE *answer)
+static bool congest(char **arguments, FILE *answer)
 {
 	struct function *fn = function_named(arguments[0]);
 
-	return fn && board_choice(arguments[1], "infiniband", "ethernet", &fn->infiniband);
+	return fn && board_choice(arguments[1], "yes", "no", &fn->congested);
+}
+
+/* Linux reads a new device id only when it scans the bus again. */
+static bool set_type(char **arguments, FILE *answer)
+{
+	static const char *const names[FUNCTION_TYPES] = {
+		[TYPE_ETHERNET] = "ethernet",
+		[TYPE_INFINIBAND] = "infiniband",
+		[TYPE_BONDABLE] = "bondable",
+		[TYPE_VIRTUAL] = "virtual",
+		[TYPE_NO_UMR] = "no_umr",
+	};
+	struct function *fn = function_named(arguments[0]);
+	enum function_type type = 0;
+
+	while (type < FUNCTION_TYPES && strcmp(names[type], arguments[1]))
+		type++;
+	if (!fn || type == FUNCTION_TYPES)
+		return false;
+	fn->type = type;
+	pci_set_device(&fn->pci, type == TYPE_VIRTUAL ? DEVICE_VIRTUAL : DEVICE_CONNECTX_6_DX);
+	return true;
 }
 
 static const struct request requests[] = {
@@ -223,13 +249,15 @@ static const struct request requests[] = {
 	{ "die", "PORT", 1, die },
 	{ "hang", "PORT", 1, hang },
 	{ "cable", "PORT in|out", 2, set_cable },
-	{ "type", "PORT ethernet|infiniband", 2, set_type },
+	{ "congest", "PORT yes|no", 2, congest },
+	{ "type", "PORT ethernet|infiniband|bondable|virtual|no_umr", 2, set_type },
 	{}
 };
 
-static const struct pci_model connectx5 = {
+static const struct pci_model connectx6_dx = {
 	.vendor = 0x15b3,
-	.device = 0x1017,
+	.device = DEVICE_CONNECTX_6_DX,
+	.express = true,
 	.class = 0x020000,
 	.bar_size = { BIT(LOG_UARS + LOG_PAGE_SIZE) },
 	.read = read_bar,
@@ -241,7 +269,9 @@ static struct pci_function *plug(unsigned int port, unsigned int index)
 	struct function *fn = &functions[port];
 
 	fn->index = index;
-	fn->pci.model = &connectx5;
+	if (index < CARD_PORTS)
+		fn->sibling = &functions[!port];
+	fn->pci.model = &connectx6_dx;
 	port_init(fn);
 	return &fn->pci;
 }

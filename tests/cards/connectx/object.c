@@ -29,6 +29,7 @@ static const struct {
 	[UAR] = { .bits = LOG_UARS },
 	[PD] = { sizeof(struct pd) },
 	[COUNTER_SET] = { sizeof(struct counter_set), .bits = 8 },
+	[FLOW_TABLE] = { .release = release_flow_table },
 };
 
 void *object_find(struct function *fn, enum object_kind kind, u32 number)
@@ -50,7 +51,8 @@ static bool is_taken(struct function *fn, enum object_kind kind, u32 number)
 
 void *object_new(struct function *fn, enum object_kind kind)
 {
-	u32 mask = BIT(kinds[kind].bits ?: 24) - 1, number;
+	bool small_bar = kind == UAR && fn->type == TYPE_VIRTUAL;
+	u32 mask = BIT(small_bar ? LOG_VF_UARS : kinds[kind].bits ?: 24) - 1, number;
 	struct object *object;
 
 	/* The lowest numbers and the highest have meanings of their own. */

@@ -4,6 +4,7 @@
 #include "connectx.h"
 
 enum { REGISTER_MTU = 0x5003, REGISTER_SPEED, REGISTER_STATUS = 0x5006 };
+enum { REGISTER_COUNTERS = 0x5008, INFINIBAND_COUNTERS = 0x20 };
 enum { PORT_UP = 1, PORT_DOWN };
 enum { LINK_DOWN = 1, LINK_ACTIVE = 4 };
 enum { ETHERNET, RDMA };
@@ -11,6 +12,7 @@ enum { ETHERNET, RDMA };
 #define PORT_MAX_MTU	10000
 #define SPEED_100G	BIT(20)
 #define EVENT_PORT_AT	8
+#define ROCE_V1		0
 #define ROCE_V2		2
 #define L3_IPV6		1
 
@@ -20,7 +22,7 @@ static u64 permanent_mac(const struct function *fn)
 	return 0x525400000101 + fn->index;
 }
 
-static bool link_is_up(const struct function *fn)
+bool link_is_up(const struct function *fn)
 {
 	return fn->fw.port_up && !fn->unplugged;
 }
@@ -30,6 +32,7 @@ static void change_link(struct function *fn, bool *flag, bool value)
 	bool was_up = link_is_up(fn);
 
 	*flag = value;
+	fn->times_downed += was_up && !link_is_up(fn);
 	if (link_is_up(fn) != was_up)
 		event_raise(fn, EVENT_PORT, was_up ? LINK_DOWN : LINK_ACTIVE, EVENT_PORT_AT,
 			    1 << 28);
@@ -70,32 +73,51 @@ void port_send_ethernet(struct wire_port *wire, const u8 *frame, size_t length)
 }
 
 /* Only the MAC decides what stays in the port. No switch sends a frame back where it came from. */
-void port_send_roce(struct roce_port *roce, const u8 *frame, size_t length)
+void port_send_roce(struct roce_qp *qp, const u8 *frame, size_t length)
 {
-	struct function *fn = container_of(roce, struct function, roce);
+	struct function *fn = container_of(qp->port, struct function, roce);
+	struct function *egress = lag_egress(container_of(qp, struct qp, roce));
 	bool loops = is_multicast(frame) ? !fn->fw.no_multicast_loop :
 					   !fn->fw.no_unicast_loop && is_own_mac(fn, frame);
 
-	if (!fn->fw.roce || !passes(fn, length))
+	if (!fn->fw.roce || !egress->fw.roce || !passes(egress, length))
 		return;
-	count(&fn->sent[RDMA], length);
+	count(&egress->sent[RDMA], length);
 	fn->last_mac = load_be(frame, ETH_ALEN);
 	if (loops) {
 		fn->looped++;
-		wire_loop_back(&fn->wire, frame, length);
+		wire_loop_back(&egress->wire, frame, length);
 	}
 	if (!loops || is_multicast(frame))
-		wire_send(&fn->wire, frame, length);
+		wire_send(&egress->wire, frame, length);
+}
+
+/* As a congested switch does. The ICRC leaves these bits out. */
+static const u8 *with_mark(const u8 *frame, size_t length)
+{
+	static u8 copy[FRAME_MAX];
+	struct layers at = {};
+
+	if (!inet_parse(frame, length, &at) || at.protocol != IPPROTO_UDP)
+		return frame;
+	memcpy(copy, frame, length);
+	copy[at.network + 1] |= at.ipv6 ? IPTOS_ECN_CE << 4 : IPTOS_ECN_CE;
+	inet_checksum(copy, length, false);
+	return copy;
 }
 
 static void receive(struct wire_port *wire, const u8 *frame, size_t length)
 {
 	struct function *fn = container_of(wire, struct function, wire);
+	struct function *receiver = lag_receiver(fn);
 	bool addressed = is_multicast(frame) || is_own_mac(fn, frame);
 
 	if (!passes(fn, length))
 		return;
-	if (addressed && fn->fw.roce && roce_input(&fn->roce, frame, length)) {
+	if (fn->congested)
+		frame = with_mark(frame, length);
+	if ((addressed || is_own_mac(receiver, frame)) && receiver->fw.roce &&
+	    roce_input(&receiver->roce, frame, length)) {
 		count(&fn->received[RDMA], length);
 	} else if (addressed || fn->fw.promiscuous) {
 		count(&fn->received[ETHERNET], length);
@@ -110,6 +132,15 @@ void port_init(struct function *fn)
 	fn->roce.ops = &connectx_roce_ops;
 	fn->wire.receive = receive;
 	wire_attach(&fn->wire);
+}
+
+/* The emulated link has no other faults. A counter stops at its largest value. */
+static void report_link_counters(const struct function *fn, u8 *set)
+{
+	u64 errors = fn->roce.drops[ROCE_DROP_MALFORMED] + fn->roce.drops[ROCE_DROP_ICRC];
+
+	SET(ib_port_cntrs_grp_data_layout, set, link_downed_counter, MIN(fn->times_downed, 0xff));
+	SET(ib_port_cntrs_grp_data_layout, set, port_rcv_errors, MIN(errors, 0xffff));
 }
 
 /* Any other register takes what is written and reads as zeros. */
@@ -138,6 +169,9 @@ void access_register(struct command *cmd)
 				    GET(paos_reg, in, admin_status) == PORT_UP);
 		SET(paos_reg, out, admin_status, fn->fw.port_up ? PORT_UP : PORT_DOWN);
 		SET(paos_reg, out, oper_status, link_is_up(fn) ? PORT_UP : PORT_DOWN);
+	} else if (id == REGISTER_COUNTERS && GET(ppcnt_reg, in, grp) == INFINIBAND_COUNTERS) {
+		expect(cmd, GET(ppcnt_reg, in, local_port) == 1);
+		report_link_counters(fn, AT(ppcnt_reg, out, counter_set));
 	}
 }
 
@@ -218,6 +252,16 @@ void query_vport_counter(struct command *cmd)
 	report(AT(query_vport_counter_out, cmd->out, received_ib_unicast), fn->received[RDMA]);
 }
 
+/* The card does not slow down for a notification, but counts it as handled. */
+void query_congestion(struct command *cmd)
+{
+	const struct roce_port *roce = &cmd->fn->roce;
+
+	SET(query_cong_statistics_out, cmd->out, np_ecn_marked_roce_packets_low, roce->marked);
+	SET(query_cong_statistics_out, cmd->out, np_cnp_sent_low, roce->cnps_sent);
+	SET(query_cong_statistics_out, cmd->out, rp_cnp_handled_low, roce->cnps_received);
+}
+
 void query_pkey(struct command *cmd)
 {
 	if (!GET(query_hca_vport_pkey_in, cmd->in, pkey_index))
@@ -230,6 +274,7 @@ void set_roce_address(struct command *cmd)
 	const u8 *entry = AT(set_roce_address_in, cmd->in, roce_address);
 	u32 slot = GET(set_roce_address_in, cmd->in, roce_address_index);
 	struct roce_gid gid = {
+		.v1 = GET(roce_addr_layout, entry, roce_version) == ROCE_V1,
 		.tagged = GET(roce_addr_layout, entry, vlan_valid),
 		.vlan = GET(roce_addr_layout, entry, vlan_id),
 	};
@@ -238,9 +283,9 @@ void set_roce_address(struct command *cmd)
 	memcpy(gid.mac, AT(roce_addr_layout, entry, source_mac_47_32), ETH_ALEN);
 	gid.valid = !all_zero(gid.address, ROCE_GID_SIZE);
 	if (gid.valid) {
-		expect(cmd, GET(roce_addr_layout, entry, roce_version) == ROCE_V2);
+		expect(cmd, gid.v1 || GET(roce_addr_layout, entry, roce_version) == ROCE_V2);
 		expect(cmd, GET(roce_addr_layout, entry, roce_l3_type) ==
-			    (roce_is_ipv4(gid.address) ? 0 : L3_IPV6));
+			    (gid.v1 || roce_is_ipv4(gid.address) ? 0 : L3_IPV6));
 		expect(cmd, !is_multicast(gid.mac) && !all_zero(gid.mac, ETH_ALEN));
 		expect(cmd, gid.tagged || !gid.vlan);
 	}

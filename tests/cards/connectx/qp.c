@@ -16,6 +16,7 @@ enum { OWN_RQ, SHARED_RQ, NO_RQ = 3 };
 #define OPT_QKEY	BIT(5)
 #define OPT_RNR_TIMER	BIT(6)
 #define OPT_MIGRATION	BIT(10)
+#define OPT_AFFINITY	BIT(15)
 #define OPT_PORT	BIT(16)
 #define OPT_ACCESS	(OPT_READ | OPT_ATOMIC | OPT_WRITE)
 
@@ -36,6 +37,7 @@ static const struct parameter {
 	{ QPC(rae), MLX5_CMD_OP_RST2INIT_QP, OPT_ATOMIC },
 	{ QPC(atomic_mode), MLX5_CMD_OP_RST2INIT_QP, OPT_ATOMIC },
 	{ QPC(counter_set_id), MLX5_CMD_OP_RST2INIT_QP },
+	{ QPC(lag_tx_port_affinity), MLX5_CMD_OP_RST2INIT_QP, OPT_AFFINITY },
 	{ QPC(mtu), MLX5_CMD_OP_INIT2RTR_QP },
 	{ QPC(log_msg_max), MLX5_CMD_OP_INIT2RTR_QP },
 	{ QPC(remote_qpn), MLX5_CMD_OP_INIT2RTR_QP },
@@ -74,7 +76,7 @@ static const struct transition {
 	{ MLX5_CMD_OP_INIT2INIT_QP, ROCE_INIT, ROCE_INIT,
 	  OPT_ACCESS | OPT_PKEY | OPT_PORT, OPT_PKEY | OPT_QKEY | OPT_PORT },
 	{ MLX5_CMD_OP_INIT2RTR_QP, ROCE_INIT, ROCE_RTR,
-	  OPT_ACCESS | OPT_PKEY | OPT_ALTERNATE, OPT_PKEY | OPT_QKEY },
+	  OPT_ACCESS | OPT_PKEY | OPT_ALTERNATE | OPT_AFFINITY, OPT_PKEY | OPT_QKEY },
 	{ MLX5_CMD_OP_RTR2RTS_QP, ROCE_RTR, ROCE_RTS,
 	  OPT_ACCESS | OPT_RNR_TIMER | OPT_MIGRATION | OPT_ALTERNATE, OPT_QKEY },
 	{ MLX5_CMD_OP_RTS2RTS_QP, ROCE_RTS, ROCE_RTS,
@@ -97,7 +99,7 @@ static void choose_transport(struct command *cmd, struct qp *qp, u32 service)
 		if (expect(cmd, qp->privileged && !cmd->fn->fw.gsi))
 			cmd->fn->fw.gsi = qp;
 	} else {
-		/* mlx5_ib makes a QP for UMR even when it has no use for one. */
+		expect(cmd, service != MLX5_QPC_ST_REG_UMR || qp->privileged);
 		expect(cmd, service == MLX5_QPC_ST_UD || service == MLX5_QPC_ST_REG_UMR);
 		qp->roce.transport = ROCE_UD;
 	}
@@ -161,6 +163,7 @@ void create_qp(struct command *cmd)
 	if (GET(qpc, qpc, xrcd))
 		object_hold(cmd, XRCD, GET(qpc, qpc, xrcd));
 	create_rings(cmd, qp, qpc);
+	/* A QP for UMR gets its PD with its first transition. */
 	if (service == MLX5_QPC_ST_REG_UMR)
 		return;
 
@@ -194,7 +197,7 @@ void release_qp(struct object *object)
 		object->fn->fw.gsi = NULL;
 }
 
-static struct roce_path path_of(const u8 *qpc)
+static struct roce_path path_of(const struct function *fn, const u8 *qpc)
 {
 	const u8 *ads = AT(qpc, qpc, primary_address_path);
 	struct roce_path path = {
@@ -206,14 +209,22 @@ static struct roce_path path_of(const u8 *qpc)
 		.flow_label = GET(ads, ads, flow_label),
 	};
 
+	if (fn->roce.gids[path.slot].v1)
+		path.traffic_class = GET(ads, ads, tclass);
 	memcpy(path.address, AT(ads, ads, rgid_rip), ROCE_GID_SIZE);
 	memcpy(path.mac, AT(ads, ads, rmac_47_32), ETH_ALEN);
 	return path;
 }
 
+bool path_suits(const struct roce_gid *gid, const struct roce_path *path)
+{
+	return gid->v1 || (path->udp_port >= FIRST_UDP_PORT &&
+			   roce_is_ipv4(gid->address) == roce_is_ipv4(path->address));
+}
+
 static void check_ready(struct command *cmd, const struct qp *qp, const u8 *qpc)
 {
-	struct roce_path path = path_of(qpc);
+	struct roce_path path = path_of(cmd->fn, qpc);
 	const struct roce_gid *gid = &cmd->fn->roce.gids[path.slot];
 
 	expect(cmd, GET(qpc, qpc, mtu) >= 1 && GET(qpc, qpc, mtu) <= 5);
@@ -222,8 +233,7 @@ static void check_ready(struct command *cmd, const struct qp *qp, const u8 *qpc)
 		return;
 	expect(cmd, cmd->fn->fw.roce);
 	expect(cmd, GET(qpc, qpc, primary_address_path.vhca_port_num) == 1);
-	expect(cmd, gid->valid && roce_is_ipv4(gid->address) == roce_is_ipv4(path.address));
-	expect(cmd, path.udp_port >= FIRST_UDP_PORT);
+	expect(cmd, gid->valid && path_suits(gid, &path));
 	expect(cmd, !all_zero(path.mac, ETH_ALEN));
 }
 
@@ -247,10 +257,11 @@ static void check_change(struct command *cmd, const struct transition *transitio
 		"opt_param_mask is %#x", options);
 	expect(cmd, GET(qpc, qpc, st) == GET(qpc, qp->context, st));
 	expect(cmd, GET(qpc, qpc, cqn_snd) == qp->send_cq->object.number);
-	if (GET(qpc, qp->context, st) != MLX5_QPC_ST_REG_UMR) {
-		expect(cmd, GET(qpc, qpc, pd) == qp->pd->object.number);
-		expect(cmd, GET(qpc, qpc, cqn_rcv) == qp->receive_cq->object.number);
-	}
+	expect(cmd, GET(qpc, qpc, cqn_rcv) ==
+		    (GET(qpc, qpc, st) == MLX5_QPC_ST_REG_UMR ? 0 : qp->receive_cq->object.number));
+	expect(cmd, qp->pd && GET(qpc, qpc, pd) == qp->pd->object.number);
+	expect(cmd, GET(qpc, qpc, lag_tx_port_affinity) <=
+		    GET(cmd_hca_cap, cmd->fn->fw.caps[0], num_lag_ports));
 	expect(cmd, qp->privileged || !GET(qpc, qpc, rlky));
 	expect(cmd, !GET(qpc, qpc, primary_address_path.pkey_index));
 	expect(cmd, GET(qpc, qpc, log_rra_max) <= LOG_MAX_READS);
@@ -268,7 +279,7 @@ static void configure(struct qp *qp, u16 opcode)
 	struct roce_qp *roce = &qp->roce;
 	const u8 *qpc = qp->context;
 
-	roce->path = path_of(qpc);
+	roce->path = path_of(qp->object.fn, qpc);
 	roce->remote_qpn = GET(qpc, qpc, remote_qpn);
 	roce->qkey = GET(qpc, qpc, q_key);
 	roce->mtu = 128 << GET(qpc, qpc, mtu);
@@ -293,6 +304,8 @@ static void change(struct command *cmd, const struct transition *transition)
 	struct counter_set *counters = object_find(cmd->fn, COUNTER_SET, set);
 	struct qp *qp = cmd->object;
 
+	if (!qp->pd)
+		qp->pd = object_hold(cmd, PD, GET(qpc, qpc, pd));
 	check_change(cmd, transition, qpc, options);
 	if (!require(cmd, !set || counters, STATUS_BAD_RESOURCE, "there is no set %#x", set))
 		return;
@@ -324,6 +337,7 @@ void modify_qp(struct command *cmd)
 		return;
 
 	if (transition->to == ROCE_RESET) {
+		qp->needs_fence = false;
 		qp->sq.posted = 0;
 		qp->sq.taken = 0;
 		qp->rq.posted = 0;

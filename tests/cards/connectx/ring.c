@@ -26,7 +26,7 @@ u16 ring_waiting(struct function *fn, struct ring *ring)
 
 	if ((u16)(posted - ring->taken) <= ring->entries)
 		ring->posted = posted;
-	else
+	else if (pci_is_master(&fn->pci))
 		violation("port %u: a queue of %u went from %u to %u", fn->index, ring->entries,
 			  ring->taken, posted);
 	return ring->posted - ring->taken;
@@ -45,7 +45,7 @@ size_t ring_take_send(struct object *owner, struct ring *ring, u8 *wqe)
 	size_t size;
 
 	ring_read(owner->fn, ring, ring->taken++, wqe);
-	size = (wqe[CONTROL_SEGMENTS] & 0x3f) * SEGMENT;
+	size = wqe_size(wqe);
 	blocks = howmany(size, BLOCK);
 	if (!size || blocks > (u16)(ring->posted - index) ||
 	    load_be(wqe + CONTROL_INDEX, 2) != index ||
@@ -59,12 +59,19 @@ size_t ring_take_send(struct object *owner, struct ring *ring, u8 *wqe)
 	return size;
 }
 
+static bool ends_list(const u8 *segment)
+{
+	u32 key = load_be(segment + 4, 4);
+
+	return key == DATA_END_KEY || key == DATA_NAMED_END_KEY;
+}
+
 /* A length of 0 means 2 GiB. */
 void parse_sgl(struct roce_sgl *sgl, const u8 *from, const u8 *end)
 {
 	sgl->count = 0;
 	sgl->length = 0;
-	for (; from < end && load_be(from + 4, 4) != DATA_END_KEY; from += SEGMENT) {
+	for (; from < end && !ends_list(from); from += SEGMENT) {
 		struct roce_sge *entry = &sgl->entries[sgl->count++];
 
 		entry->length = (load_be(from, 4) & ~DATA_INLINE) ?: BIT(31);

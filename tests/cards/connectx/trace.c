@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* A line in the log for each command, with every bit that is set in a context. */
 #include "connectx.h"
+#include "wqe.h"
 
 struct named_field {
 	const char *name;
@@ -75,4 +76,22 @@ void trace_command(const struct command *cmd)
 		if (layouts[i].opcode == opcode)
 			print_fields(cmd->in, "", layouts[i].fields);
 	fputc('\n', card_log);
+}
+
+/* A key has become valid, by a command or by a UMR. */
+void trace_key(const struct mkey *mkey)
+{
+	fprintf(card_log, "VALID_MKEY port=%u object=%#x", mkey->object.fn->index,
+		mkey->object.number);
+	print_fields(mkey->context, "", mkc_fields);
+	fputc('\n', card_log);
+}
+
+void trace_umr(const struct qp *qp, const u8 *wqe)
+{
+	fprintf(card_log, "UMR port=%u object=%#llx qpn=%#x fence=%#x flags=%#x mask=%#llx",
+		qp->object.fn->index, load_be(wqe + CONTROL_IMMEDIATE, 3), qp->object.number,
+		wqe[CONTROL_FLAGS] & CONTROL_FENCE, wqe[UMR_FLAGS], load_be(wqe + UMR_MASK, 8));
+	fprintf(card_log, " pairs=%#llx offset=%#llx\n", load_be(wqe + UMR_PAIRS, 2),
+		umr_offset(wqe));
 }

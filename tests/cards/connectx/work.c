@@ -12,11 +12,13 @@ static const struct {
 } operations[256] = {
 	[WQE_SEND] = { ROCE_SEND },
 	[WQE_SEND_IMMEDIATE] = { ROCE_SEND, true },
+	[WQE_SEND_INVALIDATE] = { ROCE_SEND },
 	[WQE_WRITE] = { ROCE_WRITE },
 	[WQE_WRITE_IMMEDIATE] = { ROCE_WRITE, true },
 	[WQE_READ] = { ROCE_READ },
 	[WQE_COMPARE_SWAP] = { ROCE_COMPARE_SWAP },
 	[WQE_FETCH_ADD] = { ROCE_FETCH_ADD },
+	[WQE_UMR] = { ROCE_LOCAL },
 };
 
 static const struct {
@@ -29,6 +31,7 @@ static const struct {
 	[ROCE_LOCAL_PROTECTION] = { 0x04, COUNTER(req_local_protection),
 				    COUNTER(resp_local_protection) },
 	[ROCE_FLUSHED] = { 0x05, COUNTER(req_cqe_flush_error), COUNTER(resp_cqe_flush_error) },
+	[ROCE_BIND_FAILURE] = { 0x06, COUNTER(req_mw_binding) },
 	[ROCE_BAD_RESPONSE] = { 0x10, COUNTER(req_bad_response) },
 	[ROCE_REMOTE_INVALID] = { 0x12, COUNTER(req_remote_invalid_request) },
 	[ROCE_REMOTE_ACCESS] = { 0x13, COUNTER(req_remote_access_errors) },
@@ -94,8 +97,7 @@ static bool parse_address(struct qp *qp, struct roce_send *send, const u8 *av)
 	memcpy(send->path.address, av + AV_ADDRESS, ROCE_GID_SIZE);
 
 	gid = &qp->roce.port->gids[send->path.slot];
-	if (av[AV_EXTENDED] & 0x80 && send->path.udp_port >= FIRST_UDP_PORT &&
-	    (!gid->valid || roce_is_ipv4(gid->address) == roce_is_ipv4(send->path.address)))
+	if (av[AV_EXTENDED] & 0x80 && (!gid->valid || path_suits(gid, &send->path)))
 		return true;
 	violation("port %u: QP %#x has a bad address vector", qp->object.fn->index,
 		  qp->object.number);
@@ -127,6 +129,12 @@ static bool parse_send(struct qp *qp, struct roce_send *send, const u8 *wqe, siz
 	send->solicited = wqe[CONTROL_FLAGS] & CONTROL_SOLICITED;
 	if (send->op == ROCE_NOP)
 		return wqe[CONTROL_OPCODE] == WQE_NOP;
+	if (send->op == ROCE_LOCAL)
+		return memcpy(send->data, wqe, size);
+	if (GET(qpc, qp->context, st) == MLX5_QPC_ST_REG_UMR)
+		return false;
+	send->invalidates = wqe[CONTROL_OPCODE] == WQE_SEND_INVALIDATE;
+	send->rkey = send->immediate;
 
 	if (qp->roce.transport == ROCE_UD) {
 		if (!parse_address(qp, send, from))
@@ -157,6 +165,11 @@ static bool next_send(struct roce_qp *roce, struct roce_send *send)
 		return false;
 	size = ring_take_send(&qp->object, &qp->sq, wqe);
 	send->tag = wqe[CONTROL_OPCODE] << 16 | index;
+	/* A real card works ahead in the queue, and could read a key that is still being made. */
+	if (qp->needs_fence && !(wqe[CONTROL_FLAGS] & CONTROL_FENCE))
+		violation("port %u: WQE %u of QP %#x follows a registration with no fence",
+			  qp->object.fn->index, index, qp->object.number);
+	qp->needs_fence = false;
 	if (!size || !qp->pd || !parse_send(qp, send, wqe, size))
 		send->status = ROCE_BAD_REQUEST;
 	return true;
@@ -226,11 +239,14 @@ static void complete_send(struct roce_qp *roce, const struct roce_send *send,
 static void describe(const struct qp *qp, u8 *cqe, const struct roce_arrival *arrival)
 {
 	cqe[CQE_TYPE] = arrival->op == ROCE_WRITE ? CQE_GOT_WRITE :
+			arrival->invalidated ? CQE_GOT_SEND_INVALIDATE :
 			arrival->has_immediate ? CQE_GOT_SEND_IMMEDIATE : CQE_GOT_SEND;
 	cqe[CQE_TYPE] |= arrival->solicited * CQE_SOLICITED;
 	store_be(cqe + CQE_LENGTH, 4, arrival->length);
 	if (arrival->has_immediate)
 		store_be(cqe + CQE_IMMEDIATE, 4, arrival->immediate);
+	else if (arrival->invalidated)
+		store_be(cqe + CQE_IMMEDIATE, 4, arrival->rkey);
 	else if (qp->roce.number == 1)
 		store_be(cqe + CQE_IMMEDIATE, 4, ROCE_PKEY);
 
@@ -240,7 +256,8 @@ static void describe(const struct qp *qp, u8 *cqe, const struct roce_arrival *ar
 		return;
 	}
 	if (qp->roce.transport == ROCE_UD)
-		cqe[CQE_HEADER_TYPE] = HEADER_GRH | (arrival->ipv6 ? HEADER_IPV6 : HEADER_IPV4);
+		cqe[CQE_HEADER_TYPE] = HEADER_GRH | (arrival->v1 ? HEADER_V1 :
+						     arrival->ipv6 ? HEADER_IPV6 : HEADER_IPV4);
 	store_be(cqe + CQE_SOURCE_QPN, 3, arrival->source_qpn);
 	cqe[CQE_HAS_VLAN] = arrival->tagged;
 	store_be(cqe + CQE_TCI, 2, arrival->tci);
@@ -273,6 +290,16 @@ static bool use_key(struct roce_qp *roce, struct roce_sge range, enum roce_acces
 	return qp->pd && mkey_use(shared ? qp->rmp->pd : qp->pd, range, access, data, store);
 }
 
+static enum roce_status run_local(struct roce_qp *roce, const struct roce_send *send)
+{
+	return umr_run(to_qp(roce), send->data);
+}
+
+static bool invalidate(struct roce_qp *roce, u32 rkey)
+{
+	return mkey_invalidate(to_qp(roce)->pd, rkey);
+}
+
 static void event(struct roce_qp *roce, enum roce_event type)
 {
 	struct qp *qp = to_qp(roce);
@@ -292,5 +319,7 @@ const struct roce_ops connectx_roce_ops = {
 	.complete_send = complete_send,
 	.complete_receive = complete_receive,
 	.use_key = use_key,
+	.run_local = run_local,
+	.invalidate = invalidate,
 	.event = event,
 };

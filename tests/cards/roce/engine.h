@@ -16,12 +16,14 @@
 #define SYNDROME_NAK	0x60
 #define NO_CREDITS	0x1f
 
+#define GRH_NEXT_BTH	0x1b	/* the next header of a RoCE v1 packet */
+
 enum { NAK_SEQUENCE = SYNDROME_NAK, NAK_INVALID, NAK_ACCESS, NAK_FAILURE };
 
 struct packet {
 	enum roce_transport transport;
 	enum roce_op op;		/* ROCE_NOP if the opcode is unknown */
-	bool first, last, has_immediate, solicited, wants_ack;
+	bool first, last, has_immediate, invalidates, solicited, wants_ack;
 	u32 qpn, psn;
 	u64 qkey, source_qpn, address, rkey, length, swap_or_add, compare;
 	u64 syndrome, msn, original, immediate;
@@ -31,6 +33,7 @@ struct packet {
 	/* Only of a packet that has arrived. */
 	const u8 *frame;
 	struct layers layers;
+	bool v1;
 	u8 source[ROCE_GID_SIZE], destination[ROCE_GID_SIZE];
 };
 

@@ -5,10 +5,11 @@
 #define BTH_SIZE	12
 #define ICRC_SIZE	4
 #define TRANSPORT_BITS	0xe0
+#define CNP_OPCODE	0x81
 
 enum {
 	DETH = BIT(0), RETH = BIT(1), ATOMIC = BIT(2), AETH = BIT(3), ORIGINAL = BIT(4),
-	IMMEDIATE = BIT(5), FIRST = BIT(6), LAST = BIT(7), ONLY = FIRST | LAST,
+	IMMEDIATE = BIT(5), IETH = BIT(6), FIRST = BIT(7), LAST = BIT(8), ONLY = FIRST | LAST,
 };
 
 /* By the low five bits of the opcode. */
@@ -37,6 +38,9 @@ static const struct shape {
 	{ ROCE_ATOMIC_ACK, ONLY | AETH | ORIGINAL },
 	{ ROCE_COMPARE_SWAP, ONLY | ATOMIC },
 	{ ROCE_FETCH_ADD, ONLY | ATOMIC },
+	{ ROCE_NOP },
+	{ ROCE_SEND, LAST | IETH },
+	{ ROCE_SEND, ONLY | IETH },
 };
 
 /* The fields after the base header, in their order on the wire. */
@@ -47,7 +51,7 @@ static const struct extension {
 	{ DETH, 4, offsetof(struct packet, qkey) },
 	{ DETH, 4, offsetof(struct packet, source_qpn) },
 	{ RETH | ATOMIC, 8, offsetof(struct packet, address) },
-	{ RETH | ATOMIC, 4, offsetof(struct packet, rkey) },
+	{ RETH | ATOMIC | IETH, 4, offsetof(struct packet, rkey) },
 	{ RETH, 4, offsetof(struct packet, length) },
 	{ ATOMIC, 8, offsetof(struct packet, swap_or_add) },
 	{ ATOMIC, 8, offsetof(struct packet, compare) },
@@ -66,10 +70,13 @@ static unsigned int parts_of(u8 opcode)
 static u8 opcode_of(const struct packet *packet)
 {
 	unsigned int place = packet->first * FIRST | packet->last * LAST |
-			     packet->has_immediate * IMMEDIATE;
+			     packet->has_immediate * IMMEDIATE | packet->invalidates * IETH;
 
+	if (packet->op == ROCE_CNP)
+		return CNP_OPCODE;
 	for (u8 i = 0; i < ARRAY_SIZE(shapes); i++)
-		if (shapes[i].op == packet->op && (shapes[i].parts & (ONLY | IMMEDIATE)) == place)
+		if (shapes[i].op == packet->op &&
+		    (shapes[i].parts & (ONLY | IMMEDIATE | IETH)) == place)
 			return packet->transport | i;
 	errx(1, "operation %d has no opcode with the flags %#x", packet->op, place);
 }
@@ -90,10 +97,16 @@ static u32 crc32(u32 crc, const u8 *bytes, size_t length)
 	return crc;
 }
 
+/* RoCE v1 has no UDP header, and its GRH has the layout of IPv6's header. */
+static size_t bth_offset(const struct layers *at)
+{
+	return at->transport + (at->protocol == IPPROTO_UDP ? sizeof(struct udphdr) : 0);
+}
+
 /* The CRC starts with eight bytes of ones, and takes what a router may change as ones too. */
 static u32 icrc(const u8 *frame, const struct layers *at)
 {
-	size_t headers = at->transport - at->network + sizeof(struct udphdr) + BTH_SIZE;
+	size_t headers = bth_offset(at) - at->network + BTH_SIZE;
 	const u8 *rest = frame + at->network + headers;
 	u8 copy[128], *ip = copy + 8, *udp = ip + at->transport - at->network;
 
@@ -107,8 +120,9 @@ static u32 icrc(const u8 *frame, const struct layers *at)
 		ip[offsetof(struct iphdr, ttl)] = 0xff;
 		store_be(ip + offsetof(struct iphdr, check), 2, 0xffff);
 	}
-	store_be(udp + offsetof(struct udphdr, check), 2, 0xffff);
-	udp[sizeof(struct udphdr) + 4] = 0xff;
+	if (at->protocol == IPPROTO_UDP)
+		store_be(udp + offsetof(struct udphdr, check), 2, 0xffff);
+	ip[headers - BTH_SIZE + 4] = 0xff;
 	return ~crc32(crc32(~0U, copy, 8 + headers), rest, frame + at->end - ICRC_SIZE - rest);
 }
 
@@ -135,25 +149,32 @@ static u8 *put_transport(u8 *to, const struct packet *packet)
 	return put(to, pad, 0);
 }
 
-static void put_ip(u8 *to, const struct roce_gid *gid, const struct roce_path *path, size_t size)
+static void put_ip(u8 *frame, const struct layers *at, const struct roce_gid *gid,
+		   const struct roce_path *path)
 {
-	if (roce_is_ipv4(gid->address)) {
+	size_t size = at->end - at->transport;
+	u8 *to = frame + at->network;
+
+	if (at->ipv6) {
+		to = put(to, 4, 6 << 28 | path->traffic_class << 20 | path->flow_label);
+		to = put(to, 4, size << 16 | at->protocol << 8 | path->hop_limit);
+		memcpy(mempcpy(to, gid->address, ROCE_GID_SIZE), path->address, ROCE_GID_SIZE);
+	} else {
 		to = put(to, 2, 0x4500 | path->traffic_class);
 		to = put(to, 2, sizeof(struct iphdr) + size);
 		to = put(to, 4, IP_DF);
-		to = put(to, 4, (u32)path->hop_limit << 24 | IPPROTO_UDP << 16);
+		to = put(to, 4, (u32)path->hop_limit << 24 | at->protocol << 16);
 		memcpy(mempcpy(to, gid->address + 12, 4), path->address + 12, 4);
-	} else {
-		to = put(to, 4, 6 << 28 | path->traffic_class << 20 | path->flow_label);
-		to = put(to, 4, size << 16 | IPPROTO_UDP << 8 | path->hop_limit);
-		memcpy(mempcpy(to, gid->address, ROCE_GID_SIZE), path->address, ROCE_GID_SIZE);
 	}
 }
 
 void packet_send(struct roce_qp *qp, const struct roce_path *path, const struct packet *packet)
 {
 	const struct roce_gid *gid = &qp->port->gids[path->slot];
-	struct layers at = { .ipv6 = !roce_is_ipv4(gid->address) };
+	struct layers at = {
+		.ipv6 = gid->v1 || !roce_is_ipv4(gid->address),
+		.protocol = gid->v1 ? GRH_NEXT_BTH : IPPROTO_UDP,
+	};
 	u8 frame[FRAME_MAX], *to;
 	u32 crc;
 
@@ -164,18 +185,20 @@ void packet_send(struct roce_qp *qp, const struct roce_path *path, const struct 
 	to = mempcpy(mempcpy(frame, path->mac, ETH_ALEN), gid->mac, ETH_ALEN);
 	if (gid->tagged)
 		to = put(put(to, 2, ETH_P_8021Q), 2, path->priority << 13 | gid->vlan);
-	at.network = put(to, 2, at.ipv6 ? ETH_P_IPV6 : ETH_P_IP) - frame;
+	at.network = put(to, 2, gid->v1 ? ROCE_V1_TYPE : at.ipv6 ? ETH_P_IPV6 : ETH_P_IP) - frame;
 	at.transport = at.network + (at.ipv6 ? sizeof(struct ip6_hdr) : sizeof(struct iphdr));
-	to = frame + at.transport;
-	at.end = put_transport(to + sizeof(struct udphdr), packet) + ICRC_SIZE - frame;
+	at.end = put_transport(frame + bth_offset(&at), packet) + ICRC_SIZE - frame;
 
 	/* The UDP checksum is zero, over IPv6 too. */
-	put(put(put(to, 2, path->udp_port), 2, ROCE_UDP_PORT), 4, (at.end - at.transport) << 16);
-	put_ip(frame + at.network, gid, path, at.end - at.transport);
+	if (!gid->v1) {
+		to = put(put(frame + at.transport, 2, path->udp_port), 2, ROCE_UDP_PORT);
+		put(to, 4, (at.end - at.transport) << 16);
+	}
+	put_ip(frame, &at, gid, path);
 	inet_checksum(frame, at.end, false);
 	crc = htole32(icrc(frame, &at));
 	memcpy(frame + at.end - ICRC_SIZE, &crc, ICRC_SIZE);
-	qp->port->ops->transmit(qp->port, frame, at.end);
+	qp->port->ops->transmit(qp, frame, at.end);
 }
 
 static void get_address(u8 *gid, const struct packet *packet, size_t ipv4_at, size_t ipv6_at)
@@ -198,7 +221,7 @@ static bool drop(struct roce_port *port, enum roce_drop reason)
 bool packet_parse(struct roce_port *port, struct packet *packet)
 {
 	const struct layers *at = &packet->layers;
-	const u8 *bth = packet->frame + at->transport + sizeof(struct udphdr);
+	const u8 *bth = packet->frame + bth_offset(at);
 	const u8 *from = bth + BTH_SIZE, *end = packet->frame + at->end - ICRC_SIZE;
 	unsigned int parts;
 	u32 crc;
@@ -223,10 +246,11 @@ bool packet_parse(struct roce_port *port, struct packet *packet)
 		return drop(port, ROCE_DROP_MALFORMED);
 
 	packet->transport = bth[0] & TRANSPORT_BITS;
-	packet->op = shapes[bth[0] & ~TRANSPORT_BITS].op;
+	packet->op = bth[0] == CNP_OPCODE ? ROCE_CNP : shapes[bth[0] & ~TRANSPORT_BITS].op;
 	packet->first = parts & FIRST;
 	packet->last = parts & LAST;
 	packet->has_immediate = parts & IMMEDIATE;
+	packet->invalidates = parts & IETH;
 	packet->solicited = bth[1] >> 7;
 	packet->qpn = load_be(bth + 5, 3);
 	packet->wants_ack = bth[8] >> 7;

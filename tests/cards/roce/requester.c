@@ -67,6 +67,7 @@ static bool send_packet(struct roce_qp *qp)
 		packet.first = !index;
 		packet.last = end == qp->requester.packets;
 		packet.has_immediate = packet.last && send->has_immediate;
+		packet.invalidates = packet.last && send->invalidates;
 		packet.solicited = packet.last && send->solicited;
 		packet.size = MIN(qp->mtu, send->sgl.length - offset);
 		if (!send->is_inline &&
@@ -102,9 +103,10 @@ static enum roce_status check(struct roce_qp *qp, const struct roce_send *send)
 {
 	if (qp->state != ROCE_RTS)
 		return ROCE_FLUSHED;
-	if (send->status || send->op == ROCE_NOP)
+	if (send->status || send->op <= ROCE_LOCAL)
 		return send->status;
 	if ((qp->transport == ROCE_UD && send->op != ROCE_SEND) ||
+	    (send->invalidates && qp->transport != ROCE_RC) ||
 	    (fetches(send->op) && (qp->transport != ROCE_RC || send->is_inline)))
 		return ROCE_BAD_REQUEST;
 	if (send->sgl.length > (qp->transport == ROCE_UD ? qp->mtu : qp->max_message) ||
@@ -127,7 +129,9 @@ void roce_doorbell(struct roce_qp *qp)
 		if (!qp->port->ops->next_send(qp, send))
 			return;
 		status = check(qp, send);
-		if (status || send->op == ROCE_NOP) {
+		if (!status && send->op == ROCE_LOCAL)
+			status = qp->port->ops->run_local(qp, send);
+		if (status || send->op <= ROCE_LOCAL) {
 			finish(qp, status);
 			continue;
 		}

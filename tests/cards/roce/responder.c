@@ -50,10 +50,13 @@ static struct roce_arrival arrival_of(const struct roce_qp *qp, const struct pac
 		.solicited = packet->solicited,
 		.has_immediate = packet->has_immediate,
 		.immediate = packet->immediate,
+		.invalidated = packet->invalidates,
+		.rkey = packet->rkey,
 		.length = qp->responder.offset + packet->size,
 		.source_qpn = qp->transport == ROCE_UD ? packet->source_qpn & 0xffffff :
 							 qp->remote_qpn,
 		.ipv6 = packet->layers.ipv6,
+		.v1 = packet->v1,
 		.tagged = packet->layers.tagged,
 		.tci = packet->layers.tci,
 	};
@@ -87,6 +90,9 @@ static u8 take_send(struct roce_qp *qp, const struct packet *packet)
 	else if (!sgl_use(qp, sgl, qp->responder.offset, (void *)packet->payload, packet->size,
 			  ROCE_MAY_RECEIVE))
 		return fail_receive(qp, ROCE_LOCAL_PROTECTION);
+	if (packet->invalidates &&
+	    !(qp->port->ops->invalidate && qp->port->ops->invalidate(qp, packet->rkey)))
+		return NAK_ACCESS;
 	if (packet->last)
 		complete(qp, &arrival);
 	return 0;
@@ -206,7 +212,7 @@ static u8 execute(struct roce_qp *qp, const struct packet *packet)
 	};
 
 	if (!steps[packet->op].run || steps[packet->op].access & ~qp->access ||
-	    (packet->op > ROCE_WRITE && qp->transport != ROCE_RC) ||
+	    ((packet->op > ROCE_WRITE || packet->invalidates) && qp->transport != ROCE_RC) ||
 	    qp->responder.op != (packet->first ? ROCE_NOP : packet->op) ||
 	    (packet->last ? packet->size > qp->mtu : packet->size != qp->mtu))
 		return NAK_INVALID;
@@ -222,7 +228,8 @@ static void take_datagram(struct roce_qp *qp, const struct packet *packet)
 	u8 bytes[ROCE_GRH_SIZE + ROCE_MAX_MTU] = {};
 	struct packet whole = *packet;
 
-	if (packet->op != ROCE_SEND || !packet->first || !packet->last || packet->size > qp->mtu) {
+	if (packet->op != ROCE_SEND || !packet->first || !packet->last || packet->invalidates ||
+	    packet->size > qp->mtu) {
 		qp->port->drops[ROCE_DROP_MALFORMED]++;
 	} else if (packet->qkey != qp->qkey) {
 		qp->port->drops[ROCE_DROP_QKEY]++;

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: GPL-2.0 */
 /*
- * The RoCEv2 engine: RC, UC and UD on Ethernet frames. It knows no card's formats. A front end
+ * The RoCE engine: RC, UC and UD on Ethernet frames. It knows no card's formats. A front end
  * embeds the port and the QPs, sets their attributes, and reads and writes its own rings.
  */
 #ifndef CARD_ROCE_H
@@ -16,6 +16,7 @@
 #define ROCE_GID_SIZE	16
 #define ROCE_GRH_SIZE	40
 #define ROCE_UDP_PORT	4791
+#define ROCE_V1_TYPE	0x8915
 #define ROCE_PKEY	0xffff
 
 /* The values are the top bits of a packet's opcode. */
@@ -25,6 +26,7 @@ enum roce_state { ROCE_RESET, ROCE_INIT, ROCE_RTR, ROCE_RTS, ROCE_SQ_ERROR, ROCE
 
 enum roce_op {
 	ROCE_NOP,
+	ROCE_LOCAL,			/* sends nothing: a registration or an invalidation */
 	ROCE_SEND,
 	ROCE_WRITE,
 	ROCE_READ,
@@ -34,6 +36,7 @@ enum roce_op {
 	ROCE_READ_RESPONSE,
 	ROCE_ATOMIC_ACK,
 	ROCE_ACK,
+	ROCE_CNP,
 };
 
 enum roce_status {
@@ -48,6 +51,7 @@ enum roce_status {
 	ROCE_REMOTE_FAILURE,
 	ROCE_RETRIES_EXCEEDED,
 	ROCE_RNR_EXCEEDED,
+	ROCE_BIND_FAILURE,
 };
 
 enum roce_access {
@@ -88,7 +92,7 @@ enum roce_drop {
 };
 
 struct roce_gid {
-	bool valid, tagged;
+	bool valid, tagged, v1;
 	u16 vlan;
 	u8 address[ROCE_GID_SIZE];	/* IPv4 as ::ffff:a.b.c.d */
 	u8 mac[ETH_ALEN];
@@ -118,13 +122,14 @@ struct roce_send {
 	enum roce_status status;	/* other than ROCE_OK if the request could not be parsed */
 	enum roce_op op;
 	bool signaled, solicited, has_immediate, is_inline;
+	bool invalidates;		/* a send that ends the peer's rkey */
 	u32 immediate;
 	u64 address, swap_or_add, compare;
 	u32 rkey;
 	struct roce_path path;		/* this and the next line are for UD */
 	u32 qpn, qkey;
 	struct roce_sgl sgl;		/* of inline data, only the length */
-	u8 data[ROCE_MAX_INLINE];
+	u8 data[ROCE_MAX_INLINE];	/* for ROCE_LOCAL, the front end's own */
 };
 
 struct roce_receive {
@@ -136,8 +141,8 @@ struct roce_receive {
 struct roce_arrival {
 	enum roce_status status;
 	enum roce_op op;
-	bool solicited, has_immediate, ipv6, tagged;
-	u32 length, immediate, source_qpn;
+	bool solicited, has_immediate, invalidated, ipv6, v1, tagged;
+	u32 length, immediate, rkey, source_qpn;
 	u16 tci;
 	const u8 *data;			/* set if the message was too small to be scattered */
 };
@@ -147,7 +152,7 @@ struct roce_qp;
 
 struct roce_ops {
 	struct roce_qp *(*find_qp)(struct roce_port *port, u32 qpn);
-	void (*transmit)(struct roce_port *port, const u8 *frame, size_t length);
+	void (*transmit)(struct roce_qp *qp, const u8 *frame, size_t length);
 
 	/* These take the next request off a queue, if there is one. */
 	bool (*next_send)(struct roce_qp *qp, struct roce_send *send);
@@ -160,6 +165,11 @@ struct roce_ops {
 	/* Check that a key allows @access. Then, if @data is set, store it or load it. */
 	bool (*use_key)(struct roce_qp *qp, struct roce_sge range, enum roce_access access,
 			void *data, bool store);
+
+	/* Carry out a ROCE_LOCAL request, whose turn has come. */
+	enum roce_status (*run_local)(struct roce_qp *qp, const struct roce_send *send);
+	/* End a key for the peer of @qp. False if the peer may not do that. */
+	bool (*invalidate)(struct roce_qp *qp, u32 rkey);
 	void (*event)(struct roce_qp *qp, enum roce_event event);
 };
 
@@ -168,6 +178,10 @@ struct roce_port {
 	struct roce_gid gids[ROCE_GIDS];
 	LIST_HEAD(roce_members, roce_member) members;
 	u64 drops[ROCE_DROPS];
+
+	/* A connected QP answers each mark with a CNP. One that gets a CNP does not slow down. */
+	u64 marked;			/* packets that came with ECN's CE */
+	u64 cnps_sent, cnps_received;
 };
 
 struct roce_qp {
@@ -222,7 +236,7 @@ void roce_doorbell(struct roce_qp *qp);
 void roce_join(struct roce_qp *qp, const u8 *group);
 bool roce_leave(struct roce_qp *qp, const u8 *group);
 
-/* Returns false if the frame is not RoCEv2, and so belongs to the network driver. */
+/* Returns false if the frame is not RoCE, and so belongs to the network driver. */
 bool roce_input(struct roce_port *port, const u8 *frame, size_t length);
 void roce_print_drops(const struct roce_port *port, FILE *out);
 u64 roce_run_timers(u64 now);
