@@ -5,6 +5,8 @@
 
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
+# shellcheck source=tests/lib/nvme.sh
+. /keel/tests/lib/nvme.sh
 
 test_roce() {
 	topo_pair
@@ -22,4 +24,11 @@ test_iwarp() {
 test_jobs() {
 	topo_pair
 	between_ends job_traffic every_operation
+}
+
+test_consumers() {
+	topo_single
+	load_every_consumer
+	nvme_ends --nr-io-queues=1
+	check_data 65536
 }

@@ -58,7 +58,7 @@ u32 write_blocks(FILE *file)
 	struct {
 		const char *name;
 		u64 start;
-	} modules[] = { { "keel_core" }, { "keel_roce" }, { "keel_iwarp" } };
+	} modules[] = { { "keel_core" }, { "keel_soft" }, { "keel_roce" }, { "keel_iwarp" } };
 	u32 count = 0;
 
 	for_each_row(m, modules)

@@ -53,7 +53,7 @@ static void run_input(struct input *input)
 	/* First, for the guest may not live through it. */
 	format_input(input, text);
 	expect_eq(pwrite(input_file, text, sizeof(text), 0), sizeof(text));
-	alarm(HANG_SECONDS);
+	limit_time(HANG_SECONDS);
 
 	if (target->begin)
 		plainly(target->begin);

@@ -23,7 +23,7 @@ static void known_request(struct kunit *test)
 		.kind = CM_REQ, .transaction = 0x1234, .sender_id = 0xaabbccdd,
 		.service = cm_service(RDMA_PS_TCP, 7174), .qpn = 0x123456, .responder_resources = 4,
 		.initiator_depth = 2, .unreliable = 1, .flow_control = 1, .psn = 0xabcdef,
-		.retries = 6, .mtu = 3, .rnr_retries = 5, .srq = 1, .flow_label = 0xfedcb,
+		.retry_cnt = 6, .mtu = 3, .rnr_retry = 5, .srq = 1, .flow_label = 0xfedcb,
 		.ack_timeout = 17, .data = "hi", .data_length = 2,
 	};
 	u8 mad[CM_MAD_SIZE];

@@ -17,20 +17,20 @@ struct end {
 };
 
 static const enum cm_input heard_as[] = {
-	[CM_SAY_REQUEST]	= CM_GOT_REQUEST,
-	[CM_SAY_WAIT]		= CM_GOT_WAIT,
-	[CM_SAY_REPLY]		= CM_GOT_REPLY,
-	[CM_SAY_READY]		= CM_GOT_READY,
-	[CM_SAY_REJECT]		= CM_GOT_REJECT,
-	[CM_SAY_DISCONNECT]	= CM_GOT_DISCONNECT,
-	[CM_SAY_DISCONNECTED]	= CM_GOT_DISCONNECTED,
+	[CM_SEND_REQUEST]	= CM_GOT_REQUEST,
+	[CM_SEND_WAIT]		= CM_GOT_WAIT,
+	[CM_SEND_REPLY]		= CM_GOT_REPLY,
+	[CM_SEND_READY]		= CM_GOT_READY,
+	[CM_SEND_REJECT]		= CM_GOT_REJECT,
+	[CM_SEND_DISCONNECT]	= CM_GOT_DISCONNECT,
+	[CM_SEND_DISCONNECTED]	= CM_GOT_DISCONNECTED,
 };
 
 /* A message takes the place of whatever was in its slot, which is a loss. */
 static void say(struct end *end, enum cm_output output, unsigned int slot)
 {
-	if (output != CM_SAY_NOTHING)
-		end->peer->coming[slot] = output == CM_SAY_AGAIN ? end->last : output;
+	if (output != CM_SEND_NOTHING)
+		end->peer->coming[slot] = output == CM_SEND_AGAIN ? end->last : output;
 }
 
 static void apply(struct end *end, enum cm_input input, unsigned int slot)
@@ -39,7 +39,7 @@ static void apply(struct end *end, enum cm_input input, unsigned int slot)
 
 	if (!row)
 		return;
-	if (!row->duplicate && row->output != CM_SAY_NOTHING)
+	if (!row->duplicate && row->output != CM_SEND_NOTHING)
 		end->last = row->output;
 	say(end, row->output, slot);
 	end->state = row->to;
@@ -52,10 +52,10 @@ static void deliver(struct end *end, unsigned int slot)
 {
 	enum cm_output message = end->coming[slot];
 
-	if (message == CM_SAY_REQUEST && !end->exists) {
+	if (message == CM_SEND_REQUEST && !end->exists) {
 		end->exists = true;
 		end->state = CM_REQUEST_RECEIVED;
-	} else if (message != CM_SAY_NOTHING && end->exists) {
+	} else if (message != CM_SEND_NOTHING && end->exists) {
 		apply(end, heard_as[message], slot);
 	}
 }
@@ -107,9 +107,9 @@ static void take_a_random_step(struct end *end, struct rnd_state *random, bool p
 	if (choice < 8) {
 		deliver(end, slot);
 	} else if (choice < 10) {
-		end->coming[slot] = CM_SAY_NOTHING;
+		end->coming[slot] = CM_SEND_NOTHING;
 	} else if (choice < 13 && cm_states[end->state].repeats) {
-		say(end, CM_SAY_AGAIN, slot);
+		say(end, CM_SEND_AGAIN, slot);
 	} else if (choice < 15 && !end->closed) {
 		apply(end, CM_ACCEPT, slot);
 	} else if (!patient && end->exists && !end->closed) {

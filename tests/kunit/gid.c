@@ -49,15 +49,49 @@ static struct keel_gid *find(struct keel_port *port, unsigned int number)
 	const struct in6_addr addr = address(number);
 
 	guard(rcu)();
-	return keel_gid_find(port, &addr, port->netdev);
+	return keel_gid_find(port, &addr, port->netdev, KEEL_GID_ROCE_V2);
 }
 
-/* Returns the index, or an errno. */
-static int add(struct keel_port *port, unsigned int number, bool prefer_first)
+/* These return the index, or an errno. */
+static int add_gid_of(struct keel_port *port, struct keel_gid_request request)
 {
-	const struct in6_addr addr = address(number);
+	int err = keel_gid_add(port, &request);
 
-	return keel_gid_add(port, &addr, port->netdev, prefer_first) ?: find(port, number)->index;
+	guard(rcu)();
+	return err ?: keel_gid_find(port, &request.addr, request.netdev, request.type)->index;
+}
+
+static int add(struct keel_port *port, unsigned int number, bool is_default)
+{
+	return add_gid_of(port, (struct keel_gid_request){
+		.addr = address(number), .netdev = port->netdev, .is_default = is_default,
+	});
+}
+
+static int add_v1(struct keel_port *port, unsigned int number, bool is_default)
+{
+	return add_gid_of(port, (struct keel_gid_request){
+		.addr = address(number), .type = KEEL_GID_ROCE_V1, .netdev = port->netdev,
+		.is_default = is_default,
+	});
+}
+
+static void each_version_has_its_own_slots(struct kunit *test)
+{
+	struct keel_port *port = test->priv;
+
+	kvfree(port->gids);
+	port->dev->attr.gid_count = 6;
+	port->dev->attr.roce_v1 = true;
+	KUNIT_ASSERT_EQ(test, keel_gid_table_init(port), 0);
+	for (int number = 0; number < 2; number++) {
+		KUNIT_ASSERT_EQ(test, add(port, number, !number), 2 * number + 1);
+		KUNIT_ASSERT_EQ(test, add_v1(port, number, !number), 2 * number);
+	}
+	keel_gid_retire(&port->gids[1]);
+	KUNIT_EXPECT_EQ(test, add(port, 2, true), 1);
+	KUNIT_EXPECT_EQ(test, add(port, 3, false), 5);
+	KUNIT_EXPECT_EQ(test, add(port, 4, false), -ENOSPC);
 }
 
 static void newcomers_leave_a_retired_slot_alone(struct kunit *test)
@@ -86,23 +120,22 @@ static void a_guest_cannot_hoard_slots(struct kunit *test)
 {
 	struct net_device *host = kunit_kzalloc(test, sizeof(*host), GFP_KERNEL);
 	struct keel_port *port = test->priv;
-	struct net_device *guest = port->netdev;
-	struct in6_addr addr;
+	struct keel_gid_request guest = { .netdev = port->netdev };
 
 	kvfree(port->gids);
 	port->dev->attr.gid_count = 2 * KEEL_MAX_GUEST_GIDS;
 	KUNIT_ASSERT_TRUE(test, !keel_gid_table_init(port) && host);
 	port->netdev = host;
 	for (int number = 0; number < KEEL_MAX_GUEST_GIDS; number++) {
-		addr = address(number);
-		KUNIT_ASSERT_EQ(test, keel_gid_add(port, &addr, guest, false), 0);
+		guest.addr = address(number);
+		KUNIT_ASSERT_EQ(test, keel_gid_add(port, &guest), 0);
 		keel_gid_retire(keel_gid_get(port, number));
 	}
-	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &addr, guest, false), 0);
-	addr = address(KEEL_MAX_GUEST_GIDS);
-	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &addr, guest, false), -ENOSPC);
+	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &guest), 0);
+	guest.addr = address(KEEL_MAX_GUEST_GIDS);
+	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &guest), -ENOSPC);
 	keel_gid_put(&port->gids[0]);
-	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &addr, guest, false), 0);
+	KUNIT_EXPECT_EQ(test, keel_gid_add(port, &guest), 0);
 }
 
 struct model_slot {
@@ -162,6 +195,7 @@ static void churn_matches_model(struct kunit *test)
 static struct kunit_case cases[] = {
 	KUNIT_CASE(newcomers_leave_a_retired_slot_alone),
 	KUNIT_CASE(the_default_takes_the_first_slot),
+	KUNIT_CASE(each_version_has_its_own_slots),
 	KUNIT_CASE(a_guest_cannot_hoard_slots),
 	KUNIT_CASE(churn_matches_model),
 	{}

@@ -40,22 +40,22 @@ static void known_frame(struct kunit *test)
 	}
 }
 
-static void known_greeting(struct kunit *test)
+static void known_mpa(struct kunit *test)
 {
 	static const u8 bytes[] = "MPA ID Req Frame\x50\x02\x00\x06\x80\x10\x80\x03hi";
-	struct iwarp_greeting greeting;
+	struct iwarp_mpa mpa;
 	u8 again[sizeof(bytes) - 1];
 
-	KUNIT_ASSERT_TRUE(test, iwarp_greeting_decode(&greeting, bytes, sizeof(again)));
-	KUNIT_EXPECT_TRUE(test, !greeting.is_reply && greeting.wants_crc && greeting.peer_to_peer);
-	KUNIT_EXPECT_TRUE(test, greeting.max_peer_reads == 16 && greeting.max_reads == 3);
-	KUNIT_EXPECT_TRUE(test, greeting.ready == IWARP_READY_BY_WRITE &&
-			  greeting.data_length == 2);
-	KUNIT_ASSERT_EQ(test, iwarp_greeting_encode(&greeting, again), sizeof(again));
+	KUNIT_ASSERT_TRUE(test, iwarp_mpa_decode(&mpa, bytes, sizeof(again)));
+	KUNIT_EXPECT_TRUE(test, !mpa.is_reply && mpa.wants_crc && mpa.peer_to_peer);
+	KUNIT_EXPECT_TRUE(test, mpa.ird == 16 && mpa.ord == 3);
+	KUNIT_EXPECT_TRUE(test, mpa.rtr == IWARP_RTR_WRITE &&
+			  mpa.data_length == 2);
+	KUNIT_ASSERT_EQ(test, iwarp_mpa_encode(&mpa, again), sizeof(again));
 	KUNIT_EXPECT_MEMEQ(test, again, bytes, sizeof(again));
 }
 
-/* A greeting and a frame of each opcode, with each amount of padding. */
+/* An MPA request and a frame of each opcode, with each amount of padding. */
 struct sample {
 	u8 bytes[400];
 	u32 ends[1 + IWARP_OPCODES];
@@ -65,10 +65,10 @@ struct sample {
 static struct sample *make_sample(struct kunit *test)
 {
 	struct sample *sample = kunit_kzalloc(test, sizeof(*sample), GFP_KERNEL);
-	const struct iwarp_greeting greeting = { .revision = 1, .data = "abc", .data_length = 3 };
+	const struct iwarp_mpa mpa = { .revision = 1, .data = "abc", .data_length = 3 };
 
 	KUNIT_ASSERT_NOT_NULL(test, sample);
-	sample->ends[0] = iwarp_greeting_encode(&greeting, sample->bytes);
+	sample->ends[0] = iwarp_mpa_encode(&mpa, sample->bytes);
 	for (u8 op = 0; op < IWARP_OPCODES; op++) {
 		const struct iwarp_frame frame = { op, .length = op, .payload = "payload" };
 
@@ -121,7 +121,7 @@ static void every_split(struct kunit *test)
 
 static void asks_for_room(struct kunit *test)
 {
-	struct iwarp_framer framer = { make_sample(test)->buffer, CAPACITY, .greeted = true };
+	struct iwarp_framer framer = { make_sample(test)->buffer, CAPACITY, .mpa_done = true };
 	struct iwarp_bytes input = { "\xff\xff\xc1\x40", 4 }, unit;
 
 	KUNIT_EXPECT_EQ(test, iwarp_framer_next(&framer, &input, &unit), -ENOBUFS);
@@ -156,7 +156,7 @@ static void noise_stays_within_its_frame(struct kunit *test)
 
 static struct kunit_case cases[] = {
 	KUNIT_CASE(known_frame),
-	KUNIT_CASE(known_greeting),
+	KUNIT_CASE(known_mpa),
 	KUNIT_CASE(every_split),
 	KUNIT_CASE(asks_for_room),
 	KUNIT_CASE(noise_stays_within_its_frame),

@@ -5,7 +5,7 @@
 #include "seeded.h"
 #include "verbs/verbs.h"
 
-#define TO_RTR (KEEL_QP_PATH | KEEL_QP_MTU | KEEL_QP_PEER_QPN | KEEL_QP_RQ_PSN)
+#define TO_RTR (KEEL_QP_PATH | KEEL_QP_MTU | KEEL_QP_DEST_QPN | KEEL_QP_RQ_PSN)
 
 static void expect_reason(struct kunit *test, const char *expected)
 {
@@ -51,13 +51,13 @@ static void attributes_differ_by_type(struct kunit *test)
 static void values_are_checked_and_merged(struct kunit *test)
 {
 	struct keel_device *dev = kunit_kzalloc(test, sizeof(*dev), GFP_KERNEL);
-	const struct keel_qp_attr given = { .timeout = 32, .retries = 7, .sq_psn = 0x12345678 };
+	const struct keel_qp_attr given = { .timeout = 32, .retry_cnt = 7, .sq_psn = 0x12345678 };
 	struct keel_qp_attr attr = { .timeout = 14, .qkey = 9 };
 
 	KUNIT_ASSERT_NOT_NULL(test, dev);
-	KUNIT_ASSERT_EQ(test, keel_qp_merge_attr(dev, &attr, &given, KEEL_QP_RETRIES), 0);
+	KUNIT_ASSERT_EQ(test, keel_qp_merge_attr(dev, &attr, &given, KEEL_QP_RETRY_CNT), 0);
 	KUNIT_ASSERT_EQ(test, keel_qp_merge_attr(dev, &attr, &given, KEEL_QP_SQ_PSN), 0);
-	KUNIT_EXPECT_EQ(test, attr.retries, 7);
+	KUNIT_EXPECT_EQ(test, attr.retry_cnt, 7);
 	KUNIT_EXPECT_EQ(test, attr.sq_psn, 0x345678);
 	KUNIT_EXPECT_EQ(test, attr.timeout, 14);
 	KUNIT_EXPECT_EQ(test, attr.qkey, 9);
@@ -75,7 +75,7 @@ static void one_user_cannot_erase_anothers_refusals(struct kunit *test)
 
 	keel_record_refusal(&quiet, -EPERM, "once");
 	for (int i = 0; i < 2 * KEEL_REFUSALS_KEPT; i++)
-		keel_record_refusal(&noisy, -EPERM, "again");
+		keel_record_refusal(&noisy, -EPERM, "again, %d", i);
 	for (; keel_refusal_next(after, &refusal); after = refusal.sequence) {
 		quiet_ones += uid_eq(refusal.owner.uid, quiet.uid);
 		noisy_ones += uid_eq(refusal.owner.uid, noisy.uid);

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /* An RU flow's scoreboard, against a plain array. */
 
-#include "roce/ru/scoreboard.h"
+#include "ru/scoreboard.h"
 #include "seeded.h"
 
 #define FIRST_PSN	0xfffffe00U	/* so that they wrap */
@@ -9,12 +9,12 @@
 
 static void check(struct kunit *test, struct ru_scoreboard *board, const u8 *fates, u32 sent)
 {
-	u32 count[RU_FATES] = {}, base = sent, first_lost = sent;
+	u32 count[RU_PACKET_STATES] = {}, base = sent, first_lost = sent;
 
 	for (u32 i = sent; i--;) {
 		const struct ru_slot *slot = ru_slot_pending(board, FIRST_PSN + i);
 
-		KUNIT_ASSERT_EQ(test, slot ? slot->fate : RU_DONE, fates[i]);
+		KUNIT_ASSERT_EQ(test, slot ? slot->state : RU_DONE, fates[i]);
 		count[fates[i]]++;
 		base = fates[i] == RU_DONE ? base : i;
 		first_lost = fates[i] == RU_LOST ? i : first_lost;
@@ -47,12 +47,12 @@ static void matches_an_array(struct kunit *test)
 		/* The backlog builds up and drains by turns. */
 		for (int change = 0; change < (sent % 500 < 250 ? 1 : 8); change++) {
 			u32 psn = board->base + below(&random, ru_scoreboard_span(board));
-			u8 fate = below(&random, 2) ? RU_DONE : below(&random, RU_FATES);
+			u8 state = below(&random, 2) ? RU_DONE : below(&random, RU_PACKET_STATES);
 
 			if (!ru_slot_pending(board, psn))
 				continue;
-			fates[psn - FIRST_PSN] = fate;
-			ru_scoreboard_set(board, psn, fate);
+			fates[psn - FIRST_PSN] = state;
+			ru_scoreboard_set(board, psn, state);
 		}
 		ru_scoreboard_advance(board);
 		if (sent % 50 == 0)

@@ -3,8 +3,8 @@
 
 #include <linux/time64.h>
 
+#include "roce/base/window.h"
 #include "roce/throttle.h"
-#include "roce/window.h"
 #include "seeded.h"
 
 #define MS NSEC_PER_MSEC

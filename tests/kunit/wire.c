@@ -30,7 +30,7 @@ static void known_packet(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, packet.rkey, 0xaabbccdd);
 	KUNIT_EXPECT_EQ(test, packet.rdma_length, 5);
 	KUNIT_EXPECT_EQ(test, packet.length, 5);
-	KUNIT_EXPECT_EQ(test, packet.extra, 0xdeadbeef);
+	KUNIT_EXPECT_EQ(test, packet.imm_or_rkey, 0xdeadbeef);
 
 	KUNIT_ASSERT_EQ(test, roce_headers_size(&packet), sizeof(bytes));
 	roce_encode(&packet, again);

@@ -15,7 +15,7 @@ CARD_LOG=/host/card.log
 CARD_LINKS=(p0 p1 nic)
 CARD_FUNCTIONS=(0000:00:10.0 0000:00:11.0 0000:00:12.0)
 
-# Thor's atomics need PCI Express, which the emulated bus is not.
+# libbnxt_re 44 adds the wrong operand. Thor's atomics have a test of their own.
 # shellcheck disable=SC2034
 [[ $CARD != broadcom ]] || NO_ATOMICS=yes
 
@@ -60,7 +60,10 @@ name_card_links() {
 	done
 }
 
+# By default mlx5_ib makes some 10,000 keys for its cache, which takes the emulated card too long.
 card_init() {
+	mkdir -p /run/modprobe.d
+	echo 'options mlx5_core prof_sel=0' >/run/modprobe.d/card.conf
 	stty -F /dev/ttyS2 raw -echo clocal && modprobe -a virtio_net "${NETWORK_DRIVER[$CARD]}" &&
 		card objects 0 >/run/keel/card-idle && name_card_links
 }
@@ -102,6 +105,7 @@ use_driver() {
 		STACK=intree
 		modprobe -a "$1" rdma_ucm
 	fi
+	ask_card stack "$STACK"
 	CARD_DEVICES=("$(card_device 0)" "$(card_device 1)")
 	[[ ${CARD_DEVICES[0]} && ${CARD_DEVICES[1]} ]] || fail "$1 did not take both ports"
 }
@@ -127,8 +131,11 @@ card_clean_up() {
 	ask_card relent
 	ask_card lose 0
 	card_unbind || status=1
+	ask_card stack keel
+	# A port that leaves a bridge while it is down stays promiscuous in the card.
 	for name in a b; do
-		[[ ! -e /run/netns/$name ]] || printf 'link set %s netns 1\n' "${CARD_LINKS[@]}" |
+		[[ ! -e /run/netns/$name ]] || printf 'link set %s\n' "${CARD_LINKS[@]/%/ nomaster}" \
+			"${CARD_LINKS[@]/%/ netns 1}" |
 			ip -n $name -force -batch - 2>/dev/null || true
 	done
 	wait_for links_are_home || status=1
@@ -195,8 +202,8 @@ topo_port_and_nic() {
 	wait_for_gids
 }
 
-# End a on p0, and end b on the other card, under its driver of the same stack.
-topo_two_cards() {
+# Under its driver of the same stack.
+add_other_card() {
 	modprobe "${NETWORK_DRIVER[$OTHER_CARD]}"
 	name_card_links
 	if [[ $STACK == keel ]]; then
@@ -204,6 +211,11 @@ topo_two_cards() {
 	else
 		modprobe "${INTREE_DRIVER[$OTHER_CARD]}"
 	fi
+}
+
+# End a on p0, and end b on the other card.
+topo_two_cards() {
+	add_other_card
 	card_ends "${CARD_DEVICES[0]}" "$(card_device 2)"
 	link_to a p0
 	link_up p0 p2

@@ -7,11 +7,15 @@
 . /keel/tests/programs/lib/ends.sh
 # shellcheck source=tests/lib/faults.sh
 . /keel/tests/lib/faults.sh
+# shellcheck source=tests/lib/operators.sh
+. /keel/tests/lib/operators.sh
 
 # shellcheck disable=SC2034
 TEST_TIMEOUT=600
 
 BINDINGS=/sys/bus/auxiliary/drivers/keel_$CARD.rdma
+
+. "$KEEL"/tests/lib/stacking.sh
 
 # with DRIVER FUNCTION ARGUMENT...
 with() {
@@ -19,12 +23,13 @@ with() {
 	"${@:2}"
 }
 
-needs_intree_qps() {
-	[[ $CARD/$KERNEL != broadcom/newest ]] || skip "this bnxt_re refuses libbnxt_re 56's QPs"
+# This bnxt_re would refuse libbnxt_re 56's QPs.
+allow_intree_qps() {
+	[[ $KERNEL != newest ]] || export LD_PRELOAD=/run/keel/bin/clean_qp_request.so
 }
 
 as_control() {
-	needs_intree_qps
+	allow_intree_qps
 	with "${INTREE_DRIVER[$CARD]}" "$@"
 }
 
@@ -118,6 +123,19 @@ cases_passed() {
 	expect_eq 'the programs that failed' "${FAILED_PROGRAMS-}" ''
 }
 
+# The same answers to mistakes from both drivers, and the same clean-up after the card has gone.
+answers() {
+	local function
+
+	topo_port
+	on_one_device errnos '!(after_removal)'
+
+	# Of the in-tree drivers, only mlx5_ib is the control for this case.
+	[[ $STACK/$CARD != intree/broadcom ]] || return 0
+	function=$(echo "/sys/bus/pci/devices/${CARD_FUNCTIONS[0]}"/*.rdma.*)
+	REMOVE="echo ${function##*/} >$function/driver/unbind" on_one_device errnos after_removal
+}
+
 # lose_packets a|b COUNTER: that end must count the gaps there.
 lose_packets() {
 	local dev=DEV_${1^} before
@@ -164,16 +182,6 @@ dump_resources() {
 	done
 }
 
-swap_ends() {
-	local pair
-
-	for pair in NS DEV ADDR ADDR6; do
-		eval "read -r ${pair}_A ${pair}_B <<<\"\${${pair}_B:--} \${${pair}_A:--}\""
-	done
-	# shellcheck disable=SC2034
-	NS_A=${NS_A#-} NS_B=${NS_B#-} TCP_ADDR=$ADDR_B
-}
-
 # in_both_roles [TRANSPORT...]: RC, those and rping between port 0 and another kind of device.
 in_both_roles() {
 	local transport
@@ -196,6 +204,73 @@ in_both_roles() {
 software() {
 	topo_port_and_nic
 	in_both_roles ud
+}
+
+# Job files name a GID by its number, which must be the same under both drivers.
+gid_layout() {
+	local dir index found=()
+
+	topo_port
+	dir=/sys/class/infiniband/$DEV_A/ports/1
+	for index in 0 1 2 3; do
+		found+=("$(<"$dir/gid_attrs/types/$index") $(<"$dir/gids/$index")")
+	done
+	expect_match "${found[*]}" '^IB/RoCE v1 fe80:[^ ]* RoCE v2 fe80:[^ ]* IB/RoCE v1 [^ ]*:ffff:c000:0201 RoCE v2 '
+	expect_eq 'the index of the IPv4 address' "$(gid_index "$DEV_A" "$ADDR_A")" 3
+	expect_match "$(ibv_devinfo -vd "$DEV_A")" 'GID\[  2\]:[^,]*, RoCE v1.*GID\[  3\]:[^,]*:192.0.2.1, RoCE v2'
+	[[ $STACK == keel ]] || return 0
+	expect_match "$(keelctl gids)" 'gid_index.2 .*roce_version.1.*gid_index.3 .*roce_version.2'
+	resolves "$ADDR_A" gid_index=3
+}
+
+# The virtio NIC is on the same hub, and so sees which Ethertype the ports use.
+roce_v1() {
+	topo_ports
+	ip link set nic up
+	defer ask_card mirror 0
+	ask_card mirror 1
+	NS_HOST='' start_capture host nic 'ether proto 0x8915 or udp port 4791'
+	default_gids_connect
+	ROCE_VERSION=1 move_data rc
+	ROCE_VERSION=1 pingpong ud
+	wait_for captured 100 'ether proto 0x8915'
+
+	# A listener answers in the version in which it is asked.
+	expect_eq 'the mode' "$(cm_setting "$DEV_A" default_roce_mode 'IB/RoCE v1')" 'IB/RoCE v1'
+	rping_both
+	not captured 1 udp
+	cm_setting "$DEV_A" default_roce_mode 'RoCE v2'
+	rping_both
+	wait_for captured 5 udp
+	[[ $STACK == keel ]] || return 0
+
+	cm_setting "$DEV_A" default_roce_mode 'IB/RoCE v1'
+	ip_at a "route add 198.51.100.0/24 via $ADDR_B"
+	expect_match "$(a keelctl resolve 198.51.100.1 2>&1 || true)" 'RoCE v1, which no gateway forwards'
+}
+
+gpu_memory() {
+	local verb
+
+	[[ $CARD != broadcom || $KERNEL == newest ]] || skip 'libbnxt_re 44 cannot register a dma-buf'
+	topo_ports
+
+	# mlx5_ib imports a dma-buf by on-demand paging, which the emulated card lacks.
+	if [[ $STACK/$CARD == intree/connectx ]]; then
+		between_ends dmabuf '@(probe|refusals)'
+		return
+	fi
+	between_ends dmabuf
+	from_dmabuf move_data rc
+	for verb in write read send; do
+		from_dmabuf perftest ${verb}_bw -n 20
+	done
+}
+
+from_dmabuf() {
+	LD_PRELOAD="${LD_PRELOAD-} /run/keel/bin/as_dmabuf.so" counted 1 received 20 "$@"
+	file_has /tmp/a.out 'registered a dma-buf'
+	file_has /tmp/b.out 'registered a dma-buf'
 }
 
 port_events() {
@@ -261,6 +336,41 @@ add_mac_changes() {
 	done
 }
 
+add_stacking() {
+	local name mode
+
+	for name in bridge bond; do
+		add_test "control.on_$name" as_control stacked "on_$name"
+	done
+
+	# bnxt_re gives a macvlan's GID the port's MAC, so the emulated card drops the answers.
+	[[ $CARD == broadcom ]] || add_test control.on_macvlan as_control stacked on_macvlan
+	add_test control.on_ipvlan.l2 as_control stacked on_ipvlan l2
+	for name in bridge bond team macvlan nest; do
+		add_test "keel.on_$name" with "keel_$CARD" stacked "on_$name"
+	done
+	for mode in l2 l3 l3s; do
+		add_test "keel.on_ipvlan.$mode" with "keel_$CARD" stacked on_ipvlan $mode
+	done
+	add_test keel.on_bridge.own_mac with "keel_$CARD" stacked on_bridge 02:00:00:00:00:77
+	add_test keel.failover with "keel_$CARD" fails_over on_bond
+	add_test keel.ipv6_off with "keel_$CARD" ipv6_off a b
+	add_test keel.bound_on_standby with "keel_$CARD" bound_on_standby
+	add_workloads small_vlan other_rail
+}
+
+# The driver is loaded when one of its ports has no address at all.
+bound_on_standby() {
+	topo_host
+	on_bond
+	unload_modules "keel_$CARD"
+	use_driver "keel_$CARD"
+	ip_at a "link set up0 type bond active_slave p1"
+	DEV_A=${CARD_DEVICES[1]}
+	resolves "$ADDR_B" "device=$DEV_A"
+	rping_both_ways
+}
+
 # A software device on the card's own interface starts from the same MAC.
 guid_beside_software() {
 	local guid
@@ -296,12 +406,12 @@ compare_drivers() {
 	local driver logs=() report
 
 	keel_only "it compares the two drivers"
-	needs_intree_qps
+	allow_intree_qps
 	for driver in "${INTREE_DRIVER[$CARD]}" "keel_$CARD"; do
 		"$1" "$driver"
 		logs+=("/tmp/$driver".{bind,use})
 	done
-	report=$(awk -f tests/lib/compare.awk -f "tests/suites/$CARD.awk" \
+	report=$(awk -v kernel="$KERNEL" -f tests/lib/compare.awk -f "tests/suites/$CARD.awk" \
 		"tests/suites/$CARD.differences" "${logs[@]}" | sort)
 	echo "$report"
 	expect_match "$report" '^([0-9]+) fields are set, [0-9]+ differ$'
@@ -511,19 +621,22 @@ add_removals() {
 	add_test keel.removal.rmmod with "keel_$CARD" under_traffic rmmod 1
 }
 
-# A card can give a GID one 802.1Q tag, even of VLAN 0, and any MAC. So .1 and .4 get GIDs.
+# A card can give a GID one 802.1Q tag, even of VLAN 0, and any MAC, but no tunnel. So .1 and .4 get GIDs.
 add_uppers() {
 	topo_port
 	ip_at a 'link add link p0 name ctag up type vlan id 40' \
 		'link add link p0 name ptag up type vlan id 0' 'address add 198.51.100.4/32 dev ptag' \
 		'link add link p0 name stag up type vlan protocol 802.1ad id 41' \
 		'link add link ctag name twice up type vlan id 42' \
+		'link add tunnel up type vxlan id 7 dev p0 dstport 4789' \
+		'address add 198.51.100.5/32 dev tunnel' \
 		'link add link ctag name mv address 02:00:00:00:00:07 up type macvlan' \
 		'address add 198.51.100.2/32 dev stag' 'address add 198.51.100.3/32 dev twice' \
 		'address add 198.51.100.1/32 dev mv'
 	wait_for gid_index "$DEV_A" 198.51.100.1
 	not gid_index "$DEV_A" 198.51.100.2
 	not gid_index "$DEV_A" 198.51.100.3
+	not gid_index "$DEV_A" 198.51.100.5
 }
 
 # rebind_after REQUEST...: the network driver reads again what the card then says of port 0.
@@ -556,15 +669,28 @@ card_check_beside_infiniband() {
 		mkdir -p $port
 		echo InfiniBand >$port/link_layer
 		echo 4: ACTIVE >$port/state
-		! tools/card-check --modules /run/keel/modules p0 2>&1'
+		tools/card-check --modules /run/keel/modules --report /tmp/report p0 2>&1 || echo "status $?"'
 }
 
-# The check for a real card. It finds the in-tree driver loaded, and must leave it so.
+# card_check 'SKIPPED|...' ARGUMENT...: the check for a real card finds the in-tree driver loaded,
+# and must leave it so. It may skip only those checks.
+card_check() {
+	ask_card stack keel
+	tools/card-check --modules /run/keel/modules --programs /run/keel/bin \
+		--report /tmp/report "${@:2}" || fail "$(</tmp/report)"
+	expect_eq 'other skips' "$(sed -En "/^skipped +($1)/d; /^skipped/p" /tmp/report)" ''
+	file_has /tmp/report 'all checks passed.*fw_ver.*== NFS, with verified data: ok.*\$ kernel_log'
+	[[ -e /sys/module/${INTREE_DRIVER[$CARD]} && ! -e /sys/module/keel_core ]]
+}
+
+# run_card_check 'SKIPPED|...'
 run_card_check() {
 	keel_only "it loads Keel"
 	use_driver "${INTREE_DRIVER[$CARD]}"
 	topo_ports flat
-	expect_match "$(card_check_beside_infiniband)" 'ib0/ports/1 is an active InfiniBand port'
-	tools/card-check --modules /run/keel/modules p0 p1
-	[[ -e /sys/module/${INTREE_DRIVER[$CARD]} && ! -e /sys/module/keel_core ]]
+	expect_match "$(card_check_beside_infiniband)" 'ib0/ports/1 is an active InfiniBand port.*status [12]$'
+	watch_events a "$DEV_A"
+	expect_match "$(tools/card-check --report /tmp/report p0 2>&1 || true)" 'in use.*ibv_asyncwatch'
+	slay "$WATCHER"
+	card_check "$1" --gpu --mr_per_qp p0 p1
 }

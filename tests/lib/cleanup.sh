@@ -15,6 +15,33 @@ defer() {
 	echo "${*@Q}" >>/run/keel/deferred
 }
 
+# undo COMMAND...: take down something that the kernel would keep, such as a mount. These commands
+# run newest first, while the test's processes and network are still there.
+undo() {
+	echo "${*@Q}" >>/run/keel/undo
+}
+
+undo_all() {
+	local commands i status=0
+
+	[[ -s /run/keel/undo ]] || return 0
+	mapfile -t commands </run/keel/undo
+	: >/run/keel/undo
+	for ((i = ${#commands[@]} - 1; i >= 0; i--)); do
+		eval "${commands[i]}" || status=1
+	done
+	return $status
+}
+
+run_deferred() {
+	local deferred
+
+	[[ -s /run/keel/deferred ]] || return 0
+	deferred=$(</run/keel/deferred)
+	: >/run/keel/deferred
+	eval "$deferred"
+}
+
 cgroup_empty() {
 	[[ $(<"$1/cgroup.events") == 'populated 0'* ]]
 }
@@ -62,24 +89,39 @@ reset_network() {
 
 # With every process gone, a device holds at most QP 1 and that QP's PD and CQ.
 no_user_resources() {
-	no_devices || [[ ! $(resources) =~ (ctx|mr|srq|job|jkey)\ [1-9]|(qp|pd|cq)\ ([2-9]|1[0-9]) ]]
+	local held
+
+	no_devices && return
+	held=$(resources) || return
+
+	# The in-tree core keeps the CQs that it has lent to consumers until the device goes.
+	[[ $STACK == keel || ! -e /run/keel/had-consumers ]] || held=${held//cq /}
+	[[ ! $held =~ (ctx|mr|srq|job|jkey)\ [1-9]|(qp|pd|cq)\ ([2-9]|1[0-9]) ]]
+}
+
+# Fail if a wait has run out or a program was missing.
+check_incidents() {
+	local files=("$INCIDENTS"/*)
+
+	[[ -e ${files[0]} ]] || return 0
+	sed 's/^/failed: /' "${files[@]}" >&2
+	rm "${files[@]}"
+	return 1
 }
 
 clean_up() {
-	local status=0 deferred
+	local status=0
 
+	undo_all || status=1
 	kill_strays
+	unload_consumers || status=1
 	[[ -z $CARD ]] || card_clean_up || status=1
 	wait_for no_user_resources || { status=1; resources; }
 	reset_network
 	stack_loaded || load_stack
-	if [[ -s /run/keel/deferred ]]; then
-		deferred=$(</run/keel/deferred)
-		: >/run/keel/deferred
-		eval "$deferred"
-	fi
+	run_deferred
 	if [[ -e /run/keel/peer-used ]]; then
-		peer clean_up
+		peer eval 'clean_up; check_incidents' || status=1
 		rm /run/keel/peer-used
 	fi
 	return $status

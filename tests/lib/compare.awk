@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# Usage: awk -f compare.awk -f CARD.awk DIFFERENCES BIND-LOG USE-LOG BIND-LOG USE-LOG
+# Usage: awk -v kernel=NAME -f compare.awk -f CARD.awk DIFFERENCES BIND-LOG USE-LOG BIND-LOG USE-LOG
 #
 # Compare what the in-tree driver (1) and then Keel's (2) told a card, field by field. Print each
 # difference that the first file has no reason for, and each reason that was not needed.
@@ -14,7 +14,7 @@ FNR == 1 {
 }
 
 file == 1 {
-	if (NF && !/^#/)
+	if (NF && !/^#/ && ($6 !~ /^(stock|newest)$/ || $6 == kernel))
 		reasons[++reason_count] = $0
 	next
 }

@@ -8,7 +8,11 @@ KERNEL_COMPLAINT='WARNING:|BUG:|Oops|Call Trace:|Kernel panic|UBSAN:|ODEBUG:|INF
 KERNEL_COMPLAINT+='|rcu: INFO:|ref_tracker: .*(users|released)|unregister_netdevice: waiting|Out of memory'
 
 # In an order in which they can be unloaded.
-INTREE_STACK=(siw rdma_rxe rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_uverbs_support ib_core)
+INTREE_STACK=(siw rdma_rxe ib_umad rdma_ucm rdma_cm iw_cm ib_cm ib_uverbs ib_uverbs_support ib_core)
+
+# The distribution's modules that use RDMA, and run on either stack. Debian 13 has no SMC.
+CONSUMERS=(nvme_rdma nvmet_rdma rpcrdma ib_iser ib_isert ib_srp ib_srpt smc_diag smc rds_rdma
+	9pnet_rdma)
 
 # load_module NAME [PARAMETER...]: load one of Keel's modules after those that it needs.
 load_module() {
@@ -43,9 +47,15 @@ unload_modules() {
 	((${#loaded[@]} == 0)) || rmmod "${loaded[@]}"
 }
 
+# A consumer may let go of its module some time after its last connection.
+unload_consumers() {
+	wait_for unload_modules "${CONSUMERS[@]}" keel_facade
+}
+
 unload_stack() {
+	unload_consumers
 	case $STACK in
-	keel) rmmod keel_iwarp keel_roce keel_core ;;
+	keel) rmmod keel_iwarp keel_roce keel_soft keel_core ;;
 	intree) unload_modules "${INTREE_STACK[@]}" ;;
 	esac
 }
@@ -60,19 +70,32 @@ check_no_intree_modules() {
 
 	[[ $STACK == keel ]] || return 0
 	while read -r name _; do
+		[[ " ${CONSUMERS[*]} " != *" $name "* ]] || continue
 		case $name in
 		ib_* | iw_* | rdma_* | siw) fail "the in-tree module $name is loaded" || return ;;
 		esac
-	done </proc/modules
+	done <<<"$(</proc/modules)"
 }
 
-# Print and clear the kernel log; fail if it has a complaint.
+# check_crashes LOG: no program may have crashed but perftest, which does so on its error paths.
+check_crashes() {
+	local line
+
+	[[ $1 == *'fatal signal'* ]] || return 0
+	while read -r line; do
+		[[ $line != *'unexpected fatal signal'* || $line == *' ib_'* ]] ||
+			fail "a program crashed: $line" || return
+	done <<<"$1"
+}
+
+# Print and clear the kernel log; fail if it has a complaint, or tells of a crash.
 check_kernel_log() {
 	local log
 
 	log=$(dmesg --read-clear)
 	[[ -z $log ]] || echo "$log"
-	[[ ! $log =~ $KERNEL_COMPLAINT ]] || fail "the kernel complained"
+	[[ ! $log =~ $KERNEL_COMPLAINT ]] || fail "the kernel complained" || return
+	check_crashes "$log"
 }
 
 # kmemleak suspects only objects that are five seconds old and unchanged between two scans.

@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 #
 # Everything that a test, or a command given to tests/vm/run, can call in the guest.
-# The harness sets KERNEL (stock, debug or newest), STACK (keel or intree) and
+# The harness sets KERNEL (stock, debug, full or newest), STACK (keel or intree) and
 # CLOCK (real or virtual).
 
 [[ -e /run/keel/env ]] || {
@@ -24,7 +24,7 @@
 
 guest_init() {
 	# Addresses are to be usable as soon as they are added.
-	echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
+	[[ ! -d /proc/sys/net/ipv6 ]] || echo 0 >/proc/sys/net/ipv6/conf/default/accept_dad
 	echo 1 >/proc/sys/net/core/devconf_inherit_init_net
 	echo '+rdma +memory' >/sys/fs/cgroup/cgroup.subtree_control
 	mkdir "$TEST_CGROUP"

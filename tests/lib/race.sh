@@ -58,7 +58,7 @@ disturb_provider() {
 
 # The core can go only once the workloads have noticed, and have closed their files.
 disturb_core() {
-	rmmod keel_roce keel_iwarp || true
+	rmmod keel_roce keel_iwarp keel_soft || true
 	wait_for eval '[[ ! -e /sys/module/keel_core ]] || rmmod keel_core 2>/dev/null'
 }
 

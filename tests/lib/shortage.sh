@@ -33,6 +33,7 @@ check_log_of_shortage() {
 			-e '/WARNING: .* at kernel\/trace\/trace_events\.c/,/end trace/d' \
 			-e '/suspicious RCU usage/ { :more; /<\/TASK>/! { N; b more; }' \
 			-e '/\[keel_|BUG:|Oops/! { /\] +fib4_rules_init\+/d } }')
+	check_crashes "$log" || return
 	[[ $log =~ $KERNEL_COMPLAINT ]] || return 0
 	grep -E "$KERNEL_COMPLAINT" <<<"$log"
 	grep -E -m1 -B10 -A150 "$KERNEL_COMPLAINT" <<<"$log"
@@ -79,7 +80,7 @@ sweep_module() {
 	set_faults
 	defer load_stack
 	rmmod keel_iwarp keel_roce
-	[[ $1 != keel_core ]] || rmmod keel_core
+	[[ $1 != keel_core ]] || rmmod keel_soft keel_core
 	MIN_ORDER=1 sweep short_module "$1"
 }
 

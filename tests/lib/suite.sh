@@ -6,7 +6,10 @@
 # shellcheck disable=SC2034
 TEST_NAMES=() TEST_COMMANDS=() BRIEF_TESTS='*' FULL_TESTS=''
 
-# Seconds after which a test counts as hung. A suite may raise it.
+# The cases that the running test has reported.
+CASES=/run/keel/cases
+
+# Seconds of guest time after which a test counts as hung. A suite may raise it.
 TEST_TIMEOUT=$((4 * PATIENCE))
 
 # add_test NAME COMMAND...: a test that runs a function with arguments.
@@ -17,20 +20,10 @@ add_test() {
 	TEST_COMMANDS+=("${command[*]@Q}")
 }
 
-# add_cases SETUP PROGRAM [ARGUMENT...]: a test for each case that "PROGRAM --list" prints.
-# It runs SETUP, a line of bash, and then "PROGRAM CASE ARGUMENT...". The arguments are
-# expanded after SETUP, so they can be such as '$DEV_A' or '$(gid_index r0 192.0.2.1)'.
-# A program skips a case by exiting with 77.
-add_cases() {
-	local cases name
-
-	if ! cases=$("$2" --list) || [[ -z $cases ]]; then
-		add_test "$2" fail "$2 --list names no cases"
-		return
-	fi
-	for name in $cases; do
-		add_test "$2.$name" eval "$1; run $2 $name ${*:3}"
-	done
+# report_case pass|fail|skip NAME [REASON]: one of the cases that a test consists of.
+# The programs of tests/programs write such lines themselves.
+report_case() {
+	echo "$1 $2${3:+ # $3}" >>"$CASES"
 }
 
 # in_full_only NAME...: tests that a plain "make test" leaves out, as others come close to them.
@@ -42,6 +35,7 @@ in_full_only() {
 }
 
 # in_brief NAME...: those that it runs on the test kernel or with a card; by default, all.
+# On the test kernel at least one must run, or the suite fails. Debian's then runs the others.
 in_brief() {
 	local IFS='|'
 
@@ -59,9 +53,19 @@ needs_peer_at() {
 	[[ $PEER == "$1" ]] || add_test peer fail "this suite needs tests/vm/run --peer-at $1"
 }
 
+# needs_boot PARAMETER: likewise, for a guest with that on its kernel's command line.
+needs_boot() {
+	file_has /proc/cmdline " $1" || add_test boot fail "this suite needs tests/vm/run --boot $1"
+}
+
 # needs_card NAME[,OTHER]: the suite gets a guest of its own, with those. tests/run looks for this.
 needs_card() {
 	[[ $1 == "$CARD"?(,"$OTHER_CARD") ]] || add_test card fail "this suite needs tests/vm/run --card $1"
+}
+
+# Says that the suite loads the kernel's own consumers of RDMA. tests/run looks for this line.
+needs_consumers() {
+	[[ $KERNEL != debug ]] || add_test consumers fail "the test kernel has no consumers of RDMA"
 }
 
 # Says that the suite asserts rates or times. tests/run looks for this line, and gives the suite

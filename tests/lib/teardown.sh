@@ -28,6 +28,7 @@ teardown() {
 	wait_for no_devices
 	slay "$CLIENT" "$SERVER"
 	[[ $4 == modules ]] || rmmod keel_roce keel_iwarp
+	rmmod keel_soft
 	wait_for rmmod keel_core
 
 	# This would wait for ever for a reference that had been left behind.

@@ -13,14 +13,21 @@
 # shellcheck disable=SC2034
 NS_A='' NS_B='' VRF_A='' VRF_B=''
 
+# "ip netns exec" says with status 1 that a program is missing, which would pass for a refusal.
+need_program() {
+	[[ $1 == */* ]] || command -v "$1" >/dev/null || command_not_found_handle "$1"
+}
+
 # a COMMAND..., b COMMAND...: run a program at that end.
 a() {
 	echo "a\$ $*" >&2
+	need_program "$1" || return
 	${NS_A:+ip netns exec $NS_A} "$@"
 }
 
 b() {
 	echo "b\$ $*" >&2
+	need_program "$1" || return
 	${NS_B:+ip netns exec $NS_B} "$@"
 }
 
@@ -29,6 +36,7 @@ spawn() {
 	local ns=NS_${1^}
 
 	echo "$1\$ ${*:2} &" >&2
+	need_program "$2" || return
 	${!ns:+ip netns exec ${!ns}} "${@:2}" &
 }
 
@@ -51,6 +59,16 @@ set_ends() {
 
 use_ipv6() {
 	ADDR_A=$ADDR6_A ADDR_B=$ADDR6_B
+}
+
+swap_ends() {
+	local pair
+
+	for pair in NS DEV ADDR ADDR6; do
+		eval "read -r ${pair}_A ${pair}_B <<<\"\${${pair}_B:--} \${${pair}_A:--}\""
+	done
+	# shellcheck disable=SC2034
+	NS_A=${NS_A#-} NS_B=${NS_B#-} TCP_ADDR=$ADDR_B
 }
 
 # add_device a|b NAME NETDEV
@@ -191,6 +209,7 @@ gid_of() {
 }
 
 # gid_index DEVICE ADDRESS|PATTERN: print the index of an address; fail if it has none.
+# A card lists each for both versions of RoCE, and ROCE_VERSION=1 chooses the older.
 gid_index() {
 	local dir=/sys/class/infiniband/$1/ports/1/gids want=$2 gid i
 
@@ -200,8 +219,7 @@ gid_index() {
 		# shellcheck disable=SC2053
 		[[ $gid == $want ]] || continue
 
-		# bnxt_re lists each address for RoCE v1 first, which no emulated card speaks.
-		[[ $1 != bnxt_re* ]] || file_has "${dir%s}_attrs/types/$i" v2 || continue
+		[[ -z $CARD ]] || file_has "${dir%s}_attrs/types/$i" "v${ROCE_VERSION-2}" || continue
 		echo $i
 		return
 	done

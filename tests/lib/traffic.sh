@@ -56,6 +56,21 @@ pingpong() {
 		check_pingpong "$(</tmp/a.out)$(</tmp/b.out)"
 }
 
+# What programs do when nobody has chosen a GID for them. On either stack a card's GID 0 is of
+# RoCE v1, which a software device does not speak.
+default_gids_connect() {
+	local gid_a=0
+
+	[[ -z $CARD || $DEV_B != soft ]] || gid_a=1
+	spawn b ibv_rc_pingpong -d "$DEV_B" -g 0 -c -n 20 >/tmp/b.out 2>&1
+	SERVER=$!
+	wait_listening $SERVER "$PORT"
+	spawn a ibv_rc_pingpong -d "$DEV_A" -g $gid_a -c -n 20 "$TCP_ADDR" >/tmp/a.out 2>&1
+	CLIENT=$!
+	finish_both
+	check_pingpong "$(</tmp/a.out)$(</tmp/b.out)"
+}
+
 # The programs exit with 0 even when the data is wrong.
 check_pingpong() {
 	[[ $1 != *'invalid data'* ]] || fail "the data was corrupted" || return

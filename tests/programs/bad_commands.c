@@ -157,7 +157,7 @@ static void wrong_handles(void)
 			note("%s, handle %#x", row->name, *handle);
 			memcpy(in + row->handle_at, handle, 4);
 			expect_eq(raw_command(empty->cmd_fd, row->command, in, row->in_len, reply,
-					      row->out_len), EINVAL);
+					      row->out_len), ENOENT);
 		}
 		note("%s, the handle of another type", row->name);
 		memcpy(in + row->handle_at, &handles[strstr(row->name, "MR") ? 2 : 1], 4);
@@ -393,7 +393,7 @@ static void changed_credentials(void)
 static const struct test_case cases[] = {
 	CASE(write_headers, "the in-tree core takes short extended commands"),
 	CASE(context_comes_first_and_once),
-	CASE(wrong_handles, "the in-tree errno varies"),
+	CASE(wrong_handles, "the in-tree core reads more of a doorbell first"),
 	CASE(wrong_arguments),
 	CASE(unreachable_replies),
 	CASE(ioctl_fields),

@@ -117,7 +117,7 @@ static void abandoned_dump(void)
 	nlh = nl_request(NL(RES_QP_GET), NLM_F_DUMP, &end_a);
 	expect_eq(send(fd, nlh, nlh->nlmsg_len, 0), nlh->nlmsg_len);
 	expect(readable(fd));
-	alarm(30);
+	limit_time(PATIENCE);
 	destroy_pair(p);
 	expect_eq(resource_count(&end_a, "qp"), qps - 1 - one_device());
 }

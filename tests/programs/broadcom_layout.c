@@ -55,7 +55,8 @@ static const struct layout layouts[] = {
 		SKIP(get_function, unused),
 	} },
 	{ STRUCT(abilities), "hwrm_func_qcaps_output", {
-		SAME(abilities, flags, flags), SKIP(abilities, unused1), SKIP(abilities, unused2),
+		SAME(abilities, flags, flags), SAME(abilities, vfs, max_vfs),
+		SKIP(abilities, unused1), SKIP(abilities, unused2), SKIP(abilities, unused3),
 	} },
 	{ STRUCT(settings), "hwrm_func_qcfg_output", {
 		SAME(settings, ethernet_doorbell_kib, l2_doorbell_bar_size_kb),
@@ -112,10 +113,18 @@ static const struct layout layouts[] = {
 	} },
 	{ STRUCT(start), "cmdq_initialize_fw", {
 		SKIP(start, header), SAME(start, doorbell_page_order, log2_dbr_pg_size),
-		SAME(start, vf_qps, max_qp_per_vf), SAME(start, vf_keys, max_mrw_per_vf),
-		SAME(start, vf_srqs, max_srq_per_vf), SAME(start, vf_cqs, max_cq_per_vf),
-		SAME(start, vf_gids, max_gid_per_vf), SAME(start, statistics, stat_ctx_id),
-		SKIP(start, unused1), SKIP(start, unused2),
+		SAME(start, statistics, stat_ctx_id), SKIP(start, unused1), SKIP(start, unused2),
+	} },
+	{ STRUCT(share_with_vfs), "cmdq_set_func_resources", {
+		SKIP(share_with_vfs, header), SAME(share_with_vfs, qps, number_of_qp),
+		SAME(share_with_vfs, keys, number_of_mrw),
+		SAME(share_with_vfs, srqs, number_of_srq),
+		SAME(share_with_vfs, cqs, number_of_cq),
+		SAME(share_with_vfs, vf_qps, max_qp_per_vf),
+		SAME(share_with_vfs, vf_keys, max_mrw_per_vf),
+		SAME(share_with_vfs, vf_srqs, max_srq_per_vf),
+		SAME(share_with_vfs, vf_cqs, max_cq_per_vf),
+		SAME(share_with_vfs, vf_gids, max_gid_per_vf), SKIP(share_with_vfs, unused),
 	} },
 	{ STRUCT(limits), "creq_query_func_resp_sb", {
 		SAME(limits, qps, max_qp), SAME(limits, qp_entries, max_qp_wr),
@@ -153,14 +162,17 @@ static const struct layout layouts[] = {
 		SAME(modify_qp, qkey, qkey), SAME(modify_qp, dgid, dgid),
 		SAME(modify_qp, flow_label, flow_label), SAME(modify_qp, source, sgid_index),
 		SAME(modify_qp, hop_limit, hop_limit),
-		SAME(modify_qp, traffic_class, traffic_class), SAME(modify_qp, dmac, dest_mac),
+		SAME(modify_qp, path_dscp, traffic_class), SAME(modify_qp, dmac, dest_mac),
+		SAME(modify_qp, dscp_and_ecn, tos_dscp_tos_ecn),
+		SAME(modify_qp, tag, vlan_pcp_vlan_dei_vlan_id),
 		SAME(modify_qp, mtu, path_mtu_pingpong_push_enable),
-		SAME(modify_qp, timeout, timeout), SAME(modify_qp, retries, retry_cnt),
-		SAME(modify_qp, rnr_retries, rnr_retry), SAME(modify_qp, rnr_timer, min_rnr_timer),
+		SAME(modify_qp, timeout, timeout), SAME(modify_qp, retry_cnt, retry_cnt),
+		SAME(modify_qp, rnr_retry, rnr_retry),
+		SAME(modify_qp, min_rnr_timer, min_rnr_timer),
 		SAME(modify_qp, rq_psn, rq_psn), SAME(modify_qp, sq_psn, sq_psn),
 		SAME(modify_qp, reads_out, max_rd_atomic),
 		SAME(modify_qp, reads_in, max_dest_rd_atomic),
-		SAME(modify_qp, peer_qpn, dest_qp_id), SKIP(modify_qp, unused1),
+		SAME(modify_qp, dest_qpn, dest_qp_id), SKIP(modify_qp, unused1),
 		SKIP(modify_qp, unused2), SKIP(modify_qp, unused3),
 	} },
 	{ STRUCT(qp_status), "creq_query_qp_resp_sb", {
@@ -170,22 +182,25 @@ static const struct layout layouts[] = {
 	} },
 	{ STRUCT(create_srq), "cmdq_create_srq", {
 		SKIP(create_srq, header), SAME(create_srq, handle, srq_handle),
-		SAME(create_srq, levels, pg_size_lvl), SAME(create_srq, notice_ring, eventq_id),
+		SAME(create_srq, levels, pg_size_lvl), SAME(create_srq, nq, eventq_id),
 		SAME(create_srq, entries, srq_size), SAME(create_srq, page, dpi),
 		SAME(create_srq, pd, pd_id), SAME(create_srq, root, pbl), SKIP(create_srq, unused1),
 		SKIP(create_srq, unused2),
 	} },
 	{ STRUCT(create_cq), "cmdq_create_cq", {
 		SKIP(create_cq, header), SAME(create_cq, handle, cq_handle),
-		SAME(create_cq, levels, pg_size_lvl), SAME(create_cq, notice_ring, cq_fco_cnq_id),
+		SAME(create_cq, levels, pg_size_lvl), SAME(create_cq, nq, cq_fco_cnq_id),
 		SAME(create_cq, page, dpi), SAME(create_cq, entries, cq_size),
 		SAME(create_cq, root, pbl), SKIP(create_cq, unused),
 	} },
 	{ STRUCT(create_key), "cmdq_allocate_mrw", {
-		SKIP(create_key, header), SAME(create_key, pd, pd_id), SKIP(create_key, unused),
+		SKIP(create_key, header), SAME(create_key, type, mrw_flags),
+		SAME(create_key, access, access), SAME(create_key, pd, pd_id),
+		SKIP(create_key, unused1), SKIP(create_key, unused2),
 	} },
 	{ STRUCT(destroy_key), "cmdq_deallocate_key", {
-		SKIP(destroy_key, header), SAME(destroy_key, key, key), SKIP(destroy_key, unused),
+		SKIP(destroy_key, header), SAME(destroy_key, type, mrw_flags),
+		SAME(destroy_key, key, key), SKIP(destroy_key, unused),
 	} },
 	{ STRUCT(register_mr), "cmdq_register_mr", {
 		SKIP(register_mr, header), SAME(register_mr, shape, log2_pg_size_lvl),
@@ -218,7 +233,8 @@ static const struct layout layouts[] = {
 	} },
 	{ STRUCT(congestion), "cmdq_modify_roce_cc", {
 		SKIP(congestion, header), SAME(congestion, mask, modify_mask),
-		SAME(congestion, enable, enable_cc), SAME(congestion, probabilistic, cc_mode),
+		SAME(congestion, enable, enable_cc),
+		SAME(congestion, dscp_and_ecn, tos_dscp_tos_ecn),
 		SKIP(congestion, unused1), SKIP(congestion, unused2),
 	} },
 	{ STRUCT(set_congestion), "bnxt_qplib_tlv_modify_cc_req", {
@@ -226,19 +242,19 @@ static const struct layout layouts[] = {
 		PART(set_congestion, second, ext_req), SKIP(set_congestion, unused1),
 		SKIP(set_congestion, unused2),
 	} },
-	{ STRUCT(notice), "creq_create_qp_resp", {
-		SAME(notice, type, type), SAME(notice, status, status),
-		SAME(notice, cookie, cookie), SAME(notice, number, xid), SAME(notice, lap, v),
-		SAME(notice, event, event),
-		SAME(notice, version[0], creq_query_version_resp.fw_maj),
-		SAME(notice, version[3], creq_query_version_resp.fw_rsvd),
-		SAME(notice, requester_fault, creq_qp_error_notification.req_err_state_reason),
-		SAME(notice, responder_fault, creq_qp_error_notification.res_err_state_reason),
-		SAME(notice, number, creq_qp_error_notification.xid),
-		SAME(notice, number, creq_cq_error_notification.xid),
-		SAME(notice, number, nq_cn.cq_handle_low), PART(notice, lap, nq_cn.v),
-		SAME(notice, number, nq_srq_event.srq_handle_low), SKIP(notice, unused2),
-		SKIP(notice, unused3),
+	{ STRUCT(nqe), "creq_create_qp_resp", {
+		SAME(nqe, type, type), SAME(nqe, status, status),
+		SAME(nqe, cookie, cookie), SAME(nqe, number, xid), SAME(nqe, lap, v),
+		SAME(nqe, event, event),
+		SAME(nqe, version[0], creq_query_version_resp.fw_maj),
+		SAME(nqe, version[3], creq_query_version_resp.fw_rsvd),
+		SAME(nqe, requester_fault, creq_qp_error_notification.req_err_state_reason),
+		SAME(nqe, responder_fault, creq_qp_error_notification.res_err_state_reason),
+		SAME(nqe, number, creq_qp_error_notification.xid),
+		SAME(nqe, number, creq_cq_error_notification.xid),
+		SAME(nqe, number, nq_cn.cq_handle_low), PART(nqe, lap, nq_cn.v),
+		SAME(nqe, number, nq_srq_event.srq_handle_low), SKIP(nqe, unused2),
+		SKIP(nqe, unused3),
 	} },
 	{ STRUCT(segment), "sq_sge", {
 		SAME(segment, address, va_or_pa), SAME(segment, key, l_key),
@@ -247,7 +263,39 @@ static const struct layout layouts[] = {
 	{ STRUCT(send), "sq_send_hdr", {
 		SAME(send, type, wqe_type), SAME(send, flags, flags), SAME(send, slots, wqe_size),
 		SAME(send, length, length), SAME(send, qkey, q_key), SAME(send, qpn, dst_qp),
-		SAME(send, ah, avid), SKIP(send, unused1), SKIP(send, unused2),
+		SAME(send, immediate, inv_key_or_imm_data), SAME(send, ah, avid),
+		SKIP(send, unused1), SKIP(send, unused2),
+	} },
+	{ STRUCT(rdma), "sq_rdma_hdr", {
+		SAME(rdma, length, length), SAME(rdma, address, remote_va),
+		SAME(rdma, key, remote_key), SKIP(rdma, unused1), SKIP(rdma, unused2),
+		SKIP(rdma, unused3),
+	} },
+	{ STRUCT(atomic), "sq_atomic_hdr", {
+		SAME(atomic, key, remote_key), SAME(atomic, address, remote_va),
+		SAME(atomic, swap_or_add, swap_data), SAME(atomic, compare, cmp_data),
+		SKIP(atomic, unused),
+	} },
+	{ STRUCT(invalidation), "sq_send_hdr", {
+		SAME(invalidation, key, sq_localinvalidate.inv_l_key), SKIP(invalidation, unused1),
+		SKIP(invalidation, unused2),
+	} },
+	{ STRUCT(registration), "sq_fr_pmr_hdr", {
+		SAME(registration, access, access_cntl),
+		SAME(registration, page_order, zero_based_page_size_log),
+		SAME(registration, key, l_key), PART(registration, length_low, length),
+		SKIP(registration, length_high),
+		SAME(registration, shape, numlevels_pbl_page_size_log),
+		SAME(registration, table, pblptr), SAME(registration, iova, va),
+		SKIP(registration, unused1), SKIP(registration, unused2),
+	} },
+	{ STRUCT(request_row), "sq_psn_search_ext", {
+		SAME(request_row, type_and_first, opcode_start_psn),
+		SAME(request_row, next, flags_next_psn), SAME(request_row, slot, start_slot_idx),
+		SKIP(request_row, unused),
+	} },
+	{ STRUCT(message_row), "sq_msn_search", {
+		SAME(message_row, slot_next_and_first, start_idx_next_psn_start_psn),
 	} },
 	{ STRUCT(receive), "rq_wqe_hdr", {
 		SAME(receive, type, wqe_type), SAME(receive, slots, wqe_size),
@@ -492,8 +540,14 @@ int main(int argc, char **argv)
 		check_layout(layout);
 
 	note("sizes");
-	expect_eq(BC_REQUEST_ROW_SIZE, their_struct("sq_psn_search_ext")->size);
-	expect_eq(BC_MESSAGE_ROW_SIZE, their_struct("sq_msn_search")->size);
+	if (later) {
+		const char *answer = "bnxt_qplib_tlv_query_rcc_sb";
+
+		expect_eq(sizeof(struct bc_congestion_status), their_struct(answer)->size);
+		expect_eq(offsetof(struct bc_congestion_status, dscp_and_ecn),
+			  their_member(answer, "base_sb").offset +
+			  their_member("creq_query_roce_cc_resp_sb", "tos_dscp_tos_ecn").offset);
+	}
 	expect_eq(offsetof(struct bc_about, number),
 		  their_member("cmdq_delete_gid", "gid_index").offset);
 	printf("%u members agree with bnxt_re\n", checked);

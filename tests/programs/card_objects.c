@@ -222,6 +222,44 @@ static void huge_pages(void)
 	expect(!target[-1] && !target[10000]);
 }
 
+/* One small file is mapped again and again, for more pages than two single tables can list. */
+static void vast_region(void)
+{
+	size_t piece = 4 * MIB, size = 260 * piece;
+	u8 *memory = mmap(NULL, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	int file = memfd_create("piece", 0);
+	struct pair *p = new_pair();
+	struct ibv_mr *mr;
+
+	expect(memory != MAP_FAILED && !ftruncate(file, piece));
+	for (size_t at = 0; at < size; at += piece)
+		expect(mmap(memory + at, piece, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_FIXED,
+			    file, 0) == memory + at);
+	mr = must(ibv_reg_mr(end_b.pd, memory, size,
+			     IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE));
+	fill_random(p->a.mem, 10000);
+	post(&p->a, IBV_WR_RDMA_WRITE, .len = 10000, .to = memory + size - 10000 - p->b.mem,
+	     .rkey = mr->rkey);
+	sent(&p->a, 0);
+	expect_same(memory + piece - 10000, p->a.mem, 10000);
+}
+
+/* The one atomic that every version of libbnxt_re can do. */
+static void swaps(void)
+{
+	struct pair *p = new_pair();
+	u64 *target = (u64 *)p->b.mem, *before = (u64 *)p->a.mem;
+
+	*target = 7;
+	post(&p->a, IBV_WR_ATOMIC_CMP_AND_SWP, .len = 8, .operand = 7, .swap = BIT(40));
+	expect_eq(sent(&p->a, 0).opcode, IBV_WC_COMP_SWAP);
+	expect_eq(*before, 7);
+	post(&p->a, IBV_WR_ATOMIC_CMP_AND_SWP, .len = 8, .operand = 7, .swap = 9);
+	sent(&p->a, 0);
+	expect_eq(*before, BIT(40));
+	expect_eq(*target, BIT(40));
+}
+
 /* The list has as many entries as the card takes, and runs backwards through memory. */
 static void lists(void)
 {
@@ -284,6 +322,8 @@ static const struct test_case cases[] = {
 	CASE(overflow),
 	CASE(unseen_event),
 	CASE(huge_pages),
+	CASE(vast_region),
+	CASE(swaps),
 	CASE(lists),
 	CASE(foreign_doorbell),
 	CASE(foreign_key),

@@ -125,11 +125,11 @@ static void wrong_ids(void)
 		}
 	}
 	note("well-formed commands");
-	expect(command(LISTEN, listen, ids[0], 1));
-	expect(command(DESTROY_ID, destroy_id, ANSWER, .id = ids[0]));
-	expect(command(MIGRATE_ID, migrate_id, ANSWER, .id = ids[0], .fd = fd));
-	expect(command(MIGRATE_ID, migrate_id, ANSWER, .id = NO_SUCH_ID, .fd = owner));
-	expect(command(MIGRATE_ID, migrate_id, ANSWER, .id = ids[0], .fd = 9999));
+	expect_eq(command(LISTEN, listen, ids[0], 1), EINVAL);
+	expect_eq(command(DESTROY_ID, destroy_id, ANSWER, .id = ids[0]), EINVAL);
+	expect_eq(command(MIGRATE_ID, migrate_id, ANSWER, .id = ids[0], .fd = fd), EINVAL);
+	expect_eq(command(MIGRATE_ID, migrate_id, ANSWER, .id = NO_SUCH_ID, .fd = owner), ENOENT);
+	expect_eq(command(MIGRATE_ID, migrate_id, ANSWER, .id = ids[0], .fd = 9999), ENOENT);
 	expect_eq(command(MIGRATE_ID, migrate_id, ANSWER, .id = ids[0], .fd = end_a.ctx->cmd_fd),
 		  EINVAL);
 	fd = owner;
@@ -145,8 +145,7 @@ static void wrong_arguments(void)
 
 	fd = open_channel();
 	id = create_id();
-	expect_eq(command(CREATE_ID, create_id, ANSWER, .ps = 0x1234),
-		  on_keel() ? EOPNOTSUPP : EINVAL);
+	expect_eq(command(CREATE_ID, create_id, ANSWER, .ps = 0x1234), EINVAL);
 	expect_eq(command(CREATE_ID, create_id, .response = UNMAPPED, .ps = RDMA_PS_TCP), EFAULT);
 	expect_eq(send_command(CMD(CREATE_ID),
 			       &(struct rdma_ucm_create_id){ ANSWER, .ps = RDMA_PS_TCP },
@@ -157,12 +156,17 @@ static void wrong_arguments(void)
 	expect_eq(command(BIND, bind, id, size - 1, .addr = own), EINVAL);
 	expect_eq(command(BIND, bind, id, 0xffff, .addr = own), EINVAL);
 	expect_eq(command(BIND, bind, id, size, .addr = ipv6), EINVAL);
-	expect(command(BIND, bind, id, size, .addr = local));
+	expect_eq(command(BIND, bind, id, size, .addr = local), EINVAL);
+	expect_eq(command(BIND, bind, id, size, .reserved = 1, .addr = own), EINVAL);
+	expect_eq(command(RESOLVE_ADDR, resolve_addr, id, 100, 0, size, .reserved = 1,
+			  .dst_addr = own), EINVAL);
 	expect_eq(command(RESOLVE_ADDR, resolve_addr, id, 100, .dst_addr = own), EINVAL);
 	expect_eq(command(RESOLVE_ADDR, resolve_addr, id, 100, 0xffff, size, .src_addr = own,
 			  .dst_addr = own), EINVAL);
 
-	expect(command(QUERY, query, ANSWER, .id = id, .option = 99));
+	expect_eq(command(QUERY, query, ANSWER, .id = id, .option = 99), ENOSYS);
+	expect_eq(send_command(CMD(QUERY), &(struct rdma_ucm_query){ ANSWER, .id = id },
+			       sizeof(struct rdma_ucm_query), 100), ENOSPC);
 	expect_eq(command(QUERY, query, .response = UNMAPPED, .id = id), EFAULT);
 	expect(command(SET_OPTION, set_option, (uintptr_t)answer, id, 99, 0, 1));
 	expect(command(SET_OPTION, set_option, (uintptr_t)answer, id, RDMA_OPTION_ID, 99, 1));

@@ -38,8 +38,7 @@ static void kill_owner(struct rdma_cm_id *id)
 		pause();
 	expect(pid > 0);
 	close(id->channel->fd);
-	expect_ok(kill(pid, SIGKILL));
-	expect_eq(waitpid(pid, NULL, 0), pid);
+	kill_child(pid);
 }
 
 static void destroy(struct rdma_cm_id *id)

@@ -90,7 +90,7 @@ static void check_quota(struct quota checked)
 		quota.taken += SHARE_OF(quota.limit - quota.taken);
 	}
 	for_each_row(pid, pids)
-		end_user(*pid);
+		kill_child(*pid);
 	expect_eq(resource_count(&end_a, NULL), before);
 	quota.taken = 0;
 	as_user(0, take_all);
@@ -223,7 +223,7 @@ static void find_no_room_as_another(void)
 	write_file(text, "/proc/%d/uid_map", holder);
 	snprintf(text, sizeof(text), "/proc/%d/ns/user", holder);
 	fd = open(text, O_RDONLY);
-	end_user(holder);
+	kill_child(holder);
 	expect_ok(setns(fd, CLONE_NEWUSER));
 	expect_ok(setresuid(1, 1, 1));
 	find_no_room();
@@ -251,7 +251,7 @@ static void kernel_memory(void)
 	as_user(ALICE, work_without_memlock_limit);
 	as_user(BOB, work);
 	as_user(0, work);
-	end_user(alice);
+	kill_child(alice);
 	wait_until(resource_count(&end_a, NULL) == before);
 	as_user(ALICE, make_largest_cq);
 }
@@ -322,11 +322,11 @@ static void roce_throttled_resize(void)
 	}
 	wait_until(!access(CGROUP "/memory.current", F_OK) &&
 		   atoll(read_file(CGROUP "/memory.current")) > 4 * MIB);
-	alarm(30);
+	limit_time(PATIENCE);
 	nl_dump(&end_a, NL(RES_CQ_GET), count_entry, &cqs);
 	expect_eq(cqs, resource_count(&end_a, "cq"));
 	expect_ok(waitpid(pid, NULL, WNOHANG));
-	end_user(pid);
+	kill_child(pid);
 }
 
 #define CALLERS 200
@@ -530,7 +530,7 @@ static void ports(void)
 	write_file("40000 40009", "/proc/sys/net/ipv4/ip_local_port_range");
 	alice = start_user(ALICE, take_ports);
 	as_user(BOB, name_a_port);
-	end_user(alice);
+	kill_child(alice);
 	as_user(BOB, take_ports);
 	write_file(range, "/proc/sys/net/ipv4/ip_local_port_range");
 }
@@ -543,7 +543,7 @@ static void refusal_records(void)
 	become(ALICE);
 	open_ends();
 	for (int i = 0; i < 100; i++)
-		expect(!try_cq(limits().max_cqe + 1));
+		expect(!try_cq(limits().max_cqe + 1 + i));
 	for (text = refusals(0); *text; text++)
 		lines += *text == '\n';
 	expect_eq(lines, 64);

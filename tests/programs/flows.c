@@ -189,6 +189,7 @@ static void serve_for(u32 ms)
 /* It is a hang if none of the flows that are still waited for makes any progress. */
 static void serve_until_all(bool (*done)(const struct flow *), const char *what)
 {
+	struct wait wait = NEW_WAIT;
 	double deadline = 0;
 	u64 before = ~0ULL;
 
@@ -202,12 +203,14 @@ static void serve_until_all(bool (*done)(const struct flow *), const char *what)
 		if (now() >= deadline) {
 			for (struct flow *other = flow; other < flows + flow_count; other++)
 				moved += done(other) ? 0 : flow_progress(other);
-			if (moved == before)
+			if (moved != before)
+				wait = NEW_WAIT;
+			else if (guest_time_waited(&wait) >= HANG)
 				fail("%s flow %u did not %s in %d s: %u posted, %u delivered",
 				     flow->kind->name, flow->index, what, HANG, flow->posted,
 				     flow->delivered);
 			before = moved;
-			deadline = now() + HANG;
+			deadline = now() + HANG / 2;
 		}
 		serve(deadline);
 	}

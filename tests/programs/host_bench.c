@@ -3,6 +3,7 @@
 #include <netinet/in.h>
 #include <sys/mman.h>
 
+#include "lib/cm.h"
 #include "lib/nldev.h"
 #include "lib/raw.h"
 
@@ -138,7 +139,69 @@ static void qps_100000(void)
 	hold_qps(100000);
 }
 
+/* Sleeps for the channel's next event, and returns its id. */
+static struct rdma_cm_id *await(struct rdma_event_channel *channel, enum rdma_cm_event_type type)
+{
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+
+	expect(!rdma_get_cm_event(channel, &event));
+	expect_eq(event->event, type);
+	id = event->id;
+	expect_ok(rdma_ack_cm_event(event));
+	return id;
+}
+
+static void connect_once(struct rdma_event_channel *channel, struct rdma_cm_id *listener,
+			 struct ibv_qp_init_attr *qp)
+{
+	struct rdma_cm_id *client, *server;
+
+	expect(!rdma_create_id(channel, &client, NULL, RDMA_PS_TCP));
+	expect(!rdma_resolve_addr(client, NULL, rdma_get_local_addr(listener), RESOLVE_MS));
+	await(channel, EVENT(ADDR_RESOLVED));
+	expect(!rdma_resolve_route(client, RESOLVE_MS));
+	await(channel, EVENT(ROUTE_RESOLVED));
+	expect(!rdma_create_qp(client, NULL, qp));
+	expect(!rdma_connect(client, NULL));
+
+	server = await(listener->channel, EVENT(CONNECT_REQUEST));
+	expect(!rdma_create_qp(server, NULL, qp));
+	expect(!rdma_accept(server, NULL));
+	await(channel, EVENT(ESTABLISHED));
+	await(listener->channel, EVENT(ESTABLISHED));
+
+	rdma_destroy_qp(client);
+	expect(!rdma_destroy_id(client));
+	await(listener->channel, EVENT(DISCONNECTED));
+	rdma_destroy_qp(server);
+	expect(!rdma_destroy_id(server));
+}
+
+/* One thread plays both sides of one connection after another, so it keeps one CPU busy. */
+static void connecting(void)
+{
+	struct rdma_event_channel *channel = must(rdma_create_event_channel());
+	struct ibv_qp_init_attr qp = { .cap = { 1, 1, 1, 1 }, .qp_type = IBV_QPT_RC };
+	struct rdma_cm_id *listener;
+	double start;
+	int count;
+
+	expect(!rdma_create_id(must(rdma_create_event_channel()), &listener, NULL, RDMA_PS_TCP));
+	expect(!rdma_bind_addr(listener, address_of(&end_a, 0)));
+	expect(!rdma_listen(listener, 1));
+	qp.send_cq = must(ibv_create_cq(listener->verbs, 4, NULL, NULL, 0));
+	qp.recv_cq = qp.send_cq;
+
+	connect_once(channel, listener, &qp);
+	start = now();
+	for (count = 0; now() - start < 2 * SECONDS; count++)
+		connect_once(channel, listener, &qp);
+	printf("figure rate %f\n", count / (now() - start));
+}
+
 static const struct test_case cases[] = {
+	CASE(connecting),
 	CASE(copying),
 	CASE(streaming),
 	CASE(registering),

@@ -74,7 +74,7 @@ static void try_handles(void)
 
 		for_each_row(row, rows)
 			expect_eq(raw_command(fd, row->command, in, row->in_len, out, row->out_len),
-				  EINVAL);
+				  ENOENT);
 		expect_errno(mmap(NULL, PAGE, PROT_READ, MAP_SHARED, fd, n * PAGE) == MAP_FAILED,
 			     EINVAL);
 	}
@@ -205,9 +205,12 @@ static void try_ids_and_ports(void)
 	struct rdma_cm_id *id;
 
 	for (u32 n = 0; n < NUMBERS; n++) {
-		expect_eq(raw_disconnect_id(fd, n), ENOENT);
-		expect_eq(raw_destroy_id(fd, n), ENOENT);
-		expect_eq(raw_migrate_id(fd, n, other), ENOENT);
+		int err = raw_disconnect_id(fd, n);
+
+		/* The first is for her ids, and the second for the numbers that are free. */
+		expect(err == EINVAL || err == ENOENT);
+		expect_eq(raw_destroy_id(fd, n), err);
+		expect_eq(raw_migrate_id(fd, n, other), err);
 	}
 
 	id = new_id(&end_a, RDMA_PS_TCP);

@@ -342,9 +342,9 @@ static bool has_socket(const struct victim *v)
 	char command[80];
 
 	expect_ok(getsockname(v->fd, (void *)&name, &size));
-	sprintf(command, "ss -Htn dport = :%u | grep -q .", ntohs(name.sin6_port));
+	sprintf(command, "ss -Htn dport = :%u", ntohs(name.sin6_port));
 	enter_netns(&end_b);
-	return !system(command);
+	return prints_something(command);
 }
 
 /* All of these stall at once. They last until just before the limit, and end soon after it. */

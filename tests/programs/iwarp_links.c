@@ -70,7 +70,7 @@ static void doze(double since, const char *what)
 	double waited = now() - since;
 
 	if (waited > setting("STALL_LIMIT") + 60)
-		fail("waited %.0f s for %s", waited, what);
+		hung(what, waited);
 	usleep(waited > 4 ? 500000 : 1000 + waited * 1e5);
 }
 
@@ -452,7 +452,7 @@ static void handshake(void)
 static bool has_sockets(const struct end *end)
 {
 	enter_netns(end);
-	return !system("ss -Htn exclude established | grep -q .");
+	return prints_something("ss -Htn exclude established");
 }
 
 /* The link never comes back. Whatever was waiting for the peer ends, and an idle QP does not. */

@@ -218,7 +218,7 @@ static void table(void)
 		{ FIELD(struct address, qpn), 0x1000000, EINVAL },
 		{ FIELD(struct address, qpn), 0x80000001, EOPNOTSUPP },
 		{ FIELD(struct address, dgid[12]), 239, EINVAL },
-		{ FIELD(struct address, dgid[12]), 198, ENETUNREACH },
+		{ FIELD(struct address, dgid[12]), 198, EHOSTUNREACH },
 	};
 	u32 job = handle_from(try_alloc(1, 4));
 	struct address in = peer(5), out;
@@ -659,8 +659,7 @@ static void killed_during_import(void)
 		close(ready[1]);
 		expect_eq(read(ready[0], &(char){ 0 }, 1), 0);
 		expect_eq(resource_count(&end_a, "job"), 1);
-		expect_ok(kill(pid, SIGKILL));
-		expect_eq(waitpid(pid, NULL, 0), pid);
+		kill_child(pid);
 		expect_counts(0, 0);
 	}
 }

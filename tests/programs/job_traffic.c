@@ -266,14 +266,6 @@ static void slow_many_flows(void)
 	}
 }
 
-static void not_implemented(void)
-{
-	new_ranks(JOB, NULL, &a, &b);
-	expect_errno(!keel_create_ah_ex(end_a.pd, &(struct keel_ah_attr_ex){}), EOPNOTSUPP);
-	expect_eq(keel_attach_mr(a->qp, a->mr), EOPNOTSUPP);
-	expect_eq(keel_detach_mr(a->qp, a->mr), EOPNOTSUPP);
-}
-
 static void peer_replaced(void)
 {
 	new_ranks(JOB, NULL, &a, &b);
@@ -568,6 +560,202 @@ static void lost_before_many_failures(void)
 	received(b, 4);
 }
 
+/* The cases named outage_* take long, and are for the virtual clock. */
+#define OUTAGE_SECONDS 300
+
+static void stop_hearing(const struct end *end)
+{
+	char command[200];
+
+	snprintf(command, sizeof(command),
+		 "ip netns exec %s nft 'table inet deaf { chain in { %s }; }'", end->netns,
+		 "type filter hook prerouting priority raw; udp dport 4793 drop;");
+	expect_ok(system(command));
+}
+
+static void hear_again(void)
+{
+	expect_ok(system("ip netns exec a nft flush ruleset; ip netns exec b nft flush ruleset"));
+}
+
+static int contexts_at_b(void)
+{
+	expect_ok(system("ip netns exec b rdma-new -dd resource show qp link rb/1 >/tmp/qps"));
+	return number_after(read_file("/tmp/qps"), "drv_contexts");
+}
+
+/* A send has arrived and its ACK been lost when the outage begins. It must not arrive twice. */
+static void send_into_outage(void)
+{
+	post_ru_receive(b, 1, 0, 8);
+	post_ru_receive(b, 2, 0, 8);
+	stop_hearing(&end_a);
+	ru_post(a, SEND, .id = 1, .len = 8);
+	received(b, 1);
+	stop_hearing(&end_b);
+	sleep(OUTAGE_SECONDS);
+	expect_empty(a->send_cq);
+
+	hear_again();
+	sleep(3);
+	sent(a, 1);
+	expect_empty(b->recv_cq);
+}
+
+static void outage_of_open_flow(void)
+{
+	new_ranks(JOB, NULL, &a, &b);
+	ru_post(a, RDMA_WRITE, .len = 8, .rkey = b->mr->rkey);
+	sent(a, 0);
+	send_into_outage();
+}
+
+static void outage_of_opening_flow(void)
+{
+	new_ranks(JOB, SECRET, &a, &b);
+	send_into_outage();
+}
+
+static void outage_before_request(void)
+{
+	new_ranks(JOB, NULL, &a, &b);
+	fill_random(a->memory, 100 * KIB);
+	/* The QP of b must be older than the request, by more than clocks can differ. */
+	sleep(1);
+	stop_hearing(&end_b);
+	ru_post(a, RDMA_WRITE, .len = 100 * KIB, .rkey = b->mr->rkey);
+	sleep(OUTAGE_SECONDS);
+	hear_again();
+	sleep(3);
+	sent(a, 0);
+	expect_same(b->memory, a->memory, 100 * KIB);
+
+	note("the target forgets a flow that has ended within half a minute");
+	expect_eq(contexts_at_b(), 1);
+	sleep(35);
+	expect_eq(contexts_at_b(), 0);
+}
+
+/* The QP that got the send has gone by the end of the outage. Its successor must not get it too. */
+static void replace_in_outage(void (*replace)(void))
+{
+	new_ranks(JOB, NULL, &a, &b);
+	sleep(1);
+	post_ru_receive(b, 1, 0, 8);
+	stop_hearing(&end_a);
+	ru_post(a, SEND, .id = 1, .len = 8);
+	received(b, 1);
+	stop_hearing(&end_b);
+	replace();
+	post_ru_receive(b, 2, 0, 8);
+	sleep(20);
+
+	hear_again();
+	sleep(3);
+	expect_empty(b->recv_cq);
+	expect_send(a, 1, IBV_WC_RETRY_EXC_ERR);
+	ru_post(a, SEND, .id = 2, .len = 8);
+	received(b, 2);
+	sent(a, 2);
+}
+
+static void reset_b(void)
+{
+	expect_ok(move_to(b, IBV_QPS_RESET));
+	expect_ok(move_to(b, IBV_QPS_RTS));
+}
+
+static void restart_b(void)
+{
+	expect_ok(keel_destroy_qp(b->qp));
+	create_rank_qp(b, 2);
+}
+
+static void outage_with_reset(void)
+{
+	replace_in_outage(reset_b);
+}
+
+static void outage_with_restart(void)
+{
+	replace_in_outage(restart_b);
+}
+
+static void end_sender(void)
+{
+	sleep(1);
+	expect_eq(contexts_at_b(), 1);
+	expect_ok(keel_destroy_qp(a->qp));
+	sleep(35);
+	expect_eq(contexts_at_b(), 0);
+}
+
+/* The sender has heard nothing, and has sent a part of its message. The next gets the receive. */
+static void outage_is_not_early_exit(void)
+{
+	new_ranks(JOB, NULL, &a, &b);
+	post_ru_receive(b, 1, 0, RANK_MEMORY);
+	stop_hearing(&end_a);
+	ru_post(a, SEND, .len = RANK_MEMORY);
+	end_sender();
+
+	hear_again();
+	create_rank_qp(a, 1);
+	ru_post(a, SEND, .len = 8);
+	expect_eq(received(b, 1).byte_len, 8);
+}
+
+/* The sender has heard only that there is no receive. */
+static void outage_is_not_refused_exit(void)
+{
+	new_ranks(JOB, NULL, &a, &b);
+	ru_post(a, SEND, .len = 8);
+	end_sender();
+}
+
+/* The request of a fails between @least and @most seconds from now. */
+static void expect_given_up(unsigned int least, unsigned int most)
+{
+	struct ibv_wc wc;
+
+	ru_post(a, SEND, .len = 8);
+	sleep(least);
+	expect_empty(a->send_cq);
+	sleep(most - least);
+	expect_eq(ibv_poll_cq(a->send_cq, 1, &wc), 1);
+	expect_eq(wc.status, IBV_WC_RETRY_EXC_ERR);
+}
+
+static void outage_for_ever(void)
+{
+	new_ranks(JOB, NULL, &a, &b);
+	stop_hearing(&end_b);
+	expect_given_up(920, 930);
+	hear_again();
+}
+
+/* A host that answers is no outage, even if it cannot sign what it says. */
+static void outage_is_not_absence(void)
+{
+	a = new_rank(&end_a, new_job(&end_a, JOB, SECRET), 1);
+	aim(a, 0, &end_b, 2);
+	note("no such job");
+	expect_given_up(9, 13);
+	b = new_rank(&end_b, new_job(&end_b, JOB, SECRET), 3);
+	note("no such QP");
+	expect_given_up(9, 13);
+}
+
+static void outage_is_not_missing_secret(void)
+{
+	a = new_rank(&end_a, new_job(&end_a, JOB, SECRET), 1);
+	b = new_rank(&end_b, new_job(&end_b, JOB, NULL), 2);
+	aim(a, 0, &end_b, 2);
+	post_ru_receive(b, 1, 0, 8);
+	expect_given_up(9, 13);
+	expect_empty(b->recv_cq);
+}
+
 static const struct test_case cases[] = {
 	CASE(device_queries),
 	CASE(every_operation),
@@ -578,9 +766,18 @@ static const struct test_case cases[] = {
 	CASE(lost_behind_a_refusal),
 	CASE(lost_before_many_failures),
 	CASE(late_peer),
+	CASE(outage_of_open_flow),
+	CASE(outage_of_opening_flow),
+	CASE(outage_before_request),
+	CASE(outage_with_reset),
+	CASE(outage_with_restart),
+	CASE(outage_for_ever),
+	CASE(outage_is_not_early_exit),
+	CASE(outage_is_not_refused_exit),
+	CASE(outage_is_not_absence),
+	CASE(outage_is_not_missing_secret),
 	CASE(many_peers),
 	CASE(slow_many_flows),
-	CASE(not_implemented),
 	CASE(peer_replaced),
 	CASE(errors),
 	CASE(isolation),

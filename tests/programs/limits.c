@@ -144,11 +144,9 @@ static void cgroup(void)
 		run_into_cgroup_limits();
 	wait(&status);
 
-	/*
-	 * If a group is removed with a limit still set, the controller of Linux 6.12 keeps
-	 * a pointer to it, and crashes when the device goes. So this comes before any verdict.
-	 */
-	set_limits("hca_handle=max hca_object=max");
+	/* The in-tree stack of Linux 6.12 would crash later if the group went with a limit set. */
+	if (!on_keel())
+		set_limits("hca_handle=max hca_object=max");
 	expect_ok(status);
 	expect_ok(rmdir(CGROUP));
 }
@@ -276,9 +274,7 @@ static void killed_at_random(void)
 		expect_eq(read(ready[0], &status, 1), 1);
 		expect(resource_count(&end_a, NULL) > a);
 		usleep(below(30000));
-		expect_ok(kill(pid, SIGKILL));
-		expect_eq(waitpid(pid, &status, 0), pid);
-		expect_eq(status, SIGKILL);
+		kill_child(pid);
 		wait_until(resource_count(&end_a, NULL) == a && resource_count(&end_b, NULL) == b);
 		wait_until(pinned_pages() == pinned);
 	}
@@ -316,7 +312,7 @@ static void device_deleted(void)
 	expect_errno(!ibv_alloc_pd(end_a.ctx), EIO);
 	expect_eq(try_post(&p->a, IBV_WR_SEND, .len = 8), EIO);
 	expect_eq(set_state(&p->a, IBV_QPS_ERR), EIO);
-	expect_eq(ibv_destroy_qp(p->a.qp), EIO);
+	expect_ok(ibv_destroy_qp(p->a.qp));
 	expect_eq(pinned_kib(), one_device() ? 0 : (p->b.setup.size + PAGE) / KIB);
 
 	expect_ok(ibv_close_device(end_a.ctx));

@@ -9,18 +9,21 @@
 #define START	4096
 #define LEN	4096
 
+/* The key by which kernel clients of a software device reach any address. */
+#define LOCAL_DMA_LKEY 0xda
+
 #define SEND	IBV_WR_SEND
 #define WRITE	IBV_WR_RDMA_WRITE
 #define READ	IBV_WR_RDMA_READ
 #define ADD	IBV_WR_ATOMIC_FETCH_AND_ADD
 
 enum flaw_kind {
-	WRONG_KEY, STALE_KEY, OTHER_PD, BEFORE_START, PAST_END, WRAPS, NO_ACCESS, FLAWS
+	WRONG_KEY, STALE_KEY, KERNEL_KEY, OTHER_PD, BEFORE_START, PAST_END, WRAPS, NO_ACCESS, FLAWS
 };
 
 static const char *const flaw_names[] = {
-	"wrong key", "stale key", "other PD", "before the start", "past the end",
-	"wrapping address", "no access",
+	"wrong key", "stale key", "the kernel's key", "other PD", "before the start",
+	"past the end", "wrapping address", "no access",
 };
 
 struct target {
@@ -45,6 +48,8 @@ static struct target flawed(struct side *s, enum flaw_kind flaw, u32 len, int ne
 		t.key ^= 1;
 	else if (flaw == STALE_KEY)
 		expect_ok(ibv_dereg_mr(mr));
+	else if (flaw == KERNEL_KEY)
+		t.key = LOCAL_DMA_LKEY;
 	else if (flaw == BEFORE_START)
 		t.at = START - step;
 	else if (flaw == PAST_END)
@@ -186,6 +191,17 @@ static void misaligned_atomic(void)
 	expect_untouched(&p->b);
 }
 
+/* Neither side's memory changes. */
+static void long_atomic(void)
+{
+	struct pair *p = new_pair();
+
+	expect_failure(p, (struct request){ .op = ADD, .len = 16, .operand = 1 },
+		       IBV_WC_LOC_LEN_ERR);
+	expect_untouched(&p->a);
+	expect_untouched(&p->b);
+}
+
 static void expect_receive_fails(struct pair *p, struct request recv, u32 len,
 				 enum ibv_wc_status here, enum ibv_wc_status there)
 {
@@ -246,6 +262,36 @@ static void chosen_iova(void)
 
 	expect_writes(p, mr->rkey, iova + 5 - (uintptr_t)p->b.mem, LEN - 5, start + 5);
 	expect_no_access(p, WRITE, mr->rkey, START, 1);
+}
+
+/* Both keys take offsets. On a card, such a region must start a page. */
+static void zero_based(size_t offset)
+{
+	struct pair *p = new_pair();
+	long base = -(long)p->b.mem;
+	size_t at = START + PAGE - GUARD + offset;
+	struct ibv_mr *mr = must(ibv_reg_mr(end_b.pd, p->b.mem + at, LEN,
+					    ACCESS_ALL | IBV_ACCESS_ZERO_BASED));
+
+	expect_writes(p, mr->rkey, base + 5, LEN - 5, p->b.mem + at + 5);
+	fill_random(p->a.mem, 100);
+	post_recv(&p->b, .at = base + 8, .len = 100, .lkey = mr->lkey);
+	post(&p->a, SEND, .len = 100);
+	sent(&p->a, 0);
+	received(&p->b, 0);
+	expect_same(p->b.mem + at + 8, p->a.mem, 100);
+	poison(&p->b);
+	expect_no_access(p, WRITE, mr->rkey, base + 1, LEN);
+}
+
+static void zero_based_page(void)
+{
+	zero_based(0);
+}
+
+static void zero_based_anywhere(void)
+{
+	zero_based(77);
 }
 
 /* Bind at side b, and return the status of the completion. */
@@ -342,6 +388,7 @@ static void bad_binds(void)
 	} rows[] = {
 		{ "no right to bind", ACCESS_ALL & ~IBV_ACCESS_MW_BIND, START, LEN },
 		{ "read-only region", IBV_ACCESS_MW_BIND, START, LEN },
+		{ "zero-based region", ACCESS_ALL | IBV_ACCESS_ZERO_BASED, START, LEN },
 		{ "before the start", ACCESS_ALL, START - 1, 8 },
 		{ "past the end", ACCESS_ALL, START + 1, LEN },
 		{ "wrapping length", ACCESS_ALL, START + 16, -8ULL },
@@ -390,6 +437,26 @@ static void type2_belongs_to_its_qp(void)
 	expect_no_access(other, WRITE, mw->rkey, 16 - (long)other->b.mem, 100);
 	expect_untouched(&p->b);
 	expect_eq(bind_to(p, mw, p->b.mr, 0, 8, IBV_ACCESS_REMOTE_WRITE), IBV_WC_MW_BIND_ERR);
+}
+
+/* The library does not tell mw->rkey the tag of a bind. */
+static void type2_with_tag_0(void)
+{
+	struct pair *p = new_pair();
+
+	for (int i = 0; i < 4; i++) {
+		struct ibv_mw *mw = must(ibv_alloc_mw(end_b.pd, IBV_MW_TYPE_2));
+		struct ibv_send_wr *bad, bind = {
+			.opcode = IBV_WR_BIND_MW,
+			.send_flags = IBV_SEND_SIGNALED,
+			.bind_mw = { mw, 0, { p->b.mr, (uintptr_t)p->b.mem + START, LEN,
+					      IBV_ACCESS_REMOTE_WRITE } },
+		};
+
+		expect_ok(ibv_post_send(p->b.qp, &bind, &bad));
+		sent(&p->b, 0);
+		expect_writes(p, mw->rkey, START, LEN, p->b.mem + START);
+	}
 }
 
 static void type2_invalidate(void)
@@ -490,6 +557,18 @@ static void rereg_pd_and_access(void)
 	expect_writes(p, mr->rkey, 0, 8, p->b.mem);
 }
 
+static void rereg_zero_based(void)
+{
+	struct pair *p = new_pair();
+	struct ibv_mr *mr = must(ibv_reg_mr(end_b.pd, p->b.mem, LEN, IBV_ACCESS_ZERO_BASED));
+
+	expect_ok(rereg(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL,
+			ACCESS_ALL | IBV_ACCESS_ZERO_BASED));
+	expect_writes(p, mr->rkey, 8 - (long)p->b.mem, 8, p->b.mem + 8);
+	expect_ok(rereg(mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, ACCESS_ALL));
+	expect_writes(p, mr->rkey, 8, 8, p->b.mem + 8);
+}
+
 static void read_only_mapping(void)
 {
 	u8 *page = mmap(NULL, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
@@ -511,16 +590,21 @@ static const struct test_case cases[] = {
 	CASE(short_receive, "rxe gives another status"),
 	CASE(qp_access_flags, "rxe does not enforce them"),
 	CASE(misaligned_atomic),
+	CASE(long_atomic, "rxe carries it out"),
 	CASE(chosen_iova),
+	CASE(zero_based_page, "rxe refuses the flag"),
+	CASE(zero_based_anywhere, "rxe refuses the flag"),
 	CASE(window_bounds, "rxe checks only the region's"),
 	CASE(window_holds_region, "rxe gives another errno"),
 	CASE(bad_binds, "rxe gives another status"),
 	CASE(type1_rebind),
 	CASE(type2_belongs_to_its_qp, "rxe gives another status"),
+	CASE(type2_with_tag_0, "rxe gives a new window a random tag"),
 	CASE(type2_invalidate, "rxe sets another flag"),
 	CASE(bad_invalidate, "rxe allows it"),
 	CASE(rereg_translation, "rxe cannot move a region"),
 	CASE(rereg_pd_and_access),
+	CASE(rereg_zero_based, "rxe refuses the flag"),
 	CASE(read_only_mapping),
 };
 

@@ -401,7 +401,7 @@ static void destroy_with_unread_events(void)
 	expect_ok(set_state(&p->b, IBV_QPS_ERR));
 	wait_until(readable(p->b.channel->fd) && readable(end_b.ctx->async_fd));
 
-	alarm(30);
+	limit_time(PATIENCE);
 	expect_ok(ibv_destroy_qp(p->b.qp));
 	expect_ok(ibv_destroy_cq(p->b.recv_cq));
 	expect_ok(ibv_destroy_srq(srq));

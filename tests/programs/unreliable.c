@@ -115,7 +115,11 @@ static void ud_header_and_reply(void)
 	wc = received(&p->b, 0);
 	if (over_ipv4()) {
 		expect(v4->version == 4 && v4->ihl == 5 && v4->protocol == IPPROTO_UDP);
-		expect_eq(v4->tos, 0x28);
+		/* Thor makes every packet ECN-capable while its congestion control is on. */
+		if (strncmp(ibv_get_device_name(end_a.ctx->device), "bnxt_re", 7))
+			expect_eq(v4->tos, 0x28);
+		else	/* bnxt_re does so from Linux 7.3 on. */
+			expect(v4->tos == 0x29 || (v4->tos == 0x28 && !on_keel()));
 		expect_eq(v4->ttl, 64);
 		expect_eq(be16toh(v4->tot_len), sizeof(*v4) + udp_len);
 		expect_same(&v4->saddr, end_a.gid.raw + 12, 4);
@@ -139,15 +143,11 @@ static void ud_header_and_reply(void)
 static void ud_drops(void)
 {
 	struct pair *p = new_pair(.type = IBV_QPT_UD);
-	struct ibv_port_attr port;
 
 	expect_dropped(&end_b, "drop_no_receive", &p->a, IBV_WR_SEND, .len = 8);
 	post_recv(&p->b, .len = 2 * MTU);
 	expect_dropped(&end_b, "drop_bad_qkey", &p->a, IBV_WR_SEND, .len = 8, .qkey = QKEY + 1);
 	expect_dropped(&end_b, "drop_no_qp", &p->a, IBV_WR_SEND, .len = 8, .qpn = 0xfffff0);
-	expect_ok(ibv_query_port(end_a.ctx, 1, &port));
-	expect_dropped(&end_a, "drop_too_long", &p->a, IBV_WR_SEND,
-		       .len = (128 << port.active_mtu) + 1);
 	expect_empty(p->b.recv_cq);
 	expect_untouched(&p->b);
 
@@ -219,6 +219,16 @@ static void ud_send_errors(void)
 	send_errors(IBV_QPT_UD, IBV_WR_RDMA_WRITE);
 }
 
+static void ud_longer_than_mtu(void)
+{
+	struct ibv_port_attr port;
+	struct request r = { .op = IBV_WR_SEND };
+
+	expect_ok(ibv_query_port(end_a.ctx, 1, &port));
+	r.len = (128 << port.active_mtu) + 1;
+	expect_send_queue_error(new_pair(.type = IBV_QPT_UD), r, IBV_WC_LOC_LEN_ERR);
+}
+
 static void ud_foreign_address_handle(void)
 {
 	struct ibv_ah_attr path = path_to(&end_a, end_b.gid);
@@ -282,6 +292,19 @@ static void ud_multicast(void)
 	expect_ok(ibv_attach_mcast(members[2].qp, &group, 0));
 }
 
+/* A QP cannot say on which VLAN its group is, so the host must report it on all of them. */
+static void ud_group_on_every_vlan(void)
+{
+	union ibv_gid group = parse_gid("239.1.2.4");
+	const char *line;
+	int joined = 0;
+
+	expect_ok(ibv_attach_mcast(new_pair(.type = IBV_QPT_UD)->a.qp, &group, 0));
+	for (line = read_file("/proc/self/net/igmp"); (line = strstr(line, "040201EF")); line++)
+		joined++;
+	expect_eq(joined, atoi(must(getenv("VLANS"))) + 1);
+}
+
 static const struct test_case cases[] = {
 	CASE(uc_sizes),
 	CASE(uc_drops, "rxe counts no drops"),
@@ -292,6 +315,8 @@ static const struct test_case cases[] = {
 	CASE(ud_drops, "rxe counts no drops"),
 	CASE(ud_short_receive, "rxe fails the QP"),
 	CASE(ud_send_errors, "rxe has no SQE state"),
+	CASE(ud_longer_than_mtu, "rxe reports success"),
+	CASE(ud_group_on_every_vlan, "rxe joins only on its own interface"),
 	CASE(ud_foreign_address_handle, "rxe has no SQE state"),
 	CASE(ud_multicast, "rxe does not join the IP group"),
 };

@@ -134,7 +134,7 @@ maximum() {
 		skip "it needs 14 GiB of memory"
 	LINK_TYPE=$1 topo_single
 	advertised=$(ibv_devinfo -v | awk '$1 == "max_qp:" { print $2 }')
-	hold_qps r0 "$advertised" sh -c '! hold_qps r0 1'
+	hold_qps r0 "$advertised" sh -c 'hold_qps r0 1; [ $? = 1 ]'
 	expect_match "$(keelctl why)" "no new QP"
 }
 

@@ -6,8 +6,13 @@
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
 
-test_all_cases() {
+in_brief wire
+
+forge() {
 	keel_only "rxe trusts its rings"
 	topo_pair
-	on_both_paths bad_rings
+	"$1" bad_rings
 }
+
+add_test one_device forge on_one_device
+add_test wire forge between_ends

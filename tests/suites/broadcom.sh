@@ -6,10 +6,44 @@
 # After each test the card must have seen no violation and hold nothing, and no page be pinned.
 
 needs_card broadcom,connectx
-in_brief '*.short' traces keel.{layouts,connectx,removal.death.receiver}
+in_brief keel.{short,layouts,stalled_connection,removal.death.receiver}
 
 # shellcheck source=tests/lib/card_suite.sh
 . /keel/tests/lib/card_suite.sh
+# shellcheck source=tests/lib/card_storage.sh
+. /keel/tests/lib/card_storage.sh
+
+# add_corrected FUNCTION...: workloads of which only a later bnxt_re than 6.12's is the control.
+add_corrected() {
+	local name
+
+	for name; do
+		[[ $KERNEL != newest ]] || add_test "control.$name" as_control "$name"
+		add_test "keel.$name" with keel_broadcom "$name"
+	done
+}
+
+# The driver binds again, and so reads anew what the card says of itself.
+load_driver_again() {
+	local driver=keel_broadcom
+
+	[[ $STACK == keel ]] || driver=bnxt_re
+	unload_modules $driver
+	clear_card_log
+	use_driver $driver
+}
+
+# set_config_bits PORT OFFSET BITS: in a byte of the function's configuration space.
+set_config_bits() {
+	local config=/sys/bus/pci/devices/${CARD_FUNCTIONS[$1]}/config byte
+
+	printf -v byte '\\x%x' $(($(config_byte "$1" "$2") | $3))
+	printf %b "$byte" | dd of="$config" bs=1 seek="$2" conv=notrunc status=none
+}
+
+config_byte() {
+	od -An -tu1 -j"$2" -N1 "/sys/bus/pci/devices/${CARD_FUNCTIONS[$1]}/config"
+}
 
 # A send queue has 256 entries, and with -r 20 a receive queue or an SRQ has 32.
 ring_wraps() {
@@ -23,8 +57,10 @@ ring_wraps() {
 	counted 1 wraps 28 pingpong srq "${options[@]}" -q 1
 }
 
+# perftest asks for relaxed ordering (0x4), which only port 0 has.
 bandwidth() {
 	perftests
+	grep '^REGISTER_MR port=0 .* flags=0x5 ' "$CARD_LOG"
 }
 
 every_byte() {
@@ -47,6 +83,7 @@ semantics() {
 		cases reliable full_queue errors_count_as_solicited
 		cases card_objects qp_rights overflow
 		cases queues drain_after_failure
+		cases protection zero_based_page
 	fi
 	cases_passed
 }
@@ -58,8 +95,36 @@ large_pages() {
 		"$CARD_LOG"
 }
 
+# The region has two levels of tables (0x2) for pages of 4 KiB (0x30).
+vast_region() {
+	topo_ports
+	expect_match "$(ibv_devinfo -vd "$DEV_B")" 'max_mr_size:\s+0x8000000000\s'
+	between_ends card_objects vast_region
+	grep '^REGISTER_MR port=1 .* log2_pg_size_lvl=0x32 .* mr_size=0x41000000' "$CARD_LOG"
+}
+
+# counter_name NAME-IN-6.12 NAME-IN-7.3
+counter_name() {
+	if [[ $KERNEL == newest ]]; then
+		echo "$2"
+	else
+		echo "$1"
+	fi
+}
+
+atomics() {
+	topo_ports
+	swap_ends
+	expect_match "$(ibv_devinfo -vd "$DEV_A")" 'atomic_cap:\s+ATOMIC_GLOB'
+	between_ends card_objects swaps
+	expect_eq 'atomics' "$(counter "$DEV_B" "$(counter_name rx_atomic_req{,uests})")" 2
+	[[ $KERNEL == newest ]] || return 0
+	between_ends reliable atomics
+	NO_ATOMICS='' move_data rc
+}
+
 lossy() {
-	lose_packets a seq_err_naks_rcvd
+	lose_packets a "$(counter_name seq_err_naks_rcvd packet_seq_err)"
 }
 
 # libbnxt_re 44 takes a datagram's VLAN for a part of its length, so only QP 1 sends those.
@@ -98,7 +163,20 @@ counters() {
 	swap_ends
 	move_data rc
 	wait_for eval "((\$(counter $DEV_B rx_pkts) > 300))"
-	expect_match "$(b rdma statistic show link "$DEV_B/1")" ' rx_write_req 20 '
+	expect_match "$(b rdma statistic show link "$DEV_B/1")" ' rx_write_req(uests)? 20 '
+}
+
+# The card writes its counters once a second. Linux 6.12's bnxt_re has none for the exporter.
+monitoring() {
+	topo_ports
+	move_data rc
+	wait_for eval "((\$(port_counter $DEV_B port_rcv_packets) > 300))"
+	wait_for eval "((\$(counter $DEV_B rx_pkts) == \$(counter $DEV_A tx_pkts)))"
+	scrape
+	expect_identity "$DEV_A" '' 0x1750 '0x[0-9a-f]+'
+	expect_gt 'packets received' "$(metric "$DEV_B" port_packets_received_total)" 300
+	expect_eq 'bytes sent' "$(metric "$DEV_A" port_data_transmitted_bytes_total)" \
+		$(($(counter "$DEV_A" tx_bytes) & ~3))
 }
 
 # How many interrupts the handlers of port 0's RDMA driver have had.
@@ -129,8 +207,146 @@ interrupt_restart() {
 add_workloads short pingpongs ring_wraps bandwidth every_byte loopback semantics large_pages \
 	lossy vlan resource_dump software connectx port_events late_notifications counters \
 	interrupt_restart
+add_workloads card_umad gid_layout roce_v1 gpu_memory atomics
+add_corrected card_default_class
+add_test keel.vast_region with keel_broadcom vast_region
+add_test keel.monitoring with keel_broadcom monitoring
 add_mac_changes
+add_stacking
 add_test keel.guid with keel_broadcom guid_beside_software
+
+# frames_have PORT FIELD=VALUE...: of the last frames that the port has sent.
+frames_have() {
+	local field
+
+	ask_card frames "$1"
+	for field in "${@:2}"; do
+		expect_match " $ANSWER" " $field "
+	done
+}
+
+# Each port marks what the other sends. Only port 0 has the counters.
+congestion() {
+	local name names=(np_ecn_marked_roce_packets np_cnp_pkts rp_cnp_handled)
+
+	[[ $STACK != keel ]] || names+=(rx_ecn_marked_pkts tx_cnp_pkts rx_cnp_pkts)
+	topo_ports
+	rping_both
+	pingpong ud
+	frames_have 0 rc_ecn=1 ud_ecn=1 gsi_ecn=1
+	for name in "${names[@]}"; do
+		expect_eq "$name" "$(counter "$DEV_A" "$name")" 0
+	done
+	ask_card congest 0
+	ask_card congest 1
+	move_data rc
+	for name in "${names[@]}"; do
+		expect_match "$(a rdma statistic show link "$DEV_A/1")" " $name [1-9][0-9]+ "
+	done
+}
+
+traffic_class() {
+	topo_ports
+	for _ in 4 6; do
+		perftest write_bw -n 5 --tclass=106
+		perftest send_bw -n 5 -c UD -s 64 --tclass=186
+		frames_have 0 rc_dscp=26 rc_ecn=1 ud_dscp=46 ud_ecn=1
+		use_ipv6
+	done
+}
+
+# Only a VLAN's frames have a priority, and an entry of DCB gives the others no tag.
+service_level() {
+	topo_ports
+	defer eval 'a dcb app del dev p0 dgram-port-prio 4791:3 || true'
+	a dcb app add dev p0 dgram-port-prio 4791:3 || true
+	perftest write_bw -n 5 --sl=5
+	frames_have 0 rc_tagged=0
+	grep '^MODIFY_QP port=0 .* vlan_pcp_vlan_dei_vlan_id=0xafff' "$CARD_LOG"
+
+	ip_at a 'link add link p0 name ua type vlan id 40'
+	ip_at b 'link add link p1 name ub type vlan id 40'
+	set_ends "$DEV_A" "$DEV_B" 198.51.100.1 198.51.100.2 2001:db8:40::1 2001:db8:40::2
+	link_up ua ub
+	wait_for_gids
+	perftest write_bw -n 5 --sl=5
+	frames_have 0 rc_tagged=1 rc_vlan=40 rc_priority=5
+	grep '^MODIFY_QP port=0 .* vlan_pcp_vlan_dei_vlan_id=0xa028' "$CARD_LOG"
+}
+
+firmware_dscp() {
+	[[ $KERNEL == newest ]] || skip "this bnxt_en does not pass on DCB's changes"
+	topo_ports
+	defer ask_card dscp 0 0
+	ask_card dscp 0 46
+	wait_for grep '^MODIFY_QP port=0 object=0x1 .* tos_dscp_tos_ecn=0xb8' "$CARD_LOG"
+	rping_both
+	frames_have 0 gsi_dscp=46 rc_dscp=46
+}
+
+# The firmware has said that it may take 40 s.
+slow_firmware() {
+	ask_card slow STAT_CTX_ALLOC 1500
+	load_driver_again
+	ask_card relent
+	topo_ports
+	rping_both
+}
+
+# Port 0 offers to leave the shares to bnxt_en (0x10), which only a later one than 6.12's takes up.
+vf_shares() {
+	load_driver_again
+	not grep '^INITIALIZE_FW .*_per_vf=' "$CARD_LOG"
+
+	# bnxt_re would need an SR-IOV capability for this.
+	[[ $STACK == intree ]] || grep '^SET_FUNC_RESOURCES port=1 ' "$CARD_LOG"
+	[[ $KERNEL == newest ]] || return 0
+	grep '^INITIALIZE_FW port=0 flags=0x1' "$CARD_LOG"
+	not grep '^SET_FUNC_RESOURCES port=0 ' "$CARD_LOG"
+}
+
+# A ring of 2 MiB lies in at most 128 pieces, so none is a page that is used only in part.
+carved_rings() {
+	load_driver_again
+	expect_gt 'one more than the limit' 129 "$(card_counter 0 nq_pieces)"
+}
+
+add_corrected congestion traffic_class service_level slow_firmware vf_shares
+add_test keel.firmware_dscp with keel_broadcom firmware_dscp
+add_test keel.carved_rings with keel_broadcom carved_rings
+
+# become physical|virtual: port 0's function is replaced.
+become() {
+	remove_by_unplugging 0 ask_card function 0 "$1"
+	wait_for links_are_home
+}
+
+# The card refuses a virtual function what is for the physical one to do.
+virtual_function() {
+	defer become physical
+	become virtual
+	file_has "/sys/bus/pci/devices/${CARD_FUNCTIONS[0]}/device" 0x1806
+	wait_for card_device 0
+	load_driver_again
+	card_nvme p0 p1
+	move_data rc
+	pingpong ud -e
+	rdma statistic show link "$DEV_A/1"
+}
+
+# This firmware finds what to resend in a table with a row for each message, which libbnxt_re 44
+# does not know. The host registers its buffers, and the target invalidates them.
+resends_by_message() {
+	defer eval 'ask_card resends 0 requests; ask_card resends 1 requests'
+	ask_card resends 0 messages
+	ask_card resends 1 messages
+	load_driver_again
+	counted 0 registrations 3 counted 0 remote_invalidations 3 counted 0 message_rows 10 \
+		card_nvme p0 p1
+	[[ $KERNEL != newest ]] || move_data rc
+}
+
+add_workloads virtual_function resends_by_message
 
 test_ethernet() {
 	copy_by_tcp
@@ -249,7 +465,8 @@ resets() {
 	done
 }
 
-add_workloads resets
+add_workloads answers resets
+add_card_storage uc
 
 # There is no devlink reload: Linux 6.12 warns that bnxt_en keeps its devlink port.
 add_removals unbind unplugging reset death
@@ -314,6 +531,27 @@ broken_qp1() {
 	rping_both
 }
 
+# The REQ's address handle is never made. A software device connects meanwhile, and the
+# card's connection comes about when its firmware wakes.
+stalled_connection() {
+	local client server
+
+	topo_ports flat
+	ask_card stall CREATE_AH
+	rping_server "$ADDR_B" -p 7175
+	cm_client rping -c -a "$ADDR_B" -I "$ADDR_A" -p 7175 -C 5 -V
+	client=$CLIENT server=$SERVER
+	wait_for eval "rdma resource show cm_id | grep 'state CONNECT .* pid $client '"
+
+	ip_at a 'link add d0 up type dummy' 'address add 198.51.100.1/24 dev d0'
+	add_device a soft d0
+	DEV_A=soft DEV_B=soft ADDR_B=198.51.100.1 rping_ends
+	not exited "$client"
+	expect_eq stalls "$(card relent)" 1
+	reap "$client"
+	reap "$server"
+}
+
 # A QP that the card will not destroy must stop.
 refused_qp() {
 	topo_port
@@ -323,6 +561,27 @@ refused_qp() {
 	grep -A1 '^DESTROY_QP .*failed=1' "$CARD_LOG" | grep '^MODIFY_QP '
 	wait_for no_pins
 }
+
+# A kernel client gets its buffers back even if the firmware will not stop its QP. So the card
+# must lose its bus mastering (0x4) first.
+unstoppable_qp() {
+	local port
+
+	load_cases topo_ports flat
+	echo drain_direct >"$CONTROL/prepare"
+	ask_card fail MODIFY_QP 0 1000
+	run_case drain_direct
+	ask_card relent
+	expect_eq 'bus mastering' $(($(config_byte 0 4) & 4)) 0
+	expect_match "$(dmesg)" 'its DMA is off'
+	for port in 0 1; do
+		set_config_bits $port 4 4
+		through_reset $port fatal
+	done
+	works_again
+}
+
+add_test keel.failure.unstoppable_qp with keel_broadcom unstoppable_qp
 
 # An orderly reset looks the same as a reload that was called off, and a fatal one does not.
 stranded_statistics() {
@@ -387,24 +646,20 @@ shared_gid() {
 	wait_for gid_has 010200c0 src_mac=000200000700
 }
 
-# A frame needs a tag to carry the priority. The card has no DCB, but the kernel keeps the entry.
-dcb_priority() {
-	topo_port
-	dcb app add dev p0 dgram-port-prio 4791:3 || true
-	wait_for gid_has 010200c0 vlan=0x9000
-	rping_both
-	dcb app del dev p0 dgram-port-prio 4791:3 || true
-	wait_until_not gid_has 010200c0 vlan=
-}
-
+add_test keel.stalled_connection with keel_broadcom stalled_connection
 add_test keel.bad_input with keel_broadcom bad_input
 add_test keel.upper_gids with keel_broadcom upper_gids
 add_test keel.shared_gid with keel_broadcom shared_gid
-add_test keel.dcb_priority with keel_broadcom dcb_priority
-add_test keel.layouts with bnxt_re broadcom_layout "${KERNEL/newest/later}"
+
+layouts() {
+	[[ $KERNEL != full ]] || skip "this kernel's bnxt_re has no BTF"
+	with bnxt_re broadcom_layout "${KERNEL/newest/later}"
+}
+
+add_test keel.layouts layouts
 
 test_card_check() {
-	run_card_check
+	run_card_check "loss of|CQs that|UCX|Open MPI$([[ $KERNEL == newest ]] || echo '|dma-buf')"
 }
 
 set_chip() {

@@ -6,7 +6,9 @@
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
 
-test_all_cases() {
+in_brief teardown
+
+test_connecting() {
 	local status=0
 
 	topo_pair
@@ -22,8 +24,13 @@ test_all_cases() {
 	between_ends cm_connect || status=$?
 	on_one_device cm_bad_commands || status=$?
 	between_ends cm_bad_packets || status=$?
-	between_ends cm_teardown || status=$?
 	return $status
+}
+
+test_teardown() {
+	keel_only "rxe works only in the initial namespace"
+	topo_pair
+	between_ends cm_teardown
 }
 
 # A software device follows, so its ids get no event that would make a program give up.

@@ -4,7 +4,7 @@
 # This guest against one that runs the in-tree rdma_cm and rxe, in both roles.
 
 needs_peer
-in_brief
+in_brief rping
 
 # shellcheck source=tests/lib/cm-peer.sh
 . /keel/tests/lib/cm-peer.sh
@@ -26,10 +26,14 @@ test_rping() {
 	add_devices_on_cable
 	rping_to_peer 2001:db8:e::
 	rping_from_peer 2001:db8:e::
-	[[ $STACK == keel ]] || return 0
+	[[ $STACK != keel ]] || expect_eq cm_drop_malformed "$(counter re cm_drop_malformed)" 0
+}
 
-	# Lose the REQ and the REP, and then the REP and the RTU. A REQ of the in-tree CM is
-	# repeated only after many seconds, so losing that is left to the soak run.
+# Lose the REQ and the REP, and then the REP and the RTU. A REQ of the in-tree CM is
+# repeated only after many seconds, so losing that is left to the soak run.
+test_rping_with_loss() {
+	keel_only "it reads Keel's counters"
+	add_devices_on_cable
 	lossy rping_to_peer 0
 	lossy rping_from_peer 1
 	expect_eq cm_drop_malformed "$(counter re cm_drop_malformed)" 0
@@ -62,8 +66,8 @@ pings() {
 	(($(wc -l <"/tmp/pings.$1") > $2))
 }
 
-# The two devices have one MAC, and give their first QPs the same number. If they had one
-# GUID too, the peer would reject the second connection as stale, and end the first.
+# The two devices have one MAC. If they had one GUID and gave their QPs one number,
+# the peer would reject the second connection as stale, and end the first.
 test_one_mac_two_devices() {
 	local n clients=()
 
@@ -77,8 +81,7 @@ test_one_mac_two_devices() {
 		clients+=($!)
 		wait_for pings $n 5
 	done
-	expect_eq 'the QP numbers' \
-		"$(rdma -j resource show qp | jq -c 'map(select(.type == "RC") | .lqpn)')" '[16,16]'
+	expect_distinct_guids 2
 	for n in 1 2; do
 		wait_for pings $n $(($(wc -l </tmp/pings.$n) + 20))
 		not exited "${clients[n - 1]}"

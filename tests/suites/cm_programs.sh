@@ -3,7 +3,8 @@
 #
 # Stock programs that use rdma_cm.
 
-in_brief
+in_brief librdmacm
+in_full_only open_mpi ucx_on_macvlan
 
 pair_for_cm() {
 	keel_only "rxe works only in the initial namespace"
@@ -61,18 +62,74 @@ test_perftest_and_libfabric() {
 
 # UCX joins its RC QPs through UD, where it takes the IP version from the completion's SL.
 # Debian 13's would load the libraries of a GPU, and start MPI if it had no terminal.
-test_ucx() {
+# ucx_ends [VARIABLE=VALUE...]: the variables are for end b.
+ucx_ends() {
 	local perftest=(sh -c 'exec ucx_perftest "$@" </dev/ptmx' -)
 
-	pair_for_cm
 	export UCX_TLS=rc_verbs,ud_verbs UCX_MODULES=ib,rdmacm
-	spawn b env UCX_NET_DEVICES=rb:1 "${perftest[@]}" -p "$PORT" >/tmp/b.out 2>&1
+	spawn b env "$@" "${perftest[@]}" -p "$PORT" >/tmp/b.out 2>&1
 	SERVER=$!
 	wait_listening $SERVER "$PORT"
-	cm_client env UCX_NET_DEVICES=ra:1 "${perftest[@]}" "$ADDR_B" -p "$PORT" -t tag_lat -n 10 \
-		-w 1 -s 65536
+	cm_client "${perftest[@]}" "$ADDR_B" -p "$PORT" -t tag_lat -n 10 -w 1 -s 65536
 	finish_both
 	expect_match "$(</tmp/a.out)" 'Final: +10 '
+}
+
+contain_b() {
+	keel_only "rxe works only in the initial namespace"
+	NS_B=b
+	ip netns add $NS_B
+	hasten_orphans $NS_B
+}
+
+# End a is the host and end b a container, in shared mode. Each sees both devices, of which
+# the other's comes first for the host, and nobody tells UCX which to take.
+host_and_container() {
+	contain_b
+	ip link add va type veth peer name vb netns b
+	set_ends ra rb 192.0.2.1 192.0.2.2 2001:db8::1 2001:db8::2
+	link_up va vb
+	add_device b rb vb
+	add_device a ra va
+}
+
+test_ucx() {
+	host_and_container
+	ucx_ends
+}
+
+# UCX looks only at devices that have a GID 0, which is the host's here, or the one that it is told.
+test_ucx_on_macvlan() {
+	local hint
+
+	contain_b
+	ip_at a 'link add d0 up type dummy' \
+		'link add link d0 name ua type macvlan mode bridge' \
+		'link add link d0 name ub netns b type macvlan mode bridge'
+	set_ends r0 r0 192.0.2.1 192.0.2.2 2001:db8::1 2001:db8::2
+	link_up ua ub
+	add_device a r0 d0
+	hint=$(b keelctl doctor | grep -o 'UCX_IB_GID_INDEX=[0-9]*')
+	ucx_ends "$hint"
+}
+
+# The second rank is started as if by ssh, and on a host of another name.
+test_open_mpi() {
+	host_and_container
+	cat >/tmp/rsh <<-'END'
+		#!/bin/sh
+		shift
+		exec ip netns exec b unshare --uts sh -c "hostname b; $*"
+	END
+	chmod +x /tmp/rsh
+	export UCX_TLS=rc_verbs,ud_verbs,self UCX_MODULES=ib,rdmacm
+	mpirun --allow-run-as-root --host "localhost,$ADDR_B" --mca plm_rsh_agent /tmp/rsh \
+		--bind-to none --mca pml ucx --mca pml_ucx_tls any --mca pml_ucx_devices any \
+		--mca btl self --mca osc ucx --mca mtl '^psm,psm2,ofi' -x UCX_TLS -x UCX_MODULES \
+		NPopenmpi -i -l 4096 -u 4096 -n 3 -p 0 -o /tmp/figures 2>&1 | tee /tmp/out
+	expect_match "$(</tmp/out)" 'Integrity check passed'
+	expect_gt 'the packets of the host' "$(counter ra sent_pkts)" 10
+	expect_gt 'the packets of the container' "$(counter rb sent_pkts)" 10
 }
 
 test_resources_and_filter() {

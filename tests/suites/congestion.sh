@@ -8,8 +8,12 @@
 . /keel/tests/lib/congestion.sh
 # shellcheck source=tests/lib/paths.sh
 . /keel/tests/lib/paths.sh
+# shellcheck source=tests/programs/lib/ends.sh
+. /keel/tests/programs/lib/ends.sh
 
 needs_virtual_clock
+# shellcheck disable=SC2034
+TEST_TIMEOUT=1800
 
 add_test incast.32k.write incast ipv4 32k 1 write 64
 add_test incast.256k.write incast ipv6 256k 1 write 64
@@ -44,14 +48,25 @@ done
 in_full_only 'pause.@(rule|nexthop|silent_own_mac).*' 'pause.@(gateway_mac|route|bond).ipv6' \
 	'pause.@(silent_gateway_mac|no_route|own_mac).ipv4'
 
-# A host that has no such QP says so, and RU gives up at once. One that is silent gets ten seconds.
+# A host that has no such QP says so, and RU gives up at once. One that is silent gets as long as
+# TCP would give it, which with this setting is 12.6 s.
 test_silent_ru_peer() {
 	topo_bridged
+	a sysctl -qw net.ipv4.tcp_retries2=5
 	a nft 'table inet keel { chain in { type filter hook prerouting priority raw;
 		udp dport 4793 drop; }; }'
 	run_flows --warm-up 0 --time 0 ru_write:16:dead
-	expect_deaths ru_write 10000
+	expect_deaths ru_write 12600
 }
+
+ru_outages() {
+	[[ $CLOCK == virtual ]] || skip "the outages last for minutes"
+	topo_bridged
+	between_ends job_traffic "outage_$1"
+}
+
+add_test ru_outage.outlived ru_outages '!(for_ever)'
+add_test ru_outage.for_ever ru_outages for_ever
 
 # qp_value DEVICE NAME: of the one QP that flows has there.
 qp_value() {

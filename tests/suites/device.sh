@@ -3,7 +3,7 @@
 #
 # A device as ibv_devinfo, sysfs and /dev show it, and the modules behind it.
 
-in_brief
+in_brief gids_follow_addresses
 
 SYS=/sys/class/infiniband/r0
 
@@ -71,7 +71,7 @@ test_sysfs() {
 
 # Every interface here has the MAC of d0.
 test_guids_differ() {
-	local uppers=(vlan1 vlan2 member bond) name guids
+	local uppers=(vlan1 vlan2 member bond ipvlan) name guids
 
 	keel_only "rxe and siw make the same GUID from the same MAC"
 	known_device
@@ -80,11 +80,7 @@ test_guids_differ() {
 		'link set member master bond' 'netns add a' 'netns add b' \
 		'link add d1 netns a address 02:11:22:33:44:55 type dummy' \
 		'link add d1 netns b address 02:11:22:33:44:55 type dummy'
-	# The test kernel has no ipvlan.
-	if [[ $KERNEL != debug ]]; then
-		ip link add link d0 name ipvlan type ipvlan
-		uppers+=(ipvlan)
-	fi
+	ip link add link d0 name ipvlan type ipvlan
 	for name in "${uppers[@]}"; do
 		add_device a "r$name" "$name"
 	done
@@ -158,7 +154,7 @@ test_gids_follow_addresses() {
 	gid_index r0 192.0.2.1
 
 	ip_at a 'link add br0 type bridge' 'addr add 198.51.100.9/24 dev br0' 'link set d0 master br0'
-	not gid_index r0 198.51.100.9
+	wait_for gid_index r0 198.51.100.9
 }
 
 # The runner repeats the last check after every test.

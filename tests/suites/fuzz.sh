@@ -14,5 +14,8 @@ one_round() {
 	SEED=1 ROUNDS=1 fuzz_in "$@"
 }
 
-add_test roce one_round roce commands methods ucm netlink roce cm job rings job_rings
+in_brief packets
+add_test calls one_round roce commands methods ucm netlink rings job_rings
+add_test packets one_round roce roce
+add_test messages one_round roce cm job
 add_test iwarp one_round iwarp portmap iwarp

@@ -4,7 +4,7 @@
 # This guest against one that runs the in-tree rxe, in both roles.
 
 needs_peer
-in_brief
+in_brief server.ipv6
 in_full_only client.ipv6 server.ipv4 server.stock_programs
 
 # shellcheck source=tests/lib/verbs-peer.sh

@@ -6,7 +6,7 @@
 # shellcheck source=tests/lib/users.sh
 . /keel/tests/lib/users.sh
 
-in_brief none
+in_brief roce
 
 add_test roce among_users rxe isolation '!(iwarp_*)'
 add_test iwarp among_users siw isolation '!(roce_*)'

@@ -6,13 +6,17 @@
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
 
-in_brief all_cases
+in_brief bad_peer
+
+test_bad_peer() {
+	iwarp_on topo_pair
+	between_ends iwarp_bad_peer '!(slow_*)'
+}
 
 test_all_cases() {
 	local status=0
 
 	iwarp_on topo_pair
-	between_ends iwarp_bad_peer '!(slow_*)' || status=$?
 	between_ends iwarp || status=$?
 
 	use_ipv6
@@ -44,6 +48,7 @@ test_topologies() {
 		reap "$CLIENT"
 	done
 	reset_network
+	not exited "$SERVER"
 	not listening "$SERVER" 7174
 	slay "$SERVER"
 

@@ -4,7 +4,7 @@
 # This guest against one that runs the in-tree siw, in both roles.
 
 needs_peer
-in_brief
+in_brief rping
 
 # shellcheck source=tests/lib/cm-peer.sh
 . /keel/tests/lib/cm-peer.sh

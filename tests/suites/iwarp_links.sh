@@ -36,7 +36,10 @@ test_stalls() {
 }
 
 no_sockets() {
-	[[ ! $(ip netns exec a ss -Htn) ]]
+	local sockets
+
+	sockets=$(ip netns exec a ss -Htn) || incident "ss failed"
+	[[ -z $sockets ]]
 }
 
 # A socket that lingers must keep neither its namespace nor the module once the device has gone.
@@ -60,6 +63,15 @@ test_ending_with_fin_alone() {
 	not no_sockets
 	ip netns delete a
 	PATIENCE=130 wait_for eval 'nap 5; ! ip -n net link show pa &>/dev/null'
+}
+
+# Nor does data that is still owed keep a deleted namespace for longer than an orphan of TCP would.
+test_lingering_ends_with_namespace() {
+	TCP_RETRIES=15 across_outage 4 leave_lingering 0
+	sleep $((LONG_OUTAGE < 200 ? LONG_OUTAGE : 200))
+	not no_sockets
+	ip netns delete a
+	PATIENCE=140 wait_for eval 'nap 5; ! ip -n net link show pa &>/dev/null'
 }
 
 test_ending_with_reset() {

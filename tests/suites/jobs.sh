@@ -9,6 +9,7 @@
 . /keel/tests/lib/jobs.sh
 
 in_brief brief
+in_full_only two_jobs
 
 pair_for_jobs() {
 	keel_only "the in-tree stack has no jobs"
@@ -28,12 +29,13 @@ test_abi() {
 	between_ends job_abi '!(slow_*|without_jobs)'
 	LINK_TYPE=siw add_device a i0 va
 	DEV_A=i0 on_one_device job_abi without_jobs
-	[[ $(resources i0) != *job* ]]
+	resources i0 >/tmp/out
+	not file_has /tmp/out job
 }
 
 test_traffic() {
 	pair_for_jobs
-	on_both_paths job_traffic '!(slow_*|lost_*)'
+	on_both_paths job_traffic '!(slow_*|lost_*|outage_*)'
 	between_ends job_packets
 	use_ipv6
 	between_ends job_traffic '@(every_operation|with_a_secret)'

@@ -1,27 +1,36 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# The KUnit suites of keel_kunit.ko. They run when the module loads; each becomes a test here.
+# The KUnit suites of keel_kunit.ko, which run when the module loads.
 
-# Fail unless the KTAP in the file ends well and has at least one case.
-check_ktap() {
-	cat "$1"
-	not grep -q 'not ok ' "$1"
-	grep -qE '^ +ok [0-9]+ ' "$1"
-	grep -qE '^ok [0-9]+ ' "$1"
+# report_kunit SUITE: pass its cases on. Fail unless it has one, and ends well.
+report_kunit() {
+	local results line count=0
+
+	results=$(<"/sys/kernel/debug/kunit/$1/results")
+	echo "$results"
+	while IFS= read -r line; do
+		[[ $line =~ ^\ +(not\ )?ok\ [0-9]+\ ([^#]*[^# ])(\ #\ SKIP\ ?(.*))? ]] || continue
+		count=$((count + 1))
+		if [[ ${BASH_REMATCH[1]} ]]; then
+			report_case fail "$1 ${BASH_REMATCH[2]}"
+		elif [[ ${BASH_REMATCH[3]} ]]; then
+			report_case skip "$1 ${BASH_REMATCH[2]}" "${BASH_REMATCH[4]}"
+		else
+			report_case pass "$1 ${BASH_REMATCH[2]}"
+		fi
+	done <<<"$results"
+	expect_gt "the number of cases in $1" $count 0 && expect_match "$results" $'\n'"ok [0-9]+ $1"
 }
 
-# Only the test kernel has KUnit.
-if [[ $KERNEL == debug ]]; then
-	mkdir -p /tmp/ktap
-	if load_module keel_kunit; then
-		for suite_dir in /sys/kernel/debug/kunit/*/; do
-			suite_name=$(basename "$suite_dir")
-			cat "$suite_dir/results" >"/tmp/ktap/$suite_name"
-			add_test "$suite_name" check_ktap "/tmp/ktap/$suite_name"
-		done
-		rmmod keel_kunit || add_test unload fail "keel_kunit does not unload"
-	else
-		add_test load fail "keel_kunit does not load"
-	fi
-fi
+test_all_cases() {
+	local dir status=0
+
+	[[ $KERNEL == debug ]] || skip "only the test kernel has KUnit"
+	defer unload_modules keel_kunit
+	load_module keel_kunit
+	for dir in /sys/kernel/debug/kunit/*; do
+		report_kunit "${dir##*/}" || status=1
+	done
+	return $status
+}

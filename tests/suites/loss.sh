@@ -3,7 +3,7 @@
 #
 # RC across a link that loses 1% of its packets and reorders others.
 
-in_brief
+in_brief verified
 in_full_only write send atomic
 
 retransmissions() {

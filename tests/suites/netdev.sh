@@ -3,8 +3,8 @@
 #
 # Devices on kinds of interface other than the dummy and veth of the other suites.
 
-in_brief
-in_full_only macvlan.device_on_macvlan
+in_brief lo
+in_full_only macvlan.device_on_macvlan vlan.device_on_vlan
 
 both_families() {
 	move_data rc

@@ -9,9 +9,9 @@
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
 
-in_brief follows.own_mac.ipv6 marks.ipv4
+in_brief follows.own_mac.ipv6
 in_full_only 'follows.!(route.ipv4|own_mac.ipv6)' 'fresh.!(ud.ipv4|write.ipv6)' \
-	transmit_queues.ipv6 marks.ipv6 job_table.ipv6 vlan_priority.parent
+	transmit_queues.ipv6 marks.ipv6 'job_table.*' vlan_priority.parent
 
 neighbour_is() {
 	[[ $(ip -n a neigh show "$ADDR_B" dev va) == *" $1"* ]]

@@ -3,7 +3,7 @@
 #
 # The perftest programs, on one device and across a link.
 
-in_brief
+in_brief both_ways_on_many_qps
 in_full_only single.write single.send pair.read pair.atomic
 
 bandwidth_and_latency() {

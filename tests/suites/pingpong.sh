@@ -3,7 +3,7 @@
 #
 # rdma-core's pingpongs and a full check of the data, on one device and across a link.
 
-in_brief
+in_brief single.verified
 in_full_only single.events single.new_send_api single.ipv6 pair.polling
 
 all_pingpongs() {

@@ -48,6 +48,23 @@ test_unmapped() {
 	expect_eq "the kernel's log" "$(dmesg | grep -ciE 'keel|netlink')" 0
 }
 
+# While an iWARP listener waits for its port, RoCE connects as ever.
+test_stopped_daemon() {
+	local listener
+
+	iwarp_pair 1
+	start_iwpmd b
+	kill -STOP "$IWPMD_B"
+	spawn b rping -s -a "$ADDR_B"
+	listener=$!
+	wait_for eval "((\$(portmap_counter b requests) == 1))"
+
+	ip_at a 'link add d0 up type dummy' 'address add 198.51.100.1/24 dev d0'
+	LINK_TYPE=rxe add_device a soft d0
+	LINK_TYPE=rxe NS_B=a DEV_A=soft DEV_B=soft ADDR_B=198.51.100.1 rping_ends
+	slay $listener "$IWPMD_B"
+}
+
 # The server learns the client's own port, which the wire never shows.
 test_mapped() {
 	local out ports capture

@@ -6,7 +6,5 @@
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
 
-test_all_cases() {
-	topo_pair
-	on_both_paths protection
-}
+in_brief one_device
+add_both_paths protection

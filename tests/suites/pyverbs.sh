@@ -5,7 +5,7 @@
 # that rxe, in the other guest, runs, but for the limits that compatibility.md states.
 
 needs_peer
-in_brief
+in_brief some_modules
 
 # shellcheck disable=SC2034
 TEST_TIMEOUT=600
@@ -17,12 +17,12 @@ NOT_IMPLEMENTED='^test_odp\.|\.test_qp_ex_rc_flush'
 RUN_TESTS='import gc, runpy, sys; gc.disable(); sys.path.insert(0, "tests")
 runpy.run_path("tests/run_tests.py", run_name="__main__")'
 
-# Print "NAME VERDICT" for each test, sorted; the whole log is left in /tmp/pyverbs.log.
+# verdicts [MODULE...]: print "NAME VERDICT" for each test, sorted. The log is /tmp/pyverbs.log.
 verdicts() {
 	topo_single
 	cd /opt/rdma-core || return
-	python3 -c "$RUN_TESTS" -v --dev r0 --gid "$(gid_index r0 192.0.2.1)" \
-		>/dev/null 2>/tmp/pyverbs.log || true
+	python3 -c "$RUN_TESTS" -v --dev r0 --gid "$(gid_index r0 192.0.2.1)" "${@/#/tests.}" \
+		>/dev/null 2>/tmp/pyverbs.log || (($? == 1))
 	grep -q '^Ran [0-9]* tests' /tmp/pyverbs.log ||
 		fail "the suite did not finish: $(tail -20 /tmp/pyverbs.log)"
 
@@ -32,14 +32,44 @@ verdicts() {
 		match($0, /(^|\.\.\. )(ok$|FAIL$|ERROR$|skipped )/) {
 			verdict = substr($0, RSTART, RLENGTH)
 			gsub(/[. ]/, "", verdict)
+			if (verdict == "skipped")
+				verdict = verdict " " substr($0, RSTART + RLENGTH)
 			print name, verdict
 		}' /tmp/pyverbs.log | sort -u
 }
 
-test_suite() {
-	local excused='^$' least=87 reference
+# check_verdicts LEAST [EXCUSED]: report each of /tmp/ours as a case. So many must have passed.
+check_verdicts() {
+	local name verdict
 
-	[[ $STACK == keel ]] || excused=test_resize_cq least=86
+	sed -n '/^======/,$p' /tmp/pyverbs.log
+	tail -3 /tmp/pyverbs.log
+	while read -r name verdict; do
+		if [[ $verdict == ok ]]; then
+			report_case pass "$name"
+		elif [[ $verdict == skipped* ]]; then
+			report_case skip "$name" "${verdict#skipped }"
+		elif [[ $name == *"${2-none}"* ]]; then
+			report_case skip "$name" 'rxe is known to fail it'
+		else
+			report_case fail "$name"
+		fi
+	done </tmp/ours
+	expect_eq 'tests with a verdict' "$(cut -d' ' -f1 /tmp/ours | uniq | wc -l)" \
+		"$(sed -n 's/^Ran \([0-9]*\) tests.*/\1/p' /tmp/pyverbs.log)"
+	expect_gt 'the number of passes' "$(grep -c ' ok$' /tmp/ours)" $(($1 - 1))
+}
+
+test_some_modules() {
+	[[ $KERNEL == debug ]] || skip "the test all_modules has these"
+	verdicts test_{addr,cq,mr,pd} >/tmp/ours
+	check_verdicts 19
+}
+
+test_all_modules() {
+	local expected=(87) reference
+
+	[[ $STACK == keel ]] || expected=(86 test_resize_cq)
 
 	# What is skipped does not depend on the kernel's configuration, so compare only once.
 	if [[ $KERNEL != debug ]]; then
@@ -47,17 +77,12 @@ test_suite() {
 		reference=$!
 	fi
 	verdicts >/tmp/ours
-	sed -n '/^======/,$p' /tmp/pyverbs.log
-	tail -3 /tmp/pyverbs.log
-
-	expect_eq 'tests with a verdict' "$(cut -d' ' -f1 /tmp/ours | uniq | wc -l)" \
-		"$(sed -n 's/^Ran \([0-9]*\) tests.*/\1/p' /tmp/pyverbs.log)"
-	expect_eq 'the list of failures' "$(grep -E ' (FAIL|ERROR)$' /tmp/ours | grep -vE "$excused")" ''
-	expect_gt 'the number of passes' "$(grep -c ' ok$' /tmp/ours)" $((least - 1))
+	check_verdicts "${expected[@]}"
 
 	[[ $KERNEL != debug ]] || return 0
 	wait "$reference"
 	expect_gt 'the number of passes on rxe' "$(grep -c ' ok$' /tmp/rxe)" 80
-	join /tmp/ours /tmp/rxe | awk '$2 == "skipped" && $3 != "skipped" { print $1 }' | tee /tmp/only
-	expect_eq 'what only rxe runs' "$(grep -vE "$NOT_IMPLEMENTED" /tmp/only)" ''
+	join -o 0,1.2,2.2 /tmp/ours /tmp/rxe | awk '$2 == "skipped" && $3 != "skipped" { print $1 }' |
+		tee /tmp/only
+	expect_eq 'what only rxe runs' "$(sed -E "/$NOT_IMPLEMENTED/d" /tmp/only)" ''
 }

@@ -6,7 +6,5 @@
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
 
-test_all_cases() {
-	topo_pair
-	on_both_paths reliable
-}
+in_brief wire
+add_both_paths reliable

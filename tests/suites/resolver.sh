@@ -7,7 +7,7 @@
 # The library sets and reads the variables that describe the ends.
 # shellcheck disable=SC2034,SC2153
 
-in_brief
+in_brief one_host
 
 # connects KIND MAC [KEY=VALUE...]: from ADDR_A to ADDR_B.
 connects() {
@@ -210,7 +210,7 @@ test_errors() {
 	refused 198.51.100.2 device 19 d0
 	refused 192.0.2.255 route 22 broadcast
 	resolves '192.0.2.255 from 192.0.2.1' failed_step=route errno=22 device=ra
-	resolves '198.18.0.1 from 192.0.2.1' failed_step=route errno=101 device=ra
+	resolves '198.18.0.1 from 192.0.2.1' failed_step=neighbour errno=113 device=ra
 	resolves '192.0.2.2 from 192.0.2.77' failed_step=source errno=99 device=
 
 	not "${nobody[@]}" rping -c -a 198.18.0.2

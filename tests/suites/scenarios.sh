@@ -4,7 +4,7 @@
 # Faults that users of other RDMA stacks have met.
 
 in_brief delete_netdev.busy
-in_full_only '*.idle' index_survives_flap_without_qp delete_namespace.veth
+in_full_only '*.idle' index_survives_flap_without_qp delete_namespace.{veth,macvlan}
 
 # GID 0 is made from the MAC, whether or not the interface has that address.
 test_gid0_without_address() {

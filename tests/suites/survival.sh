@@ -10,7 +10,7 @@
 # shellcheck source=tests/lib/teardown.sh
 . /keel/tests/lib/teardown.sh
 
-in_brief race 'shortage.@(trees|cm|address|move|tcp)' teardown.rxe
+in_brief shortage.cm
 export SAMPLES=16
 
 # shellcheck disable=SC2034

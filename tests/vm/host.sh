@@ -106,8 +106,8 @@ mirror_sources() {
 	mkdir -p "$1"
 	find "$1" -xtype l -delete
 	find "$TOP" \( -path "$BUILD" -o -name .git \) -prune -o \
-		\( -name Kbuild -o -name Makefile -o -name '*.[ch]' -o -name '*.sh' \) \
-		! -name '*.mod.c' -printf '%P\n' |
+		\( -name Kbuild -o -name Makefile -o -name '*.[ch]' -o -name '*.sh' \
+		-o -name version.mk -o -name changelog \) ! -name '*.mod.c' -printf '%P\n' |
 		while read -r file; do
 			[[ ! -L $1/$file ]] || continue
 			mkdir -p "$(dirname "$1/$file")"

@@ -7,20 +7,25 @@ CC	:= gcc --sysroot=$(SYSROOT)
 CFLAGS	:= -O2 -g -Wall -Wextra -Wno-unused-parameter -Wno-sign-compare \
 	   -Wno-missing-field-initializers -Werror \
 	   -D_GNU_SOURCE -pthread -MMD -MP -Itests/programs -Iuapi -Itools/libkeel
-LDLIBS	:= -Wl,--as-needed -libverbs -lrdmacm -lmnl -pthread
+LDLIBS	:= -Wl,--as-needed -libverbs -lrdmacm -libumad -lmlx5 -lmnl -pthread
 
 shared	 := $(patsubst %.c,$(O)/%.o,$(wildcard tests/programs/lib/*.c))
 programs := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c))
 tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c examples/*.c))
+preloads := $(patsubst %.c,$(O)/%.so,$(wildcard tests/preload/*.c))
 libkeel	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/libkeel/*.c))
 
-all: $(programs) $(tools) $(O)/keelctl $(O)/fuzz
+all: $(programs) $(tools) $(preloads) $(O)/keelctl $(O)/fuzz
 	echo $^ >$(O)/list
 
 $(programs): $(shared)
 
 $(programs) $(tools): %: %.o $(O)/libkeel.a
 	$(CC) -o $@ $(filter %.o,$^) $(O)/libkeel.a $(LDLIBS)
+
+$(O)/%.so: %.c tests/vm/programs.mk
+	mkdir -p $(@D)
+	$(CC) $(CFLAGS) -shared -fPIC -o $@ $< $(LDLIBS)
 
 $(O)/libkeel.a: $(libkeel)
 	rm -f $@
@@ -29,6 +34,10 @@ $(O)/libkeel.a: $(libkeel)
 keelctl	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/keelctl/*.c))
 
 $(keelctl): CFLAGS += -isystem $(SYSROOT)/usr/include/libnl3
+
+include packaging/version.mk
+$(O)/tools/keelctl/version.o: CFLAGS += -DKEEL_VERSION='"$(keel_version)"'
+$(O)/tools/keelctl/version.o: $(keel_changelog)
 
 $(O)/keelctl: $(keelctl) $(O)/libkeel.a
 	$(CC) -o $@ $^ -lnl-genl-3 -lnl-3 -ljson-c -libverbs

@@ -1,14 +1,13 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Assertions, waiting, seeded data and small files. */
 #include <fcntl.h>
-#include <sched.h>
+#include <signal.h>
 #include <stdarg.h>
 #include <sys/wait.h>
 #include <time.h>
 
 #include "check.h"
 
-#define PATIENCE	30	/* seconds after which a wait counts as a hang */
 #define NOBODY		65534
 
 /* For a function whose last named parameter is "format". */
@@ -76,19 +75,6 @@ double median(double *values, size_t count)
 {
 	qsort(values, count, sizeof(*values), compare);
 	return values[count / 2];
-}
-
-/* Spin at first, then leave the CPU to whatever is being waited for. */
-void keep_waiting(const char *what, double since)
-{
-	double waited = now() - since;
-
-	if (waited > PATIENCE)
-		fail("waited %d s for %s", PATIENCE, what);
-	if (waited > 0.002)
-		usleep(500);
-	else
-		sched_yield();
 }
 
 bool on_keel(void)
@@ -187,4 +173,27 @@ void expect_child_ok(pid_t pid)
 	expect(pid > 0);
 	expect_eq(waitpid(pid, &status, 0), pid);
 	expect_eq(status, 0);
+}
+
+/* A child that had already crashed or given up has tested nothing. */
+void kill_child(pid_t pid)
+{
+	int status;
+
+	expect(pid > 0);
+	expect_ok(kill(pid, SIGKILL));
+	expect_eq(waitpid(pid, &status, 0), pid);
+	expect_eq(status, SIGKILL);
+}
+
+/* The command must succeed, so that a missing or broken one is not taken for a silent one. */
+bool prints_something(const char *command)
+{
+	FILE *out = must(popen(command, "r"));
+	bool printed = false;
+
+	while (fgetc(out) != EOF)
+		printed = true;
+	expect_ok(pclose(out));
+	return printed;
 }

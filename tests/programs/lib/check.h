@@ -62,7 +62,6 @@ __printf(1, 2) void note(const char *format, ...);
 __printf(1, 2) __noreturn void fail(const char *format, ...);
 void mark_line(const char *file, int line);
 void check_eq(const char *what, long long actual, long long expected);
-void keep_waiting(const char *what, double since);
 double now(void);
 double median(double *values, size_t count);
 
@@ -80,10 +79,30 @@ double median(double *values, size_t count);
 	result__;							\
 })
 
+#define PATIENCE	30	/* seconds of guest time after which a wait counts as a hang */
+
+/* A wait, measured in guest time: wall time less what a busy host has withheld. */
+struct wait {
+	double since;		/* by now() */
+	bool measuring;
+	double clocks[2];	/* when the measuring began */
+};
+
+#define NEW_WAIT	((struct wait){ .since = now() })
+
+double guest_time_waited(struct wait *wait);
+void keep_waiting(const char *what, struct wait *wait);
+
+/* Like fail(), but the test fails even if it expects this program to. */
+__noreturn void hung(const char *what, int seconds);
+
+/* For calls that block: die of SIGALRM after about that much guest time. */
+void limit_time(unsigned int seconds);
+
 #define wait_until(cond) do {						\
-	double since__ = now();						\
+	struct wait wait__ = NEW_WAIT;					\
 	while (!marked(cond))						\
-		keep_waiting(#cond, since__);				\
+		keep_waiting(#cond, &wait__);				\
 } while (0)
 
 /* The sequence depends only on $SEED, which is 1 by default, and the thread's stream. */
@@ -100,5 +119,7 @@ u64 number_after(const char *text, const char *label);
 void drop_privilege(void);
 void regain_privilege(void);
 void expect_child_ok(pid_t pid);
+void kill_child(pid_t pid);
+bool prints_something(const char *command);
 
 #endif

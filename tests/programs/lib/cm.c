@@ -211,8 +211,8 @@ struct event take_cm_event(struct rdma_cm_id *id, enum rdma_cm_event_type type, 
 {
 	struct event event;
 
-	for (double since = now(); !poll_cm_event(id, &event);)
-		keep_waiting(rdma_event_str(type), since);
+	for (struct wait wait = NEW_WAIT; !poll_cm_event(id, &event);)
+		keep_waiting(rdma_event_str(type), &wait);
 	if (event.cm.event != type || event.cm.status != status)
 		fail("the event is %s with status %d, expected %s with %d",
 		     rdma_event_str(event.cm.event), event.cm.status, rdma_event_str(type), status);

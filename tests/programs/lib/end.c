@@ -60,6 +60,10 @@ void open_end(struct end *end)
 	enter_netns(end);
 	end->ctx = must(open_context(end));
 	end->pd = must(ibv_alloc_pd(end->ctx));
+
+	/* The only GID of siw is its MAC. */
+	if (end->ctx->device->transport_type == IBV_TRANSPORT_IWARP && !on_keel())
+		return;
 	do {
 		err = ibv_query_gid_ex(end->ctx, 1, i++, &entry, 0);
 		if (err && err != ENODATA)
@@ -119,8 +123,8 @@ void take_event(struct end *end, enum ibv_event_type type, const void *object)
 {
 	struct ibv_async_event event;
 
-	for (double since = now(); !next_event(end, &event);)
-		keep_waiting(ibv_event_type_str(type), since);
+	for (struct wait wait = NEW_WAIT; !next_event(end, &event);)
+		keep_waiting(ibv_event_type_str(type), &wait);
 	if (event.event_type != type)
 		fail("the event is '%s', expected '%s'", ibv_event_type_str(event.event_type),
 		     ibv_event_type_str(type));

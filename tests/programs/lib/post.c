@@ -54,8 +54,8 @@ struct ibv_wc next_wc(struct ibv_cq *cq)
 {
 	struct ibv_wc wc;
 
-	for (double since = now(); ibv_poll_cq(cq, 1, &wc) != 1;)
-		keep_waiting("a completion", since);
+	for (struct wait wait = NEW_WAIT; ibv_poll_cq(cq, 1, &wc) != 1;)
+		keep_waiting("a completion", &wait);
 	return wc;
 }
 

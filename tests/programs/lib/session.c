@@ -10,7 +10,7 @@
 #include "session.h"
 
 #define PATIENCE_MS	90000	/* of sleep: far more than any time-out of a protocol */
-#define HANG_SECONDS	600	/* by the clock, which runs on while a busy host does not run us */
+#define HANG_SECONDS	600	/* for a process that is stuck in a call, or spins */
 #define MAX_WORKLOADS	16
 #define MAX_SESSIONS	1024	/* the survivor of a session stays until the kernel tells it */
 
@@ -59,7 +59,7 @@ void exchange(const void *ours, void *theirs, size_t len)
 	if (send(partner, ours, len, MSG_NOSIGNAL) != len || recv(partner, theirs, len, 0) != len)
 		fail("the partner has gone");
 	slept_ms = 0;
-	alarm(HANG_SECONDS);
+	limit_time(HANG_SECONDS);
 }
 
 void meet(void)
@@ -107,7 +107,7 @@ static void play(struct session *s, int side, int fd)
 	note("%s %u%c", workload->name, s->number, 'a' + side);
 	reseed(s->number);
 	prctl(PR_SET_PDEATHSIG, SIGKILL);
-	alarm(HANG_SECONDS);
+	limit_time(HANG_SECONDS);
 
 	/* Leave the CPU to what disturbs and repairs. */
 	expect(nice(10) > 0);
@@ -194,13 +194,13 @@ static void supervise(void)
 
 static void await_data(struct tally *tally, u32 number, u64 verified)
 {
-	double since = now();
+	struct wait wait = NEW_WAIT;
 
 	while (!tally->current ||
 	       tally->current->verified <= (tally->current->number == number ? verified : 0)) {
 		note("%s", tally->workload->name);
-		if (now() - since > HANG_SECONDS + 10)
-			fail("has moved no data for %d s", HANG_SECONDS);
+		if (guest_time_waited(&wait) > HANG_SECONDS + 10)
+			hung("data to move", HANG_SECONDS);
 		usleep(100000);
 		supervise();
 	}

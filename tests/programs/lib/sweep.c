@@ -179,7 +179,7 @@ static bool says_shortage(int err)
 bool end_attempt(bool succeeded)
 {
 	char after[COUNTS_SIZE];
-	double since;
+	struct wait wait;
 
 	relent();
 	if (succeeded) {
@@ -192,8 +192,8 @@ bool end_attempt(bool succeeded)
 		fail("the error is '%m'");
 	sweep.failed++;
 
-	for (since = now(); strcmp(take_counts(after), sweep.before); usleep(10000))
-		if (now() - since > 20)
+	for (wait = NEW_WAIT; strcmp(take_counts(after), sweep.before); usleep(10000))
+		if (guest_time_waited(&wait) > 20)
 			fail("the counts were\n%s\nand are\n%s", sweep.before, after);
 	return false;
 }

@@ -39,12 +39,6 @@ pid_t start_user(uid_t uid, void (*fn)(void))
 	return pid;
 }
 
-void end_user(pid_t pid)
-{
-	expect_ok(kill(pid, SIGKILL));
-	expect_eq(waitpid(pid, NULL, 0), pid);
-}
-
 void as_user(uid_t uid, void (*fn)(void))
 {
 	pid_t pid = fork();

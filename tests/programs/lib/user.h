@@ -14,10 +14,9 @@ void open_ends(void);
 
 /*
  * These run @fn in a child, which knows all that its parent does and opens what it needs.
- * The first is for root, and leaves the child holding what it has made until end_user().
+ * The first is for root, and leaves the child holding what it has made until kill_child().
  */
 pid_t start_user(uid_t uid, void (*fn)(void));
-void end_user(pid_t pid);
 void as_user(uid_t uid, void (*fn)(void));
 
 /* The text stays valid until the next call. With a @pid of 0, all that the caller may see. */

@@ -1,0 +1,217 @@
+# SPDX-License-Identifier: GPL-2.0
+# shellcheck shell=bash
+#
+# The kernel verbs and their consumers on a card. A suite sources this after card_suite.sh, defines
+#
+#   remove_by_death PORT COMMAND...    kill the port's firmware, and run the command meanwhile
+#
+# and then calls add_card_storage. The card's counters must have "sent" and "received".
+
+# shellcheck source=tests/lib/nfs.sh
+. /keel/tests/lib/nfs.sh
+# shellcheck source=tests/lib/nvme.sh
+. /keel/tests/lib/nvme.sh
+# shellcheck source=tests/lib/verbs_client.sh
+. /keel/tests/lib/verbs_client.sh
+
+# No RoCE frame on a link with an MTU of 1500 is longer.
+LONGEST_FRAME=1128
+
+# The kernel verbs
+
+# card_cases PATTERN: all cases of tests/verbs_client but those that match.
+card_cases() {
+	local name status=0
+
+	load_cases topo_ports flat
+	for name in $(<"$CONTROL/cases"); do
+		# shellcheck disable=SC2053
+		[[ $name == $1 ]] || run_case "$name" || status=1
+	done
+	return $status
+}
+
+# The frames are lost only after connecting, since a lost CM message costs seconds.
+card_cases_with_loss() {
+	load_cases topo_ports flat
+	echo storage_irqs_off >"$CONTROL/prepare"
+	ask_card lose 40
+	run_case storage_irqs_off
+}
+
+# The first request goes out again and again, so the queues are full when the firmware dies.
+drain_on_dead_card() {
+	local before case
+
+	load_cases topo_ports flat
+	echo drain_removed >"$CONTROL/prepare"
+	before=$(card_counter 0 sent)
+	run_case drain_removed &
+	case=$!
+	wait_for counter_exceeds 0 sent $((before + 2))
+	remove_by_death 0 reap $case
+	wait_for card_device 0
+	works_again
+}
+
+# The network. Consumers work only in the initial namespace, so both ends are there.
+
+# A card's counters stand in for those of the interface, which RoCE's frames do not pass.
+bytes_towards() {
+	local way=sent frames
+
+	case $1:$WIRE_A in client:p0 | target:nic | target:p2) way=received ;; esac
+	frames=$(card_counter 0 $way)
+	echo $((frames * LONGEST_FRAME))
+}
+
+# Also after a reset, which may have replaced an interface, or have taken its addresses.
+raise_card_wire() {
+	wait_for links_are_home
+	ip_at a "addr replace $ADDR_A/24 dev $WIRE_A" "addr replace $ADDR_B/24 dev $WIRE_B" \
+		"link set $WIRE_A up" "link set $WIRE_B up"
+	wait_for link_running a "$WIRE_A"
+	wait_for link_running b "$WIRE_B"
+	answer_arp_singly
+	route_over_wire
+}
+
+# device_on NETDEV
+device_on() {
+	if [[ $1 == nic ]]; then
+		echo soft
+	elif [[ $1 == up0 ]]; then
+		wait_for card_device 0
+	else
+		wait_for card_device "${1#p}"
+	fi
+}
+
+wait_for_card_wire() {
+	DEV_A=$(device_on "$WIRE_A") DEV_B=$(device_on "$WIRE_B")
+	wait_for gid_index "$DEV_A" "$ADDR_A" >/dev/null
+	wait_for gid_index "$DEV_B" "$ADDR_B" >/dev/null
+}
+
+# topo_card_wire CLIENT-NETDEV TARGET-NETDEV: one is p0 or its bond up0, and the other p1, p2 or nic.
+topo_card_wire() {
+	WIRE_A=$1 WIRE_B=$2
+	[[ "$*" != *p2* ]] || add_other_card
+	card_ends none none
+	defer sysctl -eqw net.ipv4.conf.{p0,p1,nic}.arp_ignore=0
+	echo 1 >/proc/sys/net/ipv4/conf/all/accept_local
+	raise_card_wire
+	steer_over_wire
+	[[ "$*" != *nic* ]] || add_device a soft nic
+	wait_for_card_wire
+}
+
+# The consumers
+
+# card_nvme CLIENT-NETDEV TARGET-NETDEV. The first size goes in the command, and the last needs
+# more pages than one request can list.
+card_nvme() {
+	topo_card_wire "$@"
+	nvme_ends --nr-io-queues=1 --queue-size=32
+	check_data 4096 20480 $MIB
+}
+
+card_nvme_queued() {
+	topo_card_wire p0 p1
+	nvme_ends --nr-poll-queues=1 --queue-size=32
+	check_queued_data
+	check_queued_data --ioengine=io_uring --hipri
+}
+
+card_nvme_srq() {
+	load_consumer nvmet_rdma use_srq=1 srq_size=256
+	card_nvme p0 p1
+	expect_match "$(rdma resource show srq)" "dev $DEV_B "
+	nvme_disconnect
+	nvme_ends --nr-io-queues=1 --queue-size=32
+	check_data 4096
+}
+
+# card_nfs CLIENT-NETDEV TARGET-NETDEV
+card_nfs() {
+	topo_card_wire "$@"
+	nfs_ends 4.2
+	check_data 101 8191 $MIB
+	nfs_unmount
+}
+
+# through_death PORT COMMAND...: the command runs when the port's device has had to go.
+through_death() {
+	watch_events a "$(card_device "$1")"
+	remove_by_death "$1" after_removal "${@:2}"
+	wait_for card_device "$1" >/dev/null
+	raise_card_wire
+	wait_for_card_wire
+}
+
+after_removal() {
+	users_are_told
+	slay "$WATCHER"
+	"$@"
+}
+
+# The host deletes a controller whose device has gone, so its I/O ends with an error.
+nvme_host_dies() {
+	topo_card_wire p0 p1
+	nvme_ends --nr-io-queues=1 --queue-size=32
+	start_load
+	through_death 0 expect_load_fails
+	wait_until_not nvme_disk
+	nvme_ends --nr-io-queues=1 --queue-size=32
+	check_data 20480
+}
+
+# The target's listener goes with the device. The host holds its I/O until there is another.
+nvme_target_dies() {
+	topo_card_wire p0 p1
+	nvme_ends --nr-io-queues=1 --queue-size=32
+	start_load
+	through_death 1 wait_for nvme_is connecting
+	nvme_stop_listening
+	nvme_listen
+	expect_load_recovers
+}
+
+# nfs_end_dies PORT: the mount outlives the device at either end.
+nfs_end_dies() {
+	topo_card_wire p0 p1
+	nfs_ends 4.2
+	start_load
+	through_death "$1" true
+	expect_load_recovers
+	nfs_unmount
+}
+
+# add_storage_workload NAME COMMAND...
+add_storage_workload() {
+	add_test "control.$1" with "${INTREE_DRIVER[$CARD]}" "${@:2}"
+	add_test "keel.$1" with "keel_$CARD" "${@:2}"
+}
+
+# add_card_storage [CASE...]: those cases of tests/verbs_client do not apply to the card. Only Keel
+# has that API, and only Keel is asked to survive the firmware's death.
+add_card_storage() {
+	local consumer keel=(with "keel_$CARD") left_out
+
+	left_out="@($(IFS='|' && echo "$*"))"
+	add_test keel.kernel_verbs "${keel[@]}" card_cases "$left_out"
+	add_test keel.kernel_verbs.lossy "${keel[@]}" card_cases_with_loss
+	add_test keel.kernel_verbs.dead "${keel[@]}" drain_on_dead_card
+	for consumer in nvme nfs; do
+		add_storage_workload $consumer.ports card_$consumer p0 p1
+		add_storage_workload $consumer.to_software card_$consumer p0 nic
+		add_storage_workload $consumer.from_software card_$consumer nic p0
+		add_storage_workload "$consumer.to_$OTHER_CARD" card_$consumer p0 p2
+	done
+	add_storage_workload nvme.queued card_nvme_queued
+	add_storage_workload nvme.srq card_nvme_srq
+	add_test keel.nvme.death.host "${keel[@]}" nvme_host_dies
+	add_test keel.nvme.death.target "${keel[@]}" nvme_target_dies
+	add_test keel.nfs.death.client "${keel[@]}" nfs_end_dies 0
+	add_test keel.nfs.death.server "${keel[@]}" nfs_end_dies 1
+}
