@@ -73,4 +73,15 @@ cat /tmp/rank.0
 
 heading "What a launcher has set up, and its revocation"
 NS_A=n0 a keelctl job run --id 7 --peers /tmp/peers -- \
-	sh -c 'keelctl job show 7; keelctl job revoke 7; keelctl job list; ! all_to_all 0'
+	sh -c 'keelctl job show 7; keelctl job revoke 7; keelctl job list; all_to_all 0; [ $? = 1 ]'
+
+heading "Debian's own NFS client and server, over RDMA between two NICs"
+reset_network
+# shellcheck source=tests/lib/nfs.sh
+. /keel/tests/lib/nfs.sh
+topo_wire 2>/dev/null
+nfs_ends 4.2
+echo 'This line went through the mount.' >"$NEAR"
+run cat "$FAR"
+run rdma resource show cm_id
+nfs_unmount

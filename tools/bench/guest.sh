@@ -7,6 +7,9 @@
 set -eo pipefail
 shopt -s inherit_errexit
 
+# shellcheck source=tests/lib/nvme.sh
+. /keel/tests/lib/nvme.sh
+
 # shellcheck disable=SC2034
 PATIENCE=600
 BULK=(-s 65536 -t 16 -D 2 -f 0)
@@ -139,6 +142,32 @@ group_tcp() {
 	tcp_to plain "b/rb/$ADDR_B"
 }
 
+# fio_reads FIELD OPTION...: print that field of fio's terse report.
+fio_reads() {
+	fio --name=reads --filename="$NEAR" --size=64m --direct=1 --ioengine=libaio --time_based \
+		--ramp_time=1 --runtime=3 --minimal "${@:2}" | cut -d';' -f"$1"
+}
+
+# nvme_reads rdma|tcp
+nvme_reads() {
+	NVME_TRANSPORT=$1
+	nvme_ends --nr-io-queues=2
+	check_data $MIB
+	dd if=/dev/zero of="$FAR" bs=4M count=16 oflag=direct status=none
+	figure "$1_random" "$(fio_reads 8 --rw=randread --bs=4k --iodepth=32)"
+	figure "$1_sequential" \
+		"$(fio_reads 7 --rw=read --bs=128k --iodepth=8 | awk '{ print $1 / 1024 }')"
+	undo_all
+}
+
+group_nvme() {
+	topo_wire
+	nvme_reads rdma
+	[[ $STACK != keel ]] || nvme_reads tcp
+	unload_consumers
+	run_deferred
+}
+
 group_memory() {
 	topo_single
 	figures_of host_bench '@(copying|registering)' "/$DEV_A/$ADDR_A"
@@ -148,6 +177,66 @@ group_cm() {
 	topo_single
 	connections 500
 	[[ $STACK != keel ]] || connections 1000 10000
+}
+
+# connection_rate DEVICE ADDRESS
+connection_rate() {
+	host_bench connecting "/$1/$2" | sed -n 's/^figure rate //p'
+}
+
+# A RoCE device on an interface of its own, beside those of the topology.
+add_bystander() {
+	ip link add d1 up type dummy
+	ip address add 198.51.100.1/24 dev d1
+	rdma link add r1 type rxe netdev d1
+}
+
+group_parallel() {
+	local other
+
+	[[ $STACK == keel ]] || return 0
+	topo_single
+	add_bystander
+	figure one "$(connection_rate r0 "$ADDR_A")"
+	connection_rate r1 198.51.100.1 >/tmp/other &
+	other=$!
+	connection_rate r0 "$ADDR_A" >/tmp/first
+	reap $other
+	figure two "$(awk '{ sum += $1 } END { print sum }' /tmp/first /tmp/other)"
+}
+
+# An iWARP listener waits for the daemon to map its port, and then a client for the peer's.
+group_daemon() {
+	# shellcheck disable=SC2034
+	local LINK_TYPE
+
+	[[ $STACK == keel ]] || return 0
+	iwarp_on topo_single
+	add_bystander
+	echo 1 >/sys/module/keel_iwarp/parameters/port_map
+	start_iwpmd a
+	figure running "$(connection_rate r1 198.51.100.1)"
+	kill -STOP "$IWPMD_A"
+	cm_server rping -s -a "$ADDR_A" -C 1
+	cm_client rping -c -a "$ADDR_A" -C 1
+	figure stopped "$(connection_rate r1 198.51.100.1)"
+	slay "$IWPMD_A" "$CLIENT" "$SERVER"
+	echo 0 >/sys/module/keel_iwarp/parameters/port_map
+}
+
+# In a guest of its own. The firmware takes the command for a REQ's address handle, and stalls.
+group_card() {
+	use_driver keel_broadcom
+	topo_ports flat
+	add_bystander
+	figure running "$(connection_rate r1 198.51.100.1)"
+	ask_card stall CREATE_AH
+	cm_server rping -s -a "$ADDR_B" -C 1
+	cm_client rping -c -a "$ADDR_B" -I "$ADDR_A" -C 1
+	figure stalled "$(connection_rate r1 198.51.100.1)"
+	expect_eq stalls "$(card relent)" 1
+	finish_both
+	wait_for unload_modules keel_broadcom
 }
 
 group_idle() {
@@ -170,7 +259,9 @@ group_qps() {
 	figures_of host_bench 'qps*' "/$DEV_A/$ADDR_A"
 }
 
-for group in local veth jobs jumbo iwarp tcp memory cm idle qps; do
+groups=(local veth jobs jumbo iwarp tcp nvme memory cm parallel daemon idle qps)
+[[ -z $CARD ]] || groups=(card)
+for group in "${groups[@]}"; do
 	# shellcheck disable=SC2053
 	[[ $group == $1 ]] || continue
 	"group_$group" 2>&1
