@@ -41,7 +41,7 @@ static struct keel_job *import_job(void)
 	while (*device && strcmp(ibv_get_device_name(*device), name))
 		device++;
 	check(*device ? 0 : ENODEV, name);
-	check(keel_import_job(must(ibv_open_device(*device), name), atoi(fd), &job), "importing");
+	check(keel_inherit_job(must(ibv_open_device(*device), name), atoi(fd), &job), "importing");
 	return job;
 }
 

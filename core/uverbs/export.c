@@ -8,7 +8,10 @@
  * device waits for a close that is destroying one.
  */
 
+#include <linux/cred.h>
+#include <linux/fdtable.h>
 #include <linux/file.h>
+#include <linux/sched/task.h>
 
 #include "export.h"
 #include "verbs/job.h"
@@ -17,6 +20,7 @@ struct export {
 	struct uverbs_device *udev;	/* counted */
 	struct list_head node;
 	struct keel_job *job;		/* NULL once it has ended */
+	bool heritable;
 };
 
 static void end(struct export *export)
@@ -60,8 +64,7 @@ static const struct uverbs_fd_type export_type = {
 	.size		= sizeof(struct export),
 };
 
-int uverbs_export(struct uverbs_file *file, struct keel_job *job, bool detached,
-		  struct uverbs_fd *fd)
+int uverbs_export(struct uverbs_file *file, struct keel_job *job, u32 flags, struct uverbs_fd *fd)
 {
 	struct export *export = uverbs_fd_reserve(fd, &export_type);
 	struct uverbs_device *udev = file->udev;
@@ -71,9 +74,11 @@ int uverbs_export(struct uverbs_file *file, struct keel_job *job, bool detached,
 	get_device(&udev->node);
 	export->udev = udev;
 	export->job = keel_job_get(job);
+	export->heritable = flags & KEEL_UVERBS_EXPORT_HERITABLE;
 
 	guard(mutex)(&udev->exports_lock);
-	list_add(&export->node, detached ? &udev->exports : &file->exports);
+	list_add(&export->node,
+		 flags & KEEL_UVERBS_EXPORT_DETACHED ? &udev->exports : &file->exports);
 	return 0;
 }
 
@@ -93,14 +98,68 @@ static struct keel_job *get_job(struct uverbs_device *udev, struct file *filp, i
 	return keel_job_get(export->job);
 }
 
-struct keel_job_handle *uverbs_import(struct uverbs_file *file, s64 fd)
+/* The descriptor @fd of @task, if it is a heritable job that the task's children would inherit. */
+static struct file *get_heritable(struct task_struct *task, unsigned int fd)
 {
-	struct file *filp = fd >= 0 && fd <= INT_MAX ? fget(fd) : NULL;
+	const struct export *export;
+	struct file *filp;
+
+	guard(task_lock)(task);
+	if (!task->files)
+		return NULL;
+	guard(spinlock)(&task->files->file_lock);
+	filp = files_lookup_fd_locked(task->files, fd);
+	if (!filp || filp->f_op != &export_fops || close_on_exec(fd, task->files))
+		return NULL;
+	export = filp->private_data;
+	return export->heritable ? get_file(filp) : NULL;
+}
+
+static bool is_of_same_user(struct task_struct *task)
+{
+	const struct cred *theirs = __task_cred(task), *ours = current_cred();
+
+	return uid_eq(theirs->uid, ours->uid) && uid_eq(theirs->euid, ours->euid);
+}
+
+/*
+ * Launchers such as mpirun close every descriptor between fork and exec, so their ranks do not
+ * inherit the job. A rank may therefore have the descriptor that it would have inherited. Unlike
+ * a token in the environment or a socket with a name, this opens the job to no other process of
+ * the user. The search ends at a change of user, so dropping privilege still leaves a job behind.
+ */
+static struct file *get_inherited(unsigned int fd)
+{
+	struct file *filp = fget(fd);
+	struct task_struct *task = current;
+
+	if (filp && filp->f_op == &export_fops)
+		return filp;
+	if (filp)
+		fput(filp);
+
+	guard(rcu)();
+	for (filp = NULL; !filp && task->pid && pid_alive(task);) {
+		task = rcu_dereference(task->real_parent);
+		if (!is_of_same_user(task))
+			break;
+		filp = get_heritable(task, fd);
+	}
+	return filp;
+}
+
+struct keel_job_handle *uverbs_import(struct uverbs_file *file, s64 fd, u32 flags)
+{
+	bool inherited = flags & KEEL_UVERBS_IMPORT_INHERITED;
 	struct keel_job_handle *handle;
+	struct file *filp = NULL;
 	struct keel_job *job;
 
+	if (fd >= 0 && fd <= INT_MAX)
+		filp = inherited ? get_inherited(fd) : fget(fd);
 	if (!filp)
-		return ERR_PTR(keel_refuse(-EBADF, "descriptor %lld is not open", fd));
+		return ERR_PTR(keel_refuse(-EBADF, "descriptor %lld is not %s", fd, inherited ?
+					   "a job, here or in an ancestor of this user" : "open"));
 	job = get_job(file->udev, filp, fd);
 	fput(filp);
 	if (IS_ERR(job))

@@ -175,14 +175,13 @@ static int uverbs_job_export(struct uverbs_request *request)
 	struct uverbs_fd fd = {};
 	int err;
 
-	if (flags & ~KEEL_UVERBS_EXPORT_DETACHED)
+	if (flags & ~(KEEL_UVERBS_EXPORT_DETACHED | KEEL_UVERBS_EXPORT_HERITABLE))
 		return keel_refuse(-EINVAL, "the export flags %#x are not all known", flags);
 	err = uverbs_request_enter(request);
 	if (err)
 		return err;
 	err = keel_job_check_live(handle_of(request)->job) ?:
-	      uverbs_export(request->file, handle_of(request)->job,
-			    flags & KEEL_UVERBS_EXPORT_DETACHED, &fd);
+	      uverbs_export(request->file, handle_of(request)->job, flags, &fd);
 	uverbs_request_leave(request);
 	if (!err)
 		err = put_user(fd.number, &request->attr[KEEL_JOB_ATTR_FD].origin->data_s64);
@@ -191,17 +190,22 @@ static int uverbs_job_export(struct uverbs_request *request)
 }
 
 static void *uverbs_create_import(struct uverbs_request *request, struct keel_udata *udata,
-				  void *unused)
+				  void *flags)
 {
 	int err = keel_check_has_jobs(request->file->udev->dev);
 
-	return err ? ERR_PTR(err) :
-		     uverbs_import(request->file, request->attr[KEEL_JOB_ATTR_FD].number);
+	if (err)
+		return ERR_PTR(err);
+	return uverbs_import(request->file, request->attr[KEEL_JOB_ATTR_FD].number, *(u32 *)flags);
 }
 
 static int uverbs_job_import(struct uverbs_request *request)
 {
-	return uverbs_request_create(request, uverbs_create_import, NULL);
+	u32 flags = request->attr[UVERBS_ADDITION].number;
+
+	if (flags & ~KEEL_UVERBS_IMPORT_INHERITED)
+		return keel_refuse(-EINVAL, "the import flags %#x are not all known", flags);
+	return uverbs_request_create(request, uverbs_create_import, &flags);
 }
 
 static int uverbs_job_revoke(struct uverbs_request *request)
@@ -306,6 +310,7 @@ const struct uverbs_method uverbs_job_methods[] = {
 		.kinds = {
 			[KEEL_JOB_ATTR_HANDLE]		= UVERBS_NEW_HANDLE,
 			[KEEL_JOB_ATTR_FD]		= UVERBS_FD,
+			[UVERBS_ADDITION]		= UVERBS_U32,	/* the flags */
 		},
 	}, {
 		KEEL_UVERBS_OBJECT_JOB, KEEL_METHOD_JOB_REVOKE, uverbs_job_revoke,

@@ -175,7 +175,7 @@ static void export_job(void)
 
 	add_handle(&m, KEEL_JOB_ATTR_HANDLE, JOB, alloc_job);
 	add_object(&m, KEEL_JOB_ATTR_FD, 0);
-	add_u32(&m, KEEL_JOB_ATTR_EXPORT_FLAGS, number(pick(2)));
+	add_u32(&m, KEEL_JOB_ATTR_EXPORT_FLAGS, number(pick(4)));
 	if (send_method(&m))
 		remember(JOB_FD, new_handle(KEEL_JOB_ATTR_FD));
 }
@@ -185,6 +185,7 @@ static void import_job(void)
 	struct method m = JOB_METHOD(IMPORT);
 
 	add_handle(&m, KEEL_JOB_ATTR_FD, JOB_FD, export_job);
+	add_u32(&m, KEEL_JOB_ATTR_IMPORT_FLAGS, number(pick(2)));
 	add_object(&m, KEEL_JOB_ATTR_HANDLE, 0);
 	if (send_method(&m))
 		remember(JOB, new_handle(KEEL_JOB_ATTR_HANDLE));

@@ -19,6 +19,7 @@
 #include "lib/nldev.h"
 #include "lib/pair.h"
 #include "lib/raw.h"
+#include "lib/user.h"
 
 #define CGROUP		"/sys/fs/cgroup/jobs"
 #define MAX_ENTRIES	1048576
@@ -352,7 +353,8 @@ static void exports(void)
 
 	open_other();
 	expect_eq(fcntl(fd, F_GETFD), FD_CLOEXEC);
-	expect_eq(call(&end_a, JOB, EXPORT, OBJ(0, job), OBJ(1, 0), U32(OWN, 2)), EINVAL);
+	expect_eq(call(&end_a, JOB, EXPORT, OBJ(0, job), OBJ(1, 0), U32(OWN, 4)), EINVAL);
+	expect_eq(call(&other, JOB, IMPORT, OBJ(0, 0), OBJ(1, fd), U32(OWN, 2)), EINVAL);
 	expect_eq(try_import(&other, 999), EBADF);
 	expect_eq(try_import(&other, -1), EBADF);
 	expect_eq(try_import(&other, BIT(32) + fd), EBADF);
@@ -374,6 +376,58 @@ static void exports(void)
 	expect_counts(1, 0);
 	close(detached);
 	expect_counts(0, 0);
+}
+
+/* What an import by inheritance gives a descendant of @uid that has something else at @fd. */
+static void expect_heir_gets(int err, int fd, uid_t uid, int generations)
+{
+	pid_t pid = fork();
+
+	if (pid) {
+		expect_child_ok(pid);
+		return;
+	}
+	expect_eq(dup2(STDIN_FILENO, fd), fd);
+	become(uid);
+	if (generations > 1) {
+		expect_heir_gets(err, fd, uid, generations - 1);
+	} else {
+		open_other();
+		expect_eq(try_import(&other, fd), EINVAL);
+		expect_eq(call(&other, JOB, IMPORT, OBJ(0, 0), OBJ(1, fd), U32(OWN, 1)), err);
+	}
+	_exit(0);
+}
+
+static void inheritance(void)
+{
+	u32 job = handle_from(try_alloc(7, 1));
+	int plain = export(job, true), fd, ready[2];
+	pid_t holder;
+
+	expect_ok(call(&end_a, JOB, EXPORT, OBJ(0, job), OBJ(1, 0), U32(OWN, 3)));
+	fd = reply[1];
+	become(ALICE);
+	expect_ok(call(&end_a, JOB, IMPORT, OBJ(0, 0), OBJ(1, plain), U32(OWN, 1)));
+	expect_heir_gets(EBADF, fd, ALICE, 1);
+	expect_ok(fcntl(fd, F_SETFD, 0) | fcntl(plain, F_SETFD, 0));
+	expect_heir_gets(0, fd, ALICE, 1);
+	expect_heir_gets(0, fd, ALICE, 3);
+	expect_heir_gets(EBADF, fd, BOB, 2);
+	expect_heir_gets(EBADF, plain, ALICE, 1);
+
+	/* A process of the same user that holds it is of no use, unless it is an ancestor. */
+	expect_ok(pipe(ready));
+	holder = fork();
+	if (!holder) {
+		close(ready[1]);
+		_exit(read(ready[0], &(char){ 0 }, 1));
+	}
+	close(fd);
+	expect_heir_gets(EBADF, fd, ALICE, 1);
+	expect_eq(call(&end_a, JOB, IMPORT, OBJ(0, 0), OBJ(1, fd), U32(OWN, 1)), EBADF);
+	close(ready[1]);
+	expect_child_ok(holder);
 }
 
 static void no_descriptor(void)
@@ -727,6 +781,7 @@ static const struct test_case cases[] = {
 	CASE(rdma_cgroup),
 	CASE(without_jobs),
 	CASE(exports),
+	CASE(inheritance),
 	CASE(no_descriptor),
 	CASE(keys),
 	CASE(semantics),

@@ -236,7 +236,7 @@ static int set_up_job(struct keel_job_attr *attr, const struct peers *peers, con
 	if (err)
 		die(STATUS_FAILED, "%s:%u: %s", peers->path, peers->list[inserted].line,
 		    reason_for(err));
-	err = keel_export_job_detached(job, &fd);
+	err = keel_export_job_heritable(job, &fd);
 	if (err)
 		die(STATUS_FAILED, "%s", reason_for(err));
 	ibv_close_device(context);

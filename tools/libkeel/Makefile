@@ -7,7 +7,7 @@ PREFIX	?= /usr/local
 LIBDIR	?= $(PREFIX)/lib
 CFLAGS	?= -O2 -g
 
-version	:= 1.0.0
+version	:= 1.1.0
 soname	:= libkeel.so.1
 file	:= libkeel.so.$(version)
 mandir	:= $(DESTDIR)$(PREFIX)/share/man

@@ -98,7 +98,12 @@ int keel_export_job_detached(struct keel_job *job, int *fd)
 	return export_job(job, fd, KEEL_UVERBS_EXPORT_DETACHED);
 }
 
-int keel_import_job(struct ibv_context *context, int fd, struct keel_job **job)
+int keel_export_job_heritable(struct keel_job *job, int *fd)
+{
+	return export_job(job, fd, KEEL_UVERBS_EXPORT_DETACHED | KEEL_UVERBS_EXPORT_HERITABLE);
+}
+
+static int import_job(struct ibv_context *context, int fd, uint32_t flags, struct keel_job **job)
 {
 	struct method method = { .object = KEEL_UVERBS_OBJECT_JOB, .id = KEEL_METHOD_JOB_IMPORT };
 	const __u64 *handle = add_object(&method, KEEL_JOB_ATTR_HANDLE, 0);
@@ -106,6 +111,8 @@ int keel_import_job(struct ibv_context *context, int fd, struct keel_job **job)
 	int err;
 
 	add_object(&method, KEEL_JOB_ATTR_FD, fd);
+	if (flags)
+		add_u32(&method, KEEL_JOB_ATTR_IMPORT_FLAGS, flags);
 	err = new ? keel__call(context, &method) : ENOMEM;
 	if (err) {
 		free(new);
@@ -114,6 +121,16 @@ int keel_import_job(struct ibv_context *context, int fd, struct keel_job **job)
 	*new = (struct keel_job){ .context = context, .handle = *handle };
 	*job = new;
 	return 0;
+}
+
+int keel_import_job(struct ibv_context *context, int fd, struct keel_job **job)
+{
+	return import_job(context, fd, 0, job);
+}
+
+int keel_inherit_job(struct ibv_context *context, int fd, struct keel_job **job)
+{
+	return import_job(context, fd, KEEL_UVERBS_IMPORT_INHERITED, job);
 }
 
 static struct keel_uverbs_ah_attr_ex encode_address(const struct keel_ah_attr_ex *attr)

@@ -94,7 +94,9 @@ int keel_revoke_job(struct keel_job *job);
 
 int keel_export_job(struct keel_job *job, int *fd);
 int keel_export_job_detached(struct keel_job *job, int *fd);
+int keel_export_job_heritable(struct keel_job *job, int *fd);
 int keel_import_job(struct ibv_context *context, int fd, struct keel_job **job);
+int keel_inherit_job(struct ibv_context *context, int fd, struct keel_job **job);
 
 int keel_insert_addr(struct keel_job *job, const struct keel_ah_attr_ex *attr, unsigned int index);
 int keel_insert_addrs(struct keel_job *job, const struct keel_ah_attr_ex *attrs,

@@ -77,10 +77,15 @@ enum keel_uverbs_job_attr {
 	/* EXPORT and IMPORT. */
 	KEEL_JOB_ATTR_FD		= 1,
 	KEEL_JOB_ATTR_EXPORT_FLAGS	= KEEL_UVERBS_OWN,	/* u32? */
+	KEEL_JOB_ATTR_IMPORT_FLAGS	= KEEL_UVERBS_OWN,	/* u32? */
 };
 
 /* The descriptor goes on naming the job after the exporting context has closed. */
-#define KEEL_UVERBS_EXPORT_DETACHED 1
+#define KEEL_UVERBS_EXPORT_DETACHED	1
+/* The descendants of a process that has the descriptor may import it with the flag below. */
+#define KEEL_UVERBS_EXPORT_HERITABLE	2
+/* If the caller has no job at that number, the nearest ancestor's heritable one is meant. */
+#define KEEL_UVERBS_IMPORT_INHERITED	1
 
 enum keel_uverbs_jkey_attr {
 	KEEL_JKEY_ATTR_HANDLE		= 0,
