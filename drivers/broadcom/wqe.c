@@ -128,11 +128,14 @@ static int check_registration(const struct keel_qp *qp, const struct keel_send_w
 {
 	const struct keel_mr *mr = wr->reg.mr;
 	int err = keel_mr_check_registration(qp, wr, 0);
+	u64 offset;
 
 	if (err)
 		return err;
-	/* The card would read on past the list. */
-	if (mr->length > min((u64)mr->pages->count << mr->pages->page_shift, BC_MAX_MR_SIZE))
+	/* The card would read on past the list. It takes the first byte's offset from the iova. */
+	offset = mr->iova & (BIT_ULL(mr->pages->page_shift) - 1);
+	if (mr->length > BC_MAX_MR_SIZE ||
+	    offset + mr->length > (u64)mr->pages->count << mr->pages->page_shift)
 		return keel_refuse(-EINVAL, "%llu bytes are too many for a region of %u pages",
 				   mr->length, mr->pages->count);
 	return 0;
