@@ -153,7 +153,6 @@ void keel_record_refusal(const struct keel_owner *owner, int err, const char *fm
 }
 EXPORT_SYMBOL_GPL(keel_record_refusal);
 
-/* The same, for a request that healthy programs make only to see whether it is refused. */
 void keel_record_probe(int err, const char *fmt, ...)
 {
 	va_list args;
@@ -162,6 +161,7 @@ void keel_record_probe(int err, const char *fmt, ...)
 	record_reason(NULL, true, err, fmt, args);
 	va_end(args);
 }
+EXPORT_SYMBOL_GPL(keel_record_probe);
 
 u64 keel_refusal_sequence(void)
 {

@@ -23,7 +23,6 @@ struct keel_refusal {
 	char reason[160];
 };
 
-__printf(2, 3) __cold void keel_record_probe(int err, const char *fmt, ...);
 u64 keel_refusal_sequence(void);
 void keel_refusal_of_caller(u64 after, char *reason, size_t size);
 bool keel_refusal_next(u64 after, struct keel_refusal *refusal);

@@ -3,7 +3,6 @@
 
 #include "base/netdev.h"
 #include "base/port.h"
-#include "base/refusal.h"
 #include "id.h"
 
 static struct in6_addr wildcard_like(const struct in6_addr *addr)

@@ -3,7 +3,6 @@
 #include <linux/capability.h>
 
 #include "addr/path.h"
-#include "base/refusal.h"
 #include "job.h"
 #include "poll.h"
 

@@ -94,9 +94,12 @@ static int join_job(struct ru_qp *qp)
 	else
 		err = xa_alloc_cyclic(&job->qps, &config->qpn, qp, OUR_NUMBERS, &job->next_qpn,
 				      GFP_KERNEL_ACCOUNT);
-	if (err == -EBUSY)
-		return keel_refuse(-EADDRINUSE, "job %u already has a QP %u on %s",
-				   job->base.attr.id, config->qpn, job->base.dev->name);
+	/* This is how the ranks of a host find an entry of the table that is free. */
+	if (err == -EBUSY) {
+		keel_record_probe(-EADDRINUSE, "job %u already has a QP %u on %s",
+				  job->base.attr.id, config->qpn, job->base.dev->name);
+		return -EADDRINUSE;
+	}
 	return err < 0 ? keel_refuse(err, "no memory to index a QP") : 0;
 }
 

@@ -24,6 +24,9 @@ struct keel_owner {
 __printf(3, 4) __cold
 void keel_record_refusal(const struct keel_owner *owner, int err, const char *fmt, ...);
 
+/* The same, for a request that healthy programs make only to see whether it is refused. */
+__printf(2, 3) __cold void keel_record_probe(int err, const char *fmt, ...);
+
 /* Macros, so that the compiler and the checkers see the value returned. */
 #define keel_refuse_for(owner, err, ...)			\
 ({								\
