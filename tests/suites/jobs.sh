@@ -148,7 +148,7 @@ test_keelctl() {
 	printf '\xef\xbb\xbf# ranks\r\n\r\n 192.0.2.1,010 # ten\r\n2001:db8::1\t0x20, 192.0.2.1' >/tmp/peers
 
 	bad_peers 1 ':3: "192.0.2.300" is not an IP address' '192.0.2.1\n\n192.0.2.300 1\n'
-	bad_peers 1 ':1: "node1" is neither' 'node1\n'
+	bad_peers 1 ':1: cannot find the host "node1"' 'node1\n'
 	bad_peers 1 ':2: "5" is a QP number that follows no address' '192.0.2.1\n5\n'
 	bad_peers 1 ':1: "16777216" is more than' '192.0.2.1 16777216'
 	bad_peers 1 ':1: "fe80::1" is link-local' 'fe80::1'

@@ -174,16 +174,42 @@ peers_of() {
 		grep ^index | cut -d' ' -f4,6 | xargs
 }
 
+# bad_peers REGEX TEXT
+bad_peers() {
+	printf %b "$2" >/tmp/peers
+	exits 1 "^keelctl: /tmp/peers$1" job run --id 1 --peers /tmp/peers -- true
+}
+
 test_peers_as_typed() {
 	keel_only "keelctl is Keel's"
 	topo_single
 	expect_eq peers "$(peers_of '192.0.2.1\n;192.0.2.3\n ; 192.0.2.4\n2001:db8::1\n')" \
 		'192.0.2.1 0 2001:db8::1 1'
-	expect_eq peers "$(peers_of '192.0.2.1\r7 # old\r192.0.2.3\n2001:db8::1\r\r\n')" \
-		'192.0.2.1 7 2001:db8::1 1'
-	file_has /tmp/err 'peers:1: warning: a comment goes on past a CR'
-	echo '192.0.2.1 ;192.0.2.3' >/tmp/peers
-	exits 1 ':1: ";192.0.2.3" is not an IP address' job run --id 1 --peers /tmp/peers -- true
+	expect_eq peers "$(peers_of '# ranks\r192.0.2.1 # first\r2001:db8::1\r')" \
+		'192.0.2.1 0 2001:db8::1 1'
+	expect_eq peers "$(peers_of '192.0.2.1\r7\n2001:db8::1\r\r\n')" '192.0.2.1 7 2001:db8::1 1'
+	bad_peers ':1: ";192.0.2.3" is not an IP address' '192.0.2.1 ;192.0.2.3'
+	bad_peers ':3: QP 1 at 192.0.2.1 is already the peer of line 2' \
+		'192.0.2.1\r192.0.2.1\r192.0.2.1 1\r'
+}
+
+test_hostfile() {
+	keel_only "keelctl is Keel's"
+	topo_single
+	printf '%s\n' '127.0.0.1 localhost' '127.0.1.1 myself' '2001:db8::1 both six' '192.0.2.1 both' \
+		>/tmp/hosts
+	mount --bind /tmp/hosts /etc/hosts
+	undo umount /etc/hosts
+	expect_eq peers "$(peers_of 'myself slots=2\nme@six max-slots = 2 // two\nboth 9 slots=1 max_slots=8')" \
+		'192.0.2.1 0 192.0.2.1 1 2001:db8::1 2 2001:db8::1 3 192.0.2.1 9'
+	expect_eq peers "$(peers_of 'localhost\nsix slots=0\nlocalhost\n')" '192.0.2.1 0 192.0.2.1 1'
+	expect_eq peers "$(peers_of 'myself\nsix\n')" '2001:db8::1 0 2001:db8::1 1'
+	bad_peers ':2: cannot find the host "node1"' 'myself\nnode1\n'
+	bad_peers ':2: QP 1 at 192.0.2.1 is already the peer of line 1' 'myself slots=2\nboth 1\n'
+	bad_peers ':1: "slot" is not a setting' 'myself slot=2'
+	bad_peers ':1: "two" is not a number of slots' 'myself slots=two'
+	bad_peers ':1: "slots" is a setting that follows no host' 'slots=2'
+	bad_peers ':1: a job has at most 1048576 peers' 'myself slots=99999999999'
 }
 
 SWITCH_FILE=/etc/modprobe.d/keel.conf

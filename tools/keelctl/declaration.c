@@ -102,9 +102,9 @@ static struct declaration *append(struct declarations *all, char *place, char *f
 	return &all->list[all->count++];
 }
 
-static void read_declaration(unsigned int line, char **words, void *arg)
+static void read_declaration(const struct line *line, void *arg)
 {
-	char *fields[FIELDS], *fault = fault_of_line(words, fields);
+	char *fields[FIELDS], *fault = fault_of_line(line->words, fields);
 	struct reader *reader = arg;
 	const struct declaration *rival = fault ? NULL : find_rival(&reader->all, fields);
 	struct declaration *new;
@@ -117,7 +117,7 @@ static void read_declaration(unsigned int line, char **words, void *arg)
 		fault = sentence("%s already declares %s, of type %s on %s", rival->place,
 				 rival->name, rival->type, rival->ifname);
 	}
-	new = append(&reader->all, sentence("%s:%u", reader->path, line), fault);
+	new = append(&reader->all, sentence("%s:%u", reader->path, line->number), fault);
 	if (fault)
 		return;
 	new->name = checked(strdup(fields[NAME]));
@@ -128,7 +128,7 @@ static void read_declaration(unsigned int line, char **words, void *arg)
 struct declarations read_declarations(const char *path)
 {
 	struct reader reader = { .path = path ?: DECLARATIONS_FILE };
-	int err = read_text(reader.path, CR_ENDS_LINE, read_declaration, &reader);
+	int err = read_text(reader.path, read_declaration, &reader);
 
 	if (err && (path || err != ENOENT))
 		append(&reader.all, sentence("%s", reader.path), sentence("%s", strerror(err)));

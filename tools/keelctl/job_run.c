@@ -6,29 +6,18 @@
 #include <fcntl.h>
 #include <getopt.h>
 #include <grp.h>
-#include <net/if.h>
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 #include <libkeel.h>
 
+#include "host_name.h"
 #include "job.h"
 #include "kernel.h"
 #include "output.h"
-#include "peers.h"
 
 enum { ID, PEERS, USER, DEVICE, SECRET, OPTIONS };
-
-/* The GIDs of this namespace. */
-struct gids {
-	struct gid {
-		char *device;
-		struct address address;
-		unsigned int index;
-	} *list;
-	size_t count;
-};
 
 /* Returns the command. */
 static char **parse_options(char **args, const char **values)
@@ -99,70 +88,15 @@ static void warn_of_open_ports(void)
 	fclose(file);
 }
 
-static void remember_gid(struct nlattr **attrs, void *arg)
-{
-	struct gids *gids = arg;
-	struct gid *gid;
-
-	if (!attrs[KEEL_ATTR_DEVICE] || !attrs[KEEL_ATTR_GID_INDEX] || !attrs[KEEL_ATTR_SOURCE] ||
-	    !attrs[KEEL_ATTR_IFNAME])
-		die(STATUS_FAILED, "the kernel's reply is incomplete");
-	gids->list = checked(reallocarray(gids->list, gids->count + 1, sizeof(*gid)));
-	gid = &gids->list[gids->count++];
-	gid->device = checked(nla_strdup(attrs[KEEL_ATTR_DEVICE]));
-	gid->index = nla_get_u32(attrs[KEEL_ATTR_GID_INDEX]);
-	memcpy(&gid->address.bytes, nla_data(attrs[KEEL_ATTR_SOURCE]), sizeof(struct in6_addr));
-	gid->address.scope = IN6_IS_ADDR_LINKLOCAL(&gid->address.bytes) ?
-			     if_nametoindex(nla_get_string(attrs[KEEL_ATTR_IFNAME])) : 0;
-}
-
-/* The source that the routes choose, or zeros. Connecting a UDP socket sends nothing. */
-static struct in6_addr preferred_source(const struct address *peer)
-{
-	struct sockaddr_in6 name = {
-		.sin6_family = AF_INET6, .sin6_addr = peer->bytes, .sin6_scope_id = peer->scope,
-		.sin6_port = htons(1),
-	};
-	int fd = socket(AF_INET6, SOCK_DGRAM, 0), off = 0;
-	socklen_t size = sizeof(name);
-
-	if (fd < 0 || setsockopt(fd, IPPROTO_IPV6, IPV6_V6ONLY, &off, sizeof(off)))
-		die(STATUS_FAILED, "cannot ask for a route: %m");
-	if (connect(fd, (void *)&name, size) || getsockname(fd, (void *)&name, &size))
-		name.sin6_addr = in6addr_any;
-	close(fd);
-	return name.sin6_addr;
-}
-
-/* The preferred source if @device, or with NULL any, has it; else its first of the right kind. */
-static const struct gid *choose_source(const struct gids *gids, const char *device,
-				       const struct address *peer)
-{
-	struct in6_addr preferred = preferred_source(peer);
-	const struct gid *fallback = NULL;
-
-	for (const struct gid *gid = gids->list; gid < gids->list + gids->count; gid++) {
-		const struct in6_addr *own = &gid->address.bytes;
-
-		if ((device && strcmp(gid->device, device)) || gid->address.scope != peer->scope)
-			continue;
-		if (IN6_ARE_ADDR_EQUAL(own, &preferred))
-			return gid;
-		if (device && !fallback &&
-		    IN6_IS_ADDR_V4MAPPED(own) == IN6_IS_ADDR_V4MAPPED(&peer->bytes))
-			fallback = gid;
-	}
-	return fallback;
-}
-
 /* Without a *@device, it is the one that the first peer is reached from. */
-static struct keel_ah_attr_ex *make_table(const struct peers *peers, const char **device)
+static struct keel_ah_attr_ex *make_table(struct peers *peers, const char **device)
 {
 	struct keel_ah_attr_ex *table = checked(calloc(peers->count, sizeof(*table)));
 	const struct gid *source = NULL;
-	struct gids gids = {};
+	struct gids gids = list_gids();
 
-	ask_kernel(new_request(KEEL_CMD_GID_GET, NLM_F_DUMP), remember_gid, &gids);
+	resolve_names(peers, &gids, *device);
+	refuse_duplicates(peers);
 	for (unsigned int i = 0; i < peers->count; i++) {
 		const struct peer *peer = &peers->list[i];
 
@@ -218,7 +152,7 @@ static const char *reason_for(int err)
 }
 
 /* Returns a descriptor, which is all that then holds the job. */
-static int set_up_job(struct keel_job_attr *attr, const struct peers *peers, const char **device)
+static int set_up_job(struct keel_job_attr *attr, struct peers *peers, const char **device)
 {
 	struct ibv_context *context = *device ? open_device(*device) : NULL;
 	struct keel_ah_attr_ex *table = make_table(peers, device);
@@ -252,6 +186,31 @@ static void set_number(const char *name, unsigned int value)
 		die(STATUS_FAILED, "out of memory");
 }
 
+/*
+ * Debian's Open MPI has libfabric switched off, and would quietly use TCP in place of the job. The
+ * caller's own settings and mpirun's options come before these. A command that is already a rank
+ * was started by an mpirun outside the job, and is left as that has set it up.
+ */
+static void steer_open_mpi(void)
+{
+	static const char *const settings[][2] = {
+		{ "OMPI_MCA_pml", "cm" },
+		{ "OMPI_MCA_mtl", "ofi" },
+		{ "OMPI_MCA_opal_common_ofi_provider_include", "keel" },
+
+		/* One-sided operations then go as messages, also between the ranks of one host. */
+		{ "OMPI_MCA_osc", "^ucx" },
+		{ "OMPI_MCA_osc_rdma_mtls", "ofi" },
+	};
+
+	if (getenv("OMPI_COMM_WORLD_RANK") || getenv("PMIX_RANK"))
+		return;
+	for (size_t i = 0; i < ARRAY_SIZE(settings); i++) {
+		if (setenv(settings[i][0], settings[i][1], 0))
+			die(STATUS_FAILED, "out of memory");
+	}
+}
+
 enum status job_run(char **args)
 {
 	const char *values[OPTIONS] = {};
@@ -270,6 +229,7 @@ enum status job_run(char **args)
 	set_number("KEEL_JOB_ID", attr.id);
 	if (setenv("KEEL_JOB_DEVICE", values[DEVICE], 1) || fcntl(fd, F_SETFD, 0))
 		die(STATUS_FAILED, "cannot hand the job on: %m");
+	steer_open_mpi();
 
 	if (user && (initgroups(user->pw_name, user->pw_gid) || setgid(user->pw_gid) ||
 		     setuid(user->pw_uid)))

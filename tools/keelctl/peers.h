@@ -5,6 +5,7 @@
 #include "args.h"
 
 struct peer {
+	const char *name;		/* of a host whose address is still to be found, or NULL */
 	struct address address;
 	unsigned int qpn;
 	unsigned int line;
@@ -18,5 +19,6 @@ struct peers {
 };
 
 struct peers read_peers(const char *path);
+void refuse_duplicates(const struct peers *peers);
 
 #endif

@@ -13,11 +13,10 @@
 #include "output.h"
 #include "text.h"
 
-#define SEPARATORS " \t\f\v\r,"
+#define SEPARATORS " \t\f\v,"
 
 struct reader {
-	const char *path;
-	unsigned int line;
+	struct line line;
 	line_fn *fn;
 	void *arg;
 };
@@ -31,16 +30,20 @@ static const char *const blanks[] = {
 	"\x1a",		/* DOS's end of file */
 };
 
-static void cut_comment(const struct reader *reader, char *text)
+static void cut_comment(char *text)
 {
 	char *comment = text + strspn(text, SEPARATORS);
 
 	if (*comment != ';')
 		comment += strcspn(comment, "#");
-	if (strchr(comment, '\r'))
-		complain("%s:%u: warning: a comment goes on past a CR; end the lines with LF",
-			 reader->path, reader->line);
 	*comment = '\0';
+}
+
+static void deliver(struct reader *reader, char **words)
+{
+	reader->line.words = words;
+	reader->fn(&reader->line, reader->arg);
+	reader->line.after_cr = true;
 }
 
 static void split_line(struct reader *reader, char *text, size_t length)
@@ -48,27 +51,27 @@ static void split_line(struct reader *reader, char *text, size_t length)
 	char **words, *rest;
 	size_t count = 0;
 
-	reader->line++;
+	reader->line.number++;
 	if (strlen(text) != length) {
-		reader->fn(reader->line, NULL, reader->arg);
+		deliver(reader, NULL);
 		return;
 	}
 	for (size_t i = 0; i < ARRAY_SIZE(blanks); i++) {
 		for (char *at = text; (at = strstr(at, blanks[i]));)
 			memset(at, ' ', strlen(blanks[i]));
 	}
-	cut_comment(reader, text);
+	cut_comment(text);
 	words = checked(calloc(length / 2 + 2, sizeof(*words)));
 	while ((words[count] = strtok_r(count ? NULL : text, SEPARATORS, &rest)))
 		count++;
 	if (count)
-		reader->fn(reader->line, words, reader->arg);
+		deliver(reader, words);
 	free(words);
 }
 
-int read_text(const char *path, enum lone_cr lone_cr, line_fn *fn, void *arg)
+int read_text(const char *path, line_fn *fn, void *arg)
 {
-	struct reader reader = { .path = path, .fn = fn, .arg = arg };
+	struct reader reader = { .fn = fn, .arg = arg };
 	FILE *file = fopen(path, "re");
 	char *text = NULL;
 	size_t room = 0;
@@ -82,7 +85,8 @@ int read_text(const char *path, enum lone_cr lone_cr, line_fn *fn, void *arg)
 
 		while (end > start && (end[-1] == '\n' || end[-1] == '\r'))
 			*--end = '\0';
-		while (lone_cr == CR_ENDS_LINE && (cr = memchr(start, '\r', end - start))) {
+		reader.line.after_cr = false;
+		while ((cr = memchr(start, '\r', end - start))) {
 			*cr = '\0';
 			split_line(&reader, start, cr - start);
 			start = cr + 1;
