@@ -28,6 +28,7 @@ help:
 	@echo 'make modules    plain kbuild           [KDIR=kernel build directory]'
 	@echo 'make keelctl    the tool, as build/keelctl'
 	@echo 'make libkeel    the library for jobs, as build/libkeel.so'
+	@echo 'make fabric     the libfabric provider, as build/libkeel-fi.so'
 	@echo 'make deb        Debian packages, in build/deb'
 	@echo 'make install    the tools, and the source for DKMS  [DESTDIR=dir] [PREFIX=dir]'
 	@echo 'make clean      remove what was built here; the cache stays'
@@ -43,9 +44,13 @@ keelctl:
 libkeel:
 	$(MAKE) -C tools/libkeel
 
+fabric:
+	$(MAKE) -C tools/fabric
+
 install:
 	$(MAKE) -C tools/keelctl install DESTDIR=$(abspath $(DESTDIR))
 	$(MAKE) -C tools/libkeel install DESTDIR=$(abspath $(DESTDIR))
+	$(MAKE) -C tools/fabric install DESTDIR=$(abspath $(DESTDIR))
 	install -D -m 644 packaging/modprobe.conf $(DESTDIR)$(MODPROBEDIR)/keel.conf
 	sed 's|@PREFIX@|$(PREFIX)|' packaging/udev.rules | \
 		install -D -m 644 /dev/stdin $(DESTDIR)$(UDEVDIR)/90-keel-devices.rules
@@ -97,4 +102,4 @@ clean:
 	find . -name .git -prune -o -type f \( -name '*.o' -o -name '*.ko' -o -name '*.mod' \
 		-o -name '*.mod.c' -o -name '.*.cmd' -o -name '.*.o.d' \) -exec rm {} +
 
-.PHONY: help modules keelctl libkeel install deb demo shell test smoke soak bench lint clean
+.PHONY: help modules keelctl libkeel fabric install deb demo shell test smoke soak bench lint clean

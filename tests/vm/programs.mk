@@ -15,7 +15,9 @@ tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c examples/*.c))
 preloads := $(patsubst %.c,$(O)/%.so,$(wildcard tests/preload/*.c))
 libkeel	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/libkeel/*.c))
 
-all: $(programs) $(tools) $(preloads) $(O)/keelctl $(O)/fuzz
+fabric_programs := $(addprefix $(O)/tests/fabric/,fabric_traffic fabric_faults fabric_memory mpi_check)
+
+all: $(programs) $(tools) $(preloads) $(fabric_programs) $(O)/keelctl $(O)/libkeel-fi.so $(O)/fuzz
 	echo $^ >$(O)/list
 
 $(programs): $(shared)
@@ -42,6 +44,25 @@ $(O)/tools/keelctl/version.o: $(keel_changelog)
 $(O)/keelctl: $(keelctl) $(O)/libkeel.a
 	$(CC) -o $@ $^ -lnl-genl-3 -lnl-3 -ljson-c -libverbs
 
+fabric	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/fabric/*.c))
+
+# One of its libraries is behind an absolute link, which leads out of the root.
+libfabric := -lfabric -Wl,--allow-shlib-undefined
+
+$(libkeel): CFLAGS += -fPIC
+$(fabric): CFLAGS += -fPIC -fvisibility=hidden
+
+$(O)/libkeel-fi.so: $(fabric) $(O)/libkeel.a
+	$(CC) -shared -Wl,-z,defs -o $@ $^ $(libfabric) $(LDLIBS)
+
+$(filter-out %/mpi_check,$(fabric_programs)): %: %.o $(O)/tests/fabric/node.o $(shared) $(O)/libkeel.a
+	$(CC) -o $@ $^ $(libfabric) $(LDLIBS)
+
+# The guests have Open MPI's headers and its library, but not its compiler wrapper.
+$(O)/tests/fabric/mpi_check.o: CFLAGS += -isystem $(SYSROOT)/usr/include/openmpi
+$(O)/tests/fabric/mpi_check: %: %.o
+	$(CC) -o $@ $^ -l:libmpi.so.40
+
 fuzz	 := $(patsubst %.c,$(O)/%.o,$(wildcard tests/fuzz/*.c))
 
 $(O)/fuzz: $(fuzz) $(shared) $(O)/libkeel.a
@@ -52,6 +73,6 @@ $(O)/%.o: %.c tests/vm/programs.mk
 	$(CC) $(CFLAGS) -c -o $@ $<
 
 -include $(shared:.o=.d) $(programs:=.d) $(tools:=.d) $(keelctl:.o=.d) $(libkeel:.o=.d)
--include $(fuzz:.o=.d)
+-include $(fabric:.o=.d) $(fabric_programs:=.d) $(O)/tests/fabric/node.d $(fuzz:.o=.d)
 
 .PHONY: all

@@ -24,7 +24,7 @@ struct keel_mr *register_for(struct keel_job_key *key, void *memory, size_t leng
 	return must(keel_reg_mr(key->pd, &attr));
 }
 
-void create_rank_qp(struct rank *rank, u32 qpn)
+void create_rank_qp_as(struct rank *rank, u32 qpn, u32 src_id)
 {
 	struct keel_qp_init_attr attr = {
 		.comp_mask	= KEEL_QP_MASK_SOURCE_QPN,
@@ -33,13 +33,18 @@ void create_rank_qp(struct rank *rank, u32 qpn)
 		.recv_cq	= rank->recv_cq,
 		.cap		= { RANK_DEPTH, RANK_DEPTH, 4, 4, 64 },
 		.job_key	= rank->key,
-		.src_id		= 1000 + qpn,
+		.src_id		= src_id,
 		.source_qpn	= qpn,
 		.qp_attr	= &(struct ibv_qp_attr){ .qp_access_flags = REMOTE },
 		.qp_attr_mask	= IBV_QP_ACCESS_FLAGS,
 	};
 
 	rank->qp = must(keel_create_qp(rank->end->ctx, &attr));
+}
+
+void create_rank_qp(struct rank *rank, u32 qpn)
+{
+	create_rank_qp_as(rank, qpn, 1000 + qpn);
 }
 
 struct rank *new_rank(struct end *end, struct keel_job *job, u32 qpn)

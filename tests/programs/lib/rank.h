@@ -27,6 +27,7 @@ struct keel_job *new_job(struct end *end, u32 id, const char *secret);
 /* The QP's source id is 1000 more than its number. */
 struct rank *new_rank(struct end *end, struct keel_job *job, u32 qpn);
 void create_rank_qp(struct rank *rank, u32 qpn);
+void create_rank_qp_as(struct rank *rank, u32 qpn, u32 src_id);
 struct keel_mr *register_for(struct keel_job_key *key, void *memory, size_t length, int access);
 
 struct keel_ah_attr_ex job_address(const struct end *from, const struct end *to, u32 qpn);

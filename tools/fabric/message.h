@@ -1,0 +1,28 @@
+/* SPDX-License-Identifier: MIT */
+/* A message that has arrived, until a receive takes it. Of an offer there is only the envelope. */
+#ifndef FABRIC_MESSAGE_H
+#define FABRIC_MESSAGE_H
+
+#include "endpoint.h"
+
+struct message {
+	TAILQ_ENTRY(message) node;	/* in the peer's early, or in a list of the endpoint */
+	TAILQ_ENTRY(message) of_peer;	/* in the peer's unexpected */
+	struct peer *peer;
+	void *claimant;			/* the context of the peek that has claimed it */
+	const char *payload;		/* in a buffer of the QP, until it is kept */
+	uint64_t flags;			/* FI_TAGGED and FI_REMOTE_CQ_DATA */
+	uint64_t tag;
+	uint64_t cq_data;
+	uint64_t length;
+	uint32_t number;
+	bool offered;
+	bool kept;
+	char copy[];
+};
+
+bool message_admit(const struct message *message);
+struct message *message_keep(struct message *message);
+void message_drop(struct message *message);
+
+#endif
