@@ -89,7 +89,8 @@ static void memory(void)
 	pid_t peers;
 
 	expect(count > 0 && count <= MAX_PEERS);
-	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+	board = mmap(NULL, sizeof(*board), PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS,
+		     -1, 0);
 	expect(board != MAP_FAILED);
 	new_sites(1, 1, count, &a, &b);
 	peers = fork();

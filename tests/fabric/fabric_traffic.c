@@ -178,17 +178,18 @@ static void truncation(void)
 
 static struct fid_mr *register_at(struct node *node, void *buffer, size_t size)
 {
+	const u64 access = FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE;
 	struct fid_mr *mr;
 
-	expect_ok(fi_mr_reg(node->domain, buffer, size,
-			    FI_READ | FI_WRITE | FI_REMOTE_READ | FI_REMOTE_WRITE, 0, 0, 0, &mr, NULL));
+	expect_ok(fi_mr_reg(node->domain, buffer, size, access, 0, 0, 0, &mr, NULL));
 	return mr;
 }
 
 static void write_and_read(struct couple *c, size_t size, bool registered)
 {
 	u8 *near = random_buffer(size), *far = poisoned_buffer(size);
-	struct fid_mr *local = register_at(c->a, near, size), *remote = register_at(c->b, far, size);
+	struct fid_mr *local = register_at(c->a, near, size);
+	struct fid_mr *remote = register_at(c->b, far, size);
 	void *desc = registered ? fi_mr_desc(local) : NULL;
 	struct outcome written = {}, read = {};
 

@@ -170,8 +170,8 @@ void check_outcome(struct outcome *outcome, int err, const char *text)
 			keep_waiting("a completion", &wait);
 	}
 	if (outcome->entry.err != err || !strstr(outcome->text, text))
-		fail("error %d, \"%s\"; expected %d, \"%s\"", outcome->entry.err, outcome->text, err,
-		     text);
+		fail("error %d, \"%s\"; expected %d, \"%s\"", outcome->entry.err, outcome->text,
+		     err, text);
 }
 
 u8 *random_buffer(size_t size)

@@ -338,6 +338,7 @@ boot_2() {
 	clients_load_unless_named
 	echo 192.0.2.1 >/tmp/peers
 	expect_match "$(keelctl job run --id 1 --peers /tmp/peers -- all_to_all 0)" 'hello 0'
+	expect_match "$(keelctl job run --id 2 --peers /tmp/peers -- fi_info -p keel)" 'fabric: job-2'
 	echo "PASS Keel is there after a reboot"
 
 	# Debian's kernel has no siw.
@@ -356,7 +357,7 @@ boot_2() {
 	rm /etc/keel-devices.conf
 	calm
 	rebuilds_initramfs yes
-	dpkg --purge keel-dkms keelctl libkeel-dev libkeel1 >/dev/null
+	dpkg --purge keel-dkms keelctl libfabric-keel libkeel-dev libkeel1 >/dev/null
 	not loaded keel_core
 	clients_load
 	pings ib_core

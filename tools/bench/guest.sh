@@ -9,6 +9,8 @@ shopt -s inherit_errexit
 
 # shellcheck source=tests/lib/nvme.sh
 . /keel/tests/lib/nvme.sh
+# shellcheck source=tests/lib/mpi.sh
+. /keel/tests/lib/mpi.sh
 
 # shellcheck disable=SC2034
 PATIENCE=600
@@ -102,6 +104,45 @@ group_jobs() {
 	topo_pair flat
 	figures_of job_bench '*' "/$DEV_A/$ADDR_A" "/$DEV_B/$ADDR_B"
 }
+
+# netpipe NAME PROVIDER
+# A line of NetPIPE's has the bytes, the rate in units of 2^20 bits, and the seconds of one way.
+netpipe() {
+	OMPI_MCA_opal_common_ofi_provider_include=$2 FI_PROVIDER=${2/;/,} \
+		run_mpi 1 NPopenmpi -l 8 -u $MIB -p 0 -o "/tmp/netpipe.$1" >/dev/null
+	# shellcheck disable=SC2016
+	figures_of awk -v name="$1" '$1 == 8 || $1 == 4096 { print "figure", name "_time" $1, $3 * 1e6 }
+		$1 >= 65536 { print "figure", name "_rate" $1, $2 / 8 }' "/tmp/netpipe.$1"
+}
+
+# rank_memory NAME PROVIDER
+rank_memory() {
+	local peers
+
+	for peers in 4 32 256; do
+		figure "$1_memory$peers" "$(FABRIC=$2 FI_PROVIDER=${2/;/,} PEERS=$peers \
+			fabric_memory '*' "n0/r0/192.0.2.1" "n1/r1/192.0.2.2" | sed -n 's/^figure memory //p')"
+		wait_for rmdir /sys/fs/cgroup/rank
+	done
+}
+
+group_mpi() (
+	[[ $STACK == keel ]] || return 0
+	topo_four
+	mpi_hosts 2
+	ulimit -l unlimited -n 16384
+
+	# Each rank has a CPU to itself.
+	export OMPI_MCA_mpi_yield_when_idle=0
+	netpipe keel keel
+	netpipe rxm 'verbs;ofi_rxm'
+
+	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+	rank_memory keel keel
+	# With its default buffers of 16 KiB, 256 peers do not fit in the guest.
+	FI_OFI_RXM_BUFFER_SIZE=1024 rank_memory rxm 'verbs;ofi_rxm'
+	undo_all
+)
 
 group_jumbo() {
 	net_pair flat
@@ -259,7 +300,7 @@ group_qps() {
 	figures_of host_bench 'qps*' "/$DEV_A/$ADDR_A"
 }
 
-groups=(local veth jobs jumbo iwarp tcp nvme memory cm parallel daemon idle qps)
+groups=(local veth jobs mpi jumbo iwarp tcp nvme memory cm parallel daemon idle qps)
 [[ -z $CARD ]] || groups=(card)
 for group in "${groups[@]}"; do
 	# shellcheck disable=SC2053

@@ -122,8 +122,9 @@ static bool handle(struct peer *peer, const struct buffer *packet, uint32_t size
 static void take_packet(struct endpoint *ep, uint32_t index, const struct buffer *packet,
 			uint32_t size)
 {
-	struct peer *peer = peer_find(ep, (struct address){ index, le32toh(packet->header.from_epoch) });
+	const struct address from = { index, le32toh(packet->header.from_epoch) };
 	uint32_t epoch = le32toh(packet->header.to_epoch);
+	struct peer *peer = peer_find(ep, from);
 
 	/* There is no peer to give up, and the packet cannot be had again. */
 	if (!peer) {
@@ -137,7 +138,7 @@ static void take_packet(struct endpoint *ep, uint32_t index, const struct buffer
 	}
 }
 
-/* A write has no header to name an epoch. Only the latest at an entry can have windows to fill. */
+/* A write has no header to name an epoch, so each peer that has had the entry is asked. */
 static void take_write(struct endpoint *ep, uint32_t index, const struct ibv_wc *wc)
 {
 	for (struct peer *peer = ep->by_index[index]; peer; peer = peer->older) {

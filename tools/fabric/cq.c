@@ -28,10 +28,11 @@ static struct cq *to_cq(struct fid *fid)
 static struct fi_cq_tagged_entry entry_of(const struct op *op)
 {
 	const struct call *call = &op->call;
+	uint64_t shown = ENTRY_FLAGS | (call_transmits(call) ? 0 : FI_REMOTE_CQ_DATA);
 
 	return (struct fi_cq_tagged_entry){
 		.op_context = call->context,
-		.flags	= call->flags & (ENTRY_FLAGS | (call_transmits(call) ? 0 : FI_REMOTE_CQ_DATA)),
+		.flags	= call->flags & shown,
 		.len	= call->flags & (FI_PEEK | FI_DISCARD) ? op->length : op->wanted,
 		.data	= call->cq_data,
 		.tag	= call->tag,
@@ -147,7 +148,10 @@ static void rearm(struct domain *domain)
 /* Lets go of the lock meanwhile. */
 static void sleep_on(struct cq *cq, int ms)
 {
-	struct pollfd fds[] = { { cq->domain->channel->fd, POLLIN, 0 }, { cq->wake_fd, POLLIN, 0 } };
+	struct pollfd fds[] = {
+		{ .fd = cq->domain->channel->fd, .events = POLLIN },
+		{ .fd = cq->wake_fd, .events = POLLIN },
+	};
 	eventfd_t wakes;
 
 	eventfd_read(cq->wake_fd, &wakes);

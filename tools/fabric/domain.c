@@ -79,7 +79,9 @@ int domain_open(struct fid_fabric *fabric, struct fi_info *info, struct fid_doma
 	if (!domain)
 		return -FI_ENOMEM;
 	*domain = (struct domain){
-		.fid		= { { FI_CLASS_DOMAIN, context, &domain_fid_ops }, &domain_ops, &mr_ops },
+		.fid.fid	= { FI_CLASS_DOMAIN, context, &domain_fid_ops },
+		.fid.ops	= &domain_ops,
+		.fid.mr		= &mr_ops,
 		.fabric		= container_of(fabric, struct fabric, fid),
 		.lock		= PTHREAD_MUTEX_INITIALIZER,
 		.endpoints	= TAILQ_HEAD_INITIALIZER(domain->endpoints),

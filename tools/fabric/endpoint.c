@@ -7,6 +7,7 @@
 
 #include "cq.h"
 #include "failure.h"
+#include "lacking.h"
 #include "match.h"
 #include "msg.h"
 #include "progress.h"
@@ -231,6 +232,8 @@ int endpoint_open(struct fid_domain *domain, struct fi_info *info, struct fid_ep
 		.fid.msg	= &msg_ops,
 		.fid.tagged	= &tagged_ops,
 		.fid.rma	= &rma_ops,
+		.fid.atomic	= &atomic_ops,
+		.fid.collective	= &collective_ops,
 		.domain		= to_domain(&domain->fid),
 		.caps		= info->caps,
 		.tx.op_flags	= info->tx_attr ? info->tx_attr->op_flags & TX_FLAGS : 0,

@@ -50,7 +50,7 @@ int eq_open(struct fid_fabric *fabric, struct fi_eq_attr *attr, struct fid_eq **
 	    void *context)
 {
 	if ((attr->flags & FI_WRITE) || attr->wait_obj > FI_WAIT_UNSPEC)
-		return refuse(EQ, FI_ENOSYS, "an event queue has no wait object, and takes no writes");
+		return refuse(EQ, FI_ENOSYS, "an event queue has no wait object, nor writes");
 	*result = malloc(sizeof(**result));
 	if (!*result)
 		return -FI_ENOMEM;

@@ -37,7 +37,8 @@ static int inherit(struct job *job, const char *descriptor)
 			      descriptor);
 	err = keel_inherit_job(job->context, fd, &job->handle);
 	if (err == EBADF)
-		return refuse(CORE, err, "not in a job: no ancestor of this user has one at %ld", fd);
+		return refuse(CORE, err, "not in a job: no ancestor of this user has one at %ld",
+			      fd);
 	if (err == EKEYREVOKED)
 		return refuse(CORE, err, "%s", cause_text(CAUSE_REVOKED));
 	err = err ?: keel_query_job(job->handle, &attr);
@@ -62,7 +63,8 @@ int job_join(struct job *job)
 	int err;
 
 	if (!descriptor || !device)
-		return refuse(CORE, FI_ENODATA, "not in a job: %s is not set; use \"keelctl job run\"",
+		return refuse(CORE, FI_ENODATA,
+			      "not in a job: %s is not set; use \"keelctl job run\"",
 			      descriptor ? "KEEL_JOB_DEVICE" : "KEEL_JOB_FD");
 	*job = (struct job){ .context = open_device(device) };
 	if (!job->context)

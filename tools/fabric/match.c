@@ -68,7 +68,8 @@ void match_message(struct message *message)
 /* A directed receive does not look at what the other peers have sent. */
 static struct message *find_unexpected(const struct op *op)
 {
-	struct message *message = TAILQ_FIRST(op->peer ? &op->peer->unexpected : &op->ep->unexpected);
+	const struct messages *list = op->peer ? &op->peer->unexpected : &op->ep->unexpected;
+	struct message *message = TAILQ_FIRST(list);
 
 	while (message && !matches(op, message))
 		message = op->peer ? TAILQ_NEXT(message, of_peer) : TAILQ_NEXT(message, node);

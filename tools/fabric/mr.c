@@ -52,7 +52,10 @@ static int mr_reg(struct fid *fid, const void *buf, size_t len, uint64_t access,
 		keel_dereg_mr(region);
 		return -FI_ENOMEM;
 	}
-	*mr = (struct mr){ { { FI_CLASS_MR, context, &mr_fid_ops }, region, region->rkey }, domain };
+	*mr = (struct mr){
+		.fid	= { { FI_CLASS_MR, context, &mr_fid_ops }, region, region->rkey },
+		.domain	= domain,
+	};
 	*result = &mr->fid;
 
 	guard_domain(domain);

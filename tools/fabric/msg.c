@@ -10,8 +10,9 @@
 #define TAGGED_RECV	(FI_TAGGED | FI_RECV)
 
 /* A call with the arguments that all have, under their usual names, and then those given. */
-#define CALL(kind, ...) \
-	(&(struct call){ .flags = (kind), .buf = (void *)buf, .len = len, .addr = addr, __VA_ARGS__ })
+#define CALL(kind, ...) (&(struct call){						\
+	.flags = (kind), .buf = (void *)buf, .len = len, .addr = addr, __VA_ARGS__	\
+})
 
 static ssize_t submit_vector(struct fid_ep *ep, const struct iovec *iov, size_t count,
 			     struct call call)
@@ -103,9 +104,9 @@ static ssize_t submit_tagged_msg(struct fid_ep *ep, uint64_t kind, const struct 
 		.flags = kind, .addr = msg->addr, .tag = msg->tag, .ignore = msg->ignore,
 		.cq_data = msg->data, .context = msg->context,
 	};
+	size_t count = flags & FI_DISCARD ? 0 : msg->iov_count;
 
-	return call_set_buffer(&call, msg->msg_iov, NULL, flags & FI_DISCARD ? 0 : msg->iov_count) ?:
-	       submit_with(ep, &call, flags);
+	return call_set_buffer(&call, msg->msg_iov, NULL, count) ?: submit_with(ep, &call, flags);
 }
 
 static ssize_t tagged_recv(struct fid_ep *ep, void *buf, size_t len, void *desc, fi_addr_t addr,
@@ -118,7 +119,8 @@ static ssize_t tagged_recvv(struct fid_ep *ep, const struct iovec *iov, void **d
 			    fi_addr_t addr, uint64_t tag, uint64_t ignore, void *context)
 {
 	return submit_vector(ep, iov, count, (struct call){
-		.flags = TAGGED_RECV, .addr = addr, .tag = tag, .ignore = ignore, .context = context,
+		.flags = TAGGED_RECV, .addr = addr, .tag = tag, .ignore = ignore,
+		.context = context,
 	});
 }
 

@@ -21,8 +21,10 @@ static enum cause judge(const struct request *request, enum ibv_wc_status status
 		return CAUSE_LOCAL_KEY;
 
 	/* The key of a window stops working when its owner closes or gives up. */
-	peer_blame(request->peer, status == IBV_WC_RETRY_EXC_ERR || status == IBV_WC_REM_ACCESS_ERR ?
-				  CAUSE_PEER_GONE : CAUSE_TRANSPORT);
+	if (status == IBV_WC_RETRY_EXC_ERR || status == IBV_WC_REM_ACCESS_ERR)
+		peer_blame(request->peer, CAUSE_PEER_GONE);
+	else
+		peer_blame(request->peer, CAUSE_TRANSPORT);
 	return request->peer->cause;
 }
 

@@ -6,6 +6,7 @@
  *
  *   provider, info, domain, eq    finding the job, and the objects that hold the others
  *   endpoint, cq, msg, rma        what an application calls to move data
+ *   lacking                       the calls that it cannot
  *   submit                        the checks that those calls share
  *   progress, failure             what the QP has completed; peers and jobs that have gone
  *   arrival, match, window        receiving: order, tags, and fetching long messages

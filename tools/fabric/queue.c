@@ -22,10 +22,10 @@ static int make_buffers(struct queue *queue, const struct job *job)
 	queue->buffers = memory;
 	queue->mr = job_pin(job, memory, BUFFER_BYTES, IBV_ACCESS_LOCAL_WRITE);
 	if (!queue->mr)
-		return refuse(EP_CTRL, errno, "cannot pin %zu KiB of buffers: %m; see \"ulimit -l\"",
+		return refuse(EP_CTRL, errno, "cannot pin %zu KiB: %m; see \"ulimit -l\"",
 			      BUFFER_BYTES / 1024);
-	for (; queue->free_count < SEND_BUFFERS; queue->free_count++)
-		queue->free[queue->free_count] = &queue->buffers[RECEIVE_BUFFERS + queue->free_count];
+	for (unsigned int i = 0; i < SEND_BUFFERS; i++)
+		queue->free[queue->free_count++] = &queue->buffers[RECEIVE_BUFFERS + i];
 	return 0;
 }
 

@@ -27,7 +27,8 @@ static ssize_t submit_msg(struct fid_ep *ep, uint64_t way, const struct fi_msg_r
 	if (err)
 		return err;
 	if (msg->rma_iov_count != 1 || msg->rma_iov->len < call.len)
-		return refuse(EP_DATA, FI_EINVAL, "a call has one remote range, as long as its buffer");
+		return refuse(EP_DATA, FI_EINVAL,
+			      "a call has one remote range, as long as its buffer");
 	call.remote_address = msg->rma_iov->addr;
 	call.key = msg->rma_iov->key;
 	return submit_with(ep, &call, flags);

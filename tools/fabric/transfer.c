@@ -5,17 +5,18 @@
 #define REGISTERED_PIECE	(1U << 30)
 #define PINNED_PIECE		(2U * 1024 * 1024)
 
-/* A buffer with no descriptor is pinned for the while. If it is short, or that fails, it is copied. */
+/* A buffer with no descriptor is pinned meanwhile. If it is short, or that fails, it is copied. */
 static void choose_memory(struct request *request, const struct op *op)
 {
 	const struct keel_mr *region = op->call.flags & FI_INJECT ? NULL : op->call.desc;
 	unsigned int access = request->verb == VERB_READ ? IBV_ACCESS_LOCAL_WRITE : 0;
+	const struct job *job = &op->ep->domain->job;
 	size_t left = op->call.len - op->begun;
 
 	request->data = op->call.buf + op->begun;
 	request->length = MIN(left, region ? REGISTERED_PIECE : PINNED_PIECE);
 	if (!region && left > PAYLOAD_MAX) {
-		request->pin = job_pin(&op->ep->domain->job, request->data, request->length, access);
+		request->pin = job_pin(job, request->data, request->length, access);
 		region = request->pin;
 	}
 	if (region)

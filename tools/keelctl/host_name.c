@@ -60,8 +60,8 @@ static struct address look_up(const struct resolver *resolver, const struct peer
 	int err = getaddrinfo(peer->name, NULL, &hints, &list);
 
 	if (err)
-		die(STATUS_USAGE, "%s:%u: cannot find the host \"%.60s\": %s", resolver->peers->path,
-		    peer->line, peer->name, gai_strerror(err));
+		die(STATUS_USAGE, "%s:%u: cannot find the host \"%.60s\": %s",
+		    resolver->peers->path, peer->line, peer->name, gai_strerror(err));
 	for (const struct addrinfo *found = list; found; found = found->ai_next)
 		consider(resolver, &best,
 			 (struct address){ ((struct sockaddr_in6 *)found->ai_addr)->sin6_addr, 0 });
