@@ -269,7 +269,7 @@ static size_t garble(struct header *header, u32 from_epoch, u32 to_epoch)
 static void bad_packets(void)
 {
 	enum { ROUNDS = 150, ROOM = 20 * KIB, QPN = 3 };
-	static struct outcome received[ROUNDS];
+	static struct outcome received[ROUNDS], directed;
 	struct couple c = new_couple(1);
 	u8 *landing = poisoned_buffer(ROOM);
 	struct rank *rank = new_rank(&end_b, c.site_b.job, QPN + 1);
@@ -279,17 +279,25 @@ static void bad_packets(void)
 	keel_destroy_qp(rank->qp);
 	create_rank_qp_as(rank, QPN, QPN);
 	memcpy(&target, c.a->address, sizeof(target));
+	for (int i = 0; i < RANK_DEPTH; i++)
+		post_ru_receive(rank, 0, 16 * KIB, 16 * KIB);
 	for (int round = 0; round < ROUNDS; round++) {
 		expect_ok(fi_trecv(c.a->ep, landing, ROOM, NULL, ANY, 0, ~0ULL, &received[round]));
-		for (int i = 0; i < 4; i++) {
+		while (ibv_poll_cq(rank->recv_cq, 1, &wc) == 1)
 			post_ru_receive(rank, 0, 16 * KIB, 16 * KIB);
+		for (int i = 0; i < 4; i++) {
 			ru_post(rank, SEND, .index = target.index,
 				.len = garble((void *)rank->memory, round + 1, target.epoch));
 			poll_until(ibv_poll_cq(rank->send_cq, 1, &wc) == 1);
 			unasked.done = false;
 		}
 	}
-	pass_message(c.b, 0, c.a, LONG);
+
+	/* A receive from anyone would match what is left of that. */
+	expect_ok(fi_recv(c.a->ep, landing, ROOM, NULL, 0, &directed));
+	expect_ok(fi_inject(c.b->ep, "still", 6, 0));
+	expect_done(&directed);
+	pass_message(c.a, 0, c.b, LONG);
 	expect_poisoned(landing + ROOM, PAGE);
 	close_node(c.a);
 }

@@ -248,11 +248,18 @@ static void no_bounce_buffer(void)
 /* The endpoints' own buffers are more than the limit, so nothing else can be pinned. */
 static void no_memlock(void)
 {
-	struct couple c = new_couple(1);
+	struct node from, to;
+	struct fi_info *info;
+	struct site a, b;
 
-	expect_ok(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 64 * KIB, 64 * KIB }));
+	new_sites(1, 2, 0, &a, &b);
+	enter_site(&a);
 	drop_privilege();
-	pass_message(c.a, 0, c.b, MIB + 300 * KIB + 3);
+	expect_ok(fi_getinfo(FABRIC_VERSION, NULL, NULL, 0, usual_hints("keel"), &info));
+	expect_ok(open_node(&from, info));
+	expect_ok(open_node(&to, info));
+	expect_ok(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 64 * KIB, 64 * KIB }));
+	pass_message(&from, introduce(&from, to.address), &to, MIB + 300 * KIB + 3);
 }
 
 static void slow_receiver(void)

@@ -44,24 +44,39 @@ static void check(const char *what, const uint8_t *buffer, int size, int from, i
 
 static void ring(int size)
 {
+	fill(out, size, rank, right);
+	MPI_Sendrecv(out, size, MPI_BYTE, right, 1, in, size, MPI_BYTE, left, 1, MPI_COMM_WORLD,
+		     MPI_STATUS_IGNORE);
+	check("the ring", in, size, left, rank);
+}
+
+static void synchronous_ring(int size)
+{
+	MPI_Request request;
+	MPI_Status status;
+
+	fill(out, size, rank, left);
+	MPI_Issend(out, size, MPI_BYTE, left, 2, MPI_COMM_WORLD, &request);
+	MPI_Recv(in, size, MPI_BYTE, MPI_ANY_SOURCE, 2, MPI_COMM_WORLD, &status);
+	MPI_Wait(&request, MPI_STATUS_IGNORE);
+	check("the synchronous ring", in, size, status.MPI_SOURCE, rank);
+}
+
+/* Over libfabric, Open MPI 4.1 never completes a synchronous send that MPI_Mrecv() receives. */
+static void probed_ring(int size)
+{
 	MPI_Request request;
 	MPI_Message message;
 	MPI_Status status;
 	int count;
 
 	fill(out, size, rank, right);
-	MPI_Sendrecv(out, size, MPI_BYTE, right, 1, in, size, MPI_BYTE, left, 1, MPI_COMM_WORLD,
-		     MPI_STATUS_IGNORE);
-	check("the ring", in, size, left, rank);
-
-	/* And back, in the ways that the first leaves out. */
-	fill(out, size, rank, left);
-	MPI_Issend(out, size, MPI_BYTE, left, 2, MPI_COMM_WORLD, &request);
-	MPI_Mprobe(MPI_ANY_SOURCE, 2, MPI_COMM_WORLD, &message, &status);
+	MPI_Isend(out, size, MPI_BYTE, right, 3, MPI_COMM_WORLD, &request);
+	MPI_Mprobe(MPI_ANY_SOURCE, 3, MPI_COMM_WORLD, &message, &status);
 	MPI_Get_count(&status, MPI_BYTE, &count);
 	MPI_Mrecv(in, count, MPI_BYTE, &message, &status);
 	MPI_Wait(&request, MPI_STATUS_IGNORE);
-	check("the ring back", in, size, status.MPI_SOURCE, rank);
+	check("the probed ring", in, size, status.MPI_SOURCE, rank);
 }
 
 static void allreduce(int size)
@@ -106,7 +121,9 @@ static void one_sided(int size)
 
 static void exchange(int size)
 {
-	static void (*const exchanges[])(int) = { ring, allreduce, alltoall, one_sided, NULL };
+	static void (*const exchanges[])(int) = {
+		ring, synchronous_ring, probed_ring, allreduce, alltoall, one_sided, NULL
+	};
 
 	for (int i = 0; exchanges[i]; i++, serial++)
 		exchanges[i](size);

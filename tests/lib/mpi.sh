@@ -33,6 +33,7 @@ mpi_hosts() {
 		rm -f /tmp/login.node$i
 		/keel/tests/lib/mpi-host on $i socat -t 3600 UNIX-LISTEN:/tmp/login.node$i,fork,mode=666 \
 			EXEC:sh,stderr &
+		undo kill $!
 		wait_for test -S /tmp/login.node$i
 	done
 }
