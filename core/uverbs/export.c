@@ -21,6 +21,7 @@ struct export {
 	struct list_head node;
 	struct keel_job *job;		/* NULL once it has ended */
 	bool heritable;
+	u64 birth;			/* on the clock of a task's start_time */
 };
 
 static void end(struct export *export)
@@ -75,6 +76,7 @@ int uverbs_export(struct uverbs_file *file, struct keel_job *job, u32 flags, str
 	export->udev = udev;
 	export->job = keel_job_get(job);
 	export->heritable = flags & KEEL_UVERBS_EXPORT_HERITABLE;
+	export->birth = ktime_get_ns();
 
 	guard(mutex)(&udev->exports_lock);
 	list_add(&export->node,
@@ -98,8 +100,8 @@ static struct keel_job *get_job(struct uverbs_device *udev, struct file *filp, i
 	return keel_job_get(export->job);
 }
 
-/* The descriptor @fd of @task, if it is a heritable job that the task's children would inherit. */
-static struct file *get_heritable(struct task_struct *task, unsigned int fd)
+/* The descriptor @fd of @task, if it is a heritable job that a fork at @forked passed on. */
+static struct file *get_heritable(struct task_struct *task, unsigned int fd, u64 forked)
 {
 	const struct export *export;
 	struct file *filp;
@@ -112,7 +114,7 @@ static struct file *get_heritable(struct task_struct *task, unsigned int fd)
 	if (!filp || filp->f_op != &export_fops || close_on_exec(fd, task->files))
 		return NULL;
 	export = filp->private_data;
-	return export->heritable ? get_file(filp) : NULL;
+	return export->heritable && export->birth <= forked ? get_file(filp) : NULL;
 }
 
 static bool is_of_same_user(struct task_struct *task)
@@ -140,10 +142,12 @@ static struct file *get_inherited(unsigned int fd)
 
 	guard(rcu)();
 	for (filp = NULL; !filp && task->pid && pid_alive(task);) {
+		u64 forked = task->group_leader->start_time;
+
 		task = rcu_dereference(task->real_parent);
 		if (!is_of_same_user(task))
 			break;
-		filp = get_heritable(task, fd);
+		filp = get_heritable(task, fd, forked);
 	}
 	return filp;
 }

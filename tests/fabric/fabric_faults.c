@@ -41,6 +41,13 @@ static void hints(void)
 	expect_eq(ask_for(asked), -FI_ENODATA);
 	asked->tx_attr->msg_order = FI_ORDER_SAS;
 	expect_ok(ask_for(asked));
+	asked->domain_attr->ep_cnt = 2 + one_device();
+	expect_eq(ask_for(asked), -FI_ENODATA);
+	asked->domain_attr->ep_cnt = 1;
+	expect_ok(setenv("KEEL_JOB_ID", "2", 1));
+	expect_eq(ask_for(asked), -FI_ENODATA);
+	expect_ok(setenv("KEEL_JOB_ID", "1", 1));
+	expect_ok(ask_for(asked));
 	expect_ok(setenv("KEEL_JOB_FD", "0", 1));
 	expect_eq(ask_for(asked), -FI_ENODATA);
 }
@@ -187,6 +194,17 @@ static void replaced_peer(void)
 	expect(!overheard.done);
 }
 
+/* The kernel still has the flow that went to the first. */
+static void successor(void)
+{
+	struct couple c = new_couple(1);
+
+	pass_message(c.a, 0, c.b, 10);
+	close_node(c.b);
+	c.b = new_node(&c.site_b);
+	pass_message(c.a, introduce(c.a, c.b->address), c.b, LONG);
+}
+
 /* A peer that only computes is not taken for dead, however often it is asked. */
 static void busy_peer(void)
 {
@@ -306,8 +324,8 @@ int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(hints), CASE(bad_calls), CASE(no_free_entry), CASE(bad_key), CASE(another_job),
-		CASE(dead_peer), CASE(replaced_peer), CASE(busy_peer), CASE(revoked),
-		CASE(bad_packets), CASE(unplugged),
+		CASE(dead_peer), CASE(replaced_peer), CASE(successor), CASE(busy_peer),
+		CASE(revoked), CASE(bad_packets), CASE(unplugged),
 	};
 
 	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));

@@ -284,8 +284,13 @@ static void slow_receiver(void)
 
 	/* A sender that never waits for a completion is made to. */
 	for (injected = 0; injected < INJECTS_MAX; injected++)
-		expect_ok(fi_tinject(c.a->ep, data + injected, KIB, 0, 2));
-	poll_until(fi_tinject(c.a->ep, data + injected, KIB, 0, 2) == -FI_EAGAIN || !++injected);
+		poll_until(!fi_tinject(c.a->ep, data + injected, KIB, 0, 2));
+	for (; injected < INJECTS_MAX + 256; injected++) {
+		pass_message(c.a, 0, c.b, 10);
+		if (fi_tinject(c.a->ep, data + injected, KIB, 0, 2) == -FI_EAGAIN)
+			break;
+	}
+	expect(injected < INJECTS_MAX + 256);
 
 	for (u32 i = 0; i < COUNT + injected; i++) {
 		note("message %u", i);
@@ -295,6 +300,47 @@ static void slow_receiver(void)
 	}
 	for_each_row(outcome, sent)
 		expect_done(outcome);
+}
+
+/* The receives of two peers are full, and many more messages wait for each. */
+static void busy_peers(void)
+{
+	enum { COUNT = 300, SIZE = 200 };
+	static struct outcome sent[2][COUNT];
+	struct couple c = new_couple(1);
+	struct node *busy[] = { new_node(&c.site_a), new_node(&c.site_b) };
+	u8 *data = random_buffer(SIZE);
+	struct outcome urgent = {};
+
+	for (int i = 0; i < 2; i++) {
+		fi_addr_t address = introduce(c.a, busy[i]->address);
+
+		for (int j = 0; j < COUNT; j++)
+			expect_ok(fi_send(c.a->ep, data, SIZE, NULL, address, &sent[i][j]));
+	}
+	for (int i = 0; i < 2; i++)
+		wait_until((poll_node(c.a), sent[i][127].done));
+	expect_ok(fi_send(c.a->ep, data, SIZE, NULL, 0, &urgent));
+	wait_until((poll_node(c.a), urgent.done));
+	for (int i = 0; i < 2; i++)
+		expect_done(&sent[i][COUNT - 1]);
+}
+
+/* The sender makes no call after its last message, as when a rank goes on to compute. */
+static void burst(void)
+{
+	enum { COUNT = 100 };
+	struct couple c = new_couple(1);
+	struct outcome received;
+	int got;
+
+	for (int i = 0; i < COUNT; i++)
+		wait_until(!fi_tinject(c.a->ep, &i, sizeof(i), 0, 1));
+	for (int i = 0; i < COUNT; i++) {
+		expect_ok(receive_with(c.b, &got, sizeof(got), 1, 0, &received));
+		wait_until((poll_node(c.b), received.done));
+		expect_eq(got, i);
+	}
 }
 
 static void *sleep_for_entry(void *node)
@@ -347,7 +393,7 @@ int main(int argc, char **argv)
 	static const struct test_case cases[] = {
 		CASE(every_size), CASE(order), CASE(matching), CASE(claiming), CASE(truncation),
 		CASE(rma), CASE(no_bounce_buffer), CASE(no_memlock), CASE(slow_receiver),
-		CASE(sleeping), CASE(last_words),
+		CASE(busy_peers), CASE(burst), CASE(sleeping), CASE(last_words),
 	};
 
 	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));

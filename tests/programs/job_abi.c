@@ -430,6 +430,28 @@ static void inheritance(void)
 	expect_child_ok(holder);
 }
 
+/* A child that was forked before there was such a descriptor would not have inherited it. */
+static void elder_child(void)
+{
+	u32 job = handle_from(try_alloc(7, 1));
+	int news[2], fd;
+	pid_t elder;
+
+	expect_ok(pipe(news));
+	elder = fork();
+	if (!elder) {
+		expect_eq(read(news[0], &fd, sizeof(fd)), sizeof(fd));
+		expect_heir_gets(EBADF, fd, 0, 1);
+		_exit(0);
+	}
+	expect_ok(call(&end_a, JOB, EXPORT, OBJ(0, job), OBJ(1, 0), U32(OWN, 3)));
+	fd = reply[1];
+	expect_ok(fcntl(fd, F_SETFD, 0));
+	expect_heir_gets(0, fd, 0, 1);
+	expect_eq(write(news[1], &fd, sizeof(fd)), sizeof(fd));
+	expect_child_ok(elder);
+}
+
 static void no_descriptor(void)
 {
 	u32 job = handle_from(try_alloc(7, 1));
@@ -782,6 +804,7 @@ static const struct test_case cases[] = {
 	CASE(without_jobs),
 	CASE(exports),
 	CASE(inheritance),
+	CASE(elder_child),
 	CASE(no_descriptor),
 	CASE(keys),
 	CASE(semantics),

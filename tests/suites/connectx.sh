@@ -709,7 +709,8 @@ binding_to_bond() {
 }
 
 add_typed offloaded_bond.xor bondable offloaded_bond balance-xor
-add_typed offloaded_bond.backup bondable offloaded_bond active-backup
+# This has no control: at such a failover ib_core deletes the bond's GIDs, and connections end.
+add_test keel.offloaded_bond.backup as_type bondable keel_connectx offloaded_bond active-backup
 add_test keel.offloaded_bond.binding as_type bondable keel_connectx binding_to_bond
 
 card_check_on_bond() {

@@ -11,7 +11,7 @@
 # Open MPI takes many seconds to start under emulation, and hpcc minutes to run.
 PATIENCE=$((10 * PATIENCE))
 # shellcheck disable=SC2034
-TEST_TIMEOUT=$((3 * PATIENCE))
+TEST_TIMEOUT=$((5 * PATIENCE))
 
 in_brief brief
 in_full_only 'lossy' 'pingpong' 'four_hosts*' 'hpcc*' two_jobs dead_rank
@@ -127,8 +127,9 @@ check_hpcc() {
 	mkdir -m 777 /tmp/hpcc
 	printf '%s\n' '' '' HPL.out 8 1 200 1 40 0 1 2 2 16.0 1 2 1 4 1 2 1 1 1 1 1 1 2 64 0 0 1 8 '' \
 		0 200 0 40 >/tmp/hpcc/hpccinf.txt
-	run_mpi 7 --wdir /tmp/hpcc hpcc
-	sed -n '/^Begin of Summary/,$p' /tmp/hpcc/hpccoutf.txt | tee /tmp/out
+	PATIENCE=$((4 * PATIENCE)) run_mpi 7 --wdir /tmp/hpcc hpcc
+	sed -n '/^Begin of Summary/,$p' /tmp/hpcc/hpccoutf.txt >/tmp/out
+	grep -E 'Success|Errors|Residual|maxErr' /tmp/out
 	file_has /tmp/out $'Success=1\n.*CommWorldProcs=4\n.*HPL_N=200\n'
 	expect_eq 'the errors of RandomAccess' "$(grep -c 'RandomAccess.*_Errors=0$' /tmp/out)" 2
 	not grep FAILED /tmp/hpcc/hpccoutf.txt

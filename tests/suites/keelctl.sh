@@ -206,6 +206,7 @@ test_hostfile() {
 	expect_eq peers "$(peers_of 'myself\nsix\n')" '2001:db8::1 0 2001:db8::1 1'
 	bad_peers ':2: cannot find the host "node1"' 'myself\nnode1\n'
 	bad_peers ':2: QP 1 at 192.0.2.1 is already the peer of line 1' 'myself slots=2\nboth 1\n'
+	bad_peers ':1: "localhost" would mean another host to the one on line 2' 'localhost\n192.0.2.9\n'
 	bad_peers ':1: "slot" is not a setting' 'myself slot=2'
 	bad_peers ':1: "two" is not a number of slots' 'myself slots=two'
 	bad_peers ':1: "slots" is a setting that follows no host' 'slots=2'

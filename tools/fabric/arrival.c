@@ -138,7 +138,7 @@ static void take_packet(struct endpoint *ep, uint32_t index, const struct buffer
 	}
 }
 
-/* A write has no header to name an epoch, so each peer that has had the entry is asked. */
+/* A write has no header to name an epoch, but its window's number is unique in the endpoint. */
 static void take_write(struct endpoint *ep, uint32_t index, const struct ibv_wc *wc)
 {
 	for (struct peer *peer = ep->by_index[index]; peer; peer = peer->older) {

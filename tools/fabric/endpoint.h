@@ -26,6 +26,7 @@ struct endpoint {
 	struct peer **by_index;		/* the newest of each entry of the table */
 	struct peers peers;
 	uint32_t credit;		/* that it has with a new peer */
+	uint32_t next_window;
 
 	struct ops posted;		/* receives, in order */
 	struct messages unexpected;	/* in the order in which they came */

@@ -33,15 +33,14 @@ void failure_sweep(struct endpoint *ep)
 	}
 }
 
-static bool is_idle(const struct peer *peer)
-{
-	return !peer->in_flight && TAILQ_EMPTY(&peer->backlog);
-}
-
-/* Another endpoint has been seen at its entry, so it is likely to have gone. */
+/* A working endpoint has been seen at its entry since, so it is likely to have gone. */
 static bool is_replaced(const struct peer *peer)
 {
-	return peer->ep->by_index[peer->address.index] != peer;
+	const struct peer *newer = peer->ep->by_index[peer->address.index];
+
+	while (newer != peer && newer->cause)
+		newer = newer->older;
+	return newer != peer;
 }
 
 static bool is_awaited(const struct peer *peer)
@@ -62,7 +61,7 @@ static void probe(struct peer *peer)
 
 	peer->silence = is_awaited(peer) ? silence + 1 : 0;
 	peer->peeked = false;
-	if (!silence || !peer->silence || !is_idle(peer))
+	if (!silence || !peer->silence || !queue_is_idle(peer))
 		return;
 	if (powerof2(silence))
 		queue_add_packet(peer, NULL, PACKET_CREDIT);
@@ -88,9 +87,19 @@ static void report_lost(struct peer *peer)
 		peer->report_in = 1;
 }
 
+static bool is_still_named(const struct peer *peer)
+{
+	const struct address *address = av_find(peer->ep->av, peer->named_as);
+
+	return address && !memcmp(address, &peer->address, sizeof(*address));
+}
+
+/* The last of an entry stays, to show that the next has had a predecessor. */
 static bool can_be_forgotten(const struct peer *peer)
 {
-	return peer->swept && is_replaced(peer) && is_idle(peer) && !peer->kept && !peer->report_in;
+	return peer->swept && queue_is_idle(peer) && !peer->kept && !peer->report_in &&
+	       (peer->older || peer->ep->by_index[peer->address.index] != peer) &&
+	       !is_still_named(peer);
 }
 
 void failure_tick(struct endpoint *ep)

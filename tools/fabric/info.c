@@ -186,23 +186,26 @@ static bool describe_job(struct fi_info *info, const struct job *job)
 
 	ibv_query_device(job->context, &device);
 	domain->mr_cnt = device.max_mr;
-	domain->ep_cnt = job->entries;
-	domain->tx_ctx_cnt = job->entries;
-	domain->rx_ctx_cnt = job->entries;
-	domain->cq_cnt = 2 * job->entries;
+	domain->ep_cnt = job_count_own_entries(job);
+	domain->tx_ctx_cnt = domain->ep_cnt;
+	domain->rx_ctx_cnt = domain->ep_cnt;
+	domain->cq_cnt = 2 * domain->ep_cnt;
 	domain->name = strdup(ibv_get_device_name(job->context->device));
 	snprintf(name, sizeof(name), "job-%u", job->id);
 	info->fabric_attr->name = strdup(name);
 	return domain->name && info->fabric_attr->name;
 }
 
-static bool has_other_names(const struct fi_info *info, const struct fi_info *hints)
+static const char *unmet_by_job(const struct fi_info *info, const struct fi_info *hints)
 {
-	const char *domain = hints->domain_attr ? hints->domain_attr->name : NULL;
+	const struct fi_domain_attr *asked = hints->domain_attr ?: info->domain_attr;
 	const char *fabric = hints->fabric_attr ? hints->fabric_attr->name : NULL;
+	const struct fi_domain_attr *domain = info->domain_attr;
 
-	return (domain && strcmp(domain, info->domain_attr->name)) ||
-	       (fabric && strcmp(fabric, info->fabric_attr->name));
+	return REQUIRE(!fabric || !strcmp(fabric, info->fabric_attr->name), "another job") ?:
+	       REQUIRE(!asked->name || !strcmp(asked->name, domain->name), "another device") ?:
+	       REQUIRE(asked->ep_cnt <= domain->ep_cnt, "more endpoints than slots") ?:
+	       REQUIRE(asked->mr_cnt <= domain->mr_cnt, "more regions than the device has");
 }
 
 /* libfabric asks every provider about everything, so this is no warning. */
@@ -229,8 +232,8 @@ int info_get(uint32_t version, const char *node, const char *service, uint64_t f
 	info = fi_dupinfo(&all);
 	if (!info || !describe_job(info, &job) || (hints && !follow_hints(info, hints)))
 		err = -FI_ENOMEM;
-	else if (hints && has_other_names(info, hints))
-		err = decline("another job or device");
+	else if (hints && unmet_by_job(info, hints))
+		err = decline(unmet_by_job(info, hints));
 	job_leave(&job);
 	if (err)
 		fi_freeinfo(info);

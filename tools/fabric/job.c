@@ -27,6 +27,7 @@ static struct ibv_context *open_device(const char *name)
 
 static int inherit(struct job *job, const char *descriptor)
 {
+	const char *id = getenv("KEEL_JOB_ID");
 	struct keel_job_attr attr;
 	char *end;
 	long fd = strtol(descriptor, &end, 10);
@@ -45,6 +46,9 @@ static int inherit(struct job *job, const char *descriptor)
 	if (err)
 		return refuse(CORE, err, "cannot join the job: %s; see \"keelctl why\"",
 			      strerror(err));
+	if (id && strtoul(id, NULL, 10) != attr.id)
+		return refuse(CORE, FI_EINVAL, "KEEL_JOB_ID is \"%s\", but KEEL_JOB_FD is job %u",
+			      id, attr.id);
 	job->id = attr.id;
 	job->entries = attr.max_addr_entries;
 	return 0;
@@ -122,6 +126,20 @@ static bool is_among(const union ibv_gid *gid, const struct ibv_gid_entry *gids,
 			return true;
 	}
 	return false;
+}
+
+unsigned int job_count_own_entries(const struct job *job)
+{
+	struct ibv_gid_entry *gids;
+	ssize_t count = list_gids(job->context, &gids);
+	struct keel_ah_attr_ex entry;
+	unsigned int own = 0;
+
+	for (uint32_t index = 0; count > 0 && index < job->entries; index++)
+		own += !keel_query_addr(job->handle, index, &entry) &&
+		       is_among(&entry.ah_attr.grh.dgid, gids, count);
+	free(gids);
+	return own;
 }
 
 /*

@@ -22,6 +22,7 @@ int job_join(struct job *job);
 int job_name_of(const struct job *job, uint32_t index, uint32_t epoch, struct name *name);
 
 void job_leave(struct job *job);
+unsigned int job_count_own_entries(const struct job *job);
 struct keel_qp *job_take_entry(const struct job *job, struct keel_qp_init_attr *attr);
 struct keel_mr *job_pin(const struct job *job, const void *buf, size_t len, unsigned int access);
 enum cause job_diagnose(const struct job *job);

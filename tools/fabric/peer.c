@@ -12,6 +12,8 @@ static struct peer *add(struct endpoint *ep, struct address address)
 		.ep		= ep,
 		.address	= address,
 		.older		= ep->by_index[address.index],
+		.untried	= ep->by_index[address.index],
+		.named_as	= FI_ADDR_NOTAVAIL,
 		.credit		= ep->credit,
 		.backlog	= TAILQ_HEAD_INITIALIZER(peer->backlog),
 		.offered	= TAILQ_HEAD_INITIALIZER(peer->offered),

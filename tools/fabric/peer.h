@@ -20,6 +20,7 @@ struct peer {
 	struct requests backlog;
 	TAILQ_ENTRY(peer) turn;		/* while it has a backlog */
 	uint32_t in_flight;
+	bool untried;			/* the kernel may still have a flow to its predecessor */
 
 	/* Sending */
 	struct ops offered;		/* and not yet granted in full */
@@ -34,7 +35,6 @@ struct peer {
 	struct ops matched;		/* receives that need more windows */
 	TAILQ_HEAD(, window) windows;
 	uint32_t next_expected;
-	uint32_t next_window;
 	uint32_t open_windows;
 	uint32_t spent;			/* of its credit, and not given back */
 	uint32_t owed;			/* the part of that whose messages have been received */
@@ -43,6 +43,7 @@ struct peer {
 	uint32_t posted;		/* receives that are directed at it */
 
 	/* failure.c */
+	fi_addr_t named_as;		/* by the application's latest call */
 	enum cause cause;
 	uint32_t silence;		/* in ticks, while it is waited for */
 	bool peeked;			/* for a message of its, since the last tick */

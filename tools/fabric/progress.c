@@ -38,6 +38,9 @@ static void take_completion(struct endpoint *ep, const struct ibv_wc *wc)
 		endpoint_blame(ep);
 	} else if (!request) {
 		arrival_take(ep, wc);
+	} else if (request->peer->untried) {
+		request->peer->untried = false;
+		queue_complete(request, CAUSE_NONE);
 	} else if (wc->status) {
 		queue_complete(request, judge(request, wc->status));
 	} else {

@@ -97,7 +97,7 @@ void queue_post_receive(struct queue *queue, unsigned int index)
 	keel_post_recv(queue->qp, &wr, &bad);
 }
 
-static struct request *add(struct peer *peer, struct op *op, enum verb verb)
+static struct request *append(struct peer *peer, struct op *op, enum verb verb)
 {
 	struct request *request = malloc(sizeof(*request));
 
@@ -113,6 +113,17 @@ static struct request *add(struct peer *peer, struct op *op, enum verb verb)
 		TAILQ_INSERT_TAIL(&peer->ep->queue.waiting, peer, turn);
 	TAILQ_INSERT_TAIL(&peer->backlog, request, node);
 	return request;
+}
+
+/*
+ * The kernel's flows are to an entry, and not to an epoch. One that went to the peer's predecessor
+ * fails its next request, so an empty write goes first, and by itself.
+ */
+static struct request *add(struct peer *peer, struct op *op, enum verb verb)
+{
+	if (peer->untried && queue_is_idle(peer) && !append(peer, NULL, VERB_WRITE))
+		return NULL;
+	return append(peer, op, verb);
 }
 
 /* Without this request the peer would wait for ever, so a lack of memory is its end. */
@@ -152,11 +163,31 @@ void queue_say_gone(struct peer *peer, uint32_t epoch)
 	request->header.from_epoch = htole32(epoch);
 }
 
+static bool fits_inline(size_t payload)
+{
+	return sizeof(struct header) + payload <= INLINE_MAX;
+}
+
 static bool needs_buffer(const struct request *request)
 {
 	if (request->verb == VERB_SEND)
-		return sizeof(request->header) + request->length > INLINE_MAX;
+		return !fits_inline(request->length);
 	return request->length && !request->lkey;
+}
+
+static bool has_room(const struct peer *peer, bool with_buffer)
+{
+	const struct queue *queue = &peer->ep->queue;
+
+	if (!peer->in_flight)
+		return queue->room && (!with_buffer || queue->free_count);
+	return !peer->untried && peer->in_flight < PEER_DEPTH && queue->room > SEND_DEPTH / 2 &&
+	       (!with_buffer || queue->free_count > SEND_BUFFERS / 2);
+}
+
+bool queue_takes_at_once(const struct peer *peer, size_t payload)
+{
+	return TAILQ_EMPTY(&peer->backlog) && has_room(peer, !fits_inline(payload));
 }
 
 static void build_send(struct queue *queue, const struct request *request)
@@ -200,16 +231,16 @@ static struct request *take_next(struct queue *queue, struct peer *peer)
 {
 	struct request *request = TAILQ_FIRST(&peer->backlog);
 
-	if (!request || !queue->room || peer->in_flight == PEER_DEPTH)
+	if (!request || !has_room(peer, needs_buffer(request)))
 		return NULL;
-	if (needs_buffer(request)) {
-		if (!queue->free_count)
-			return NULL;
+	if (needs_buffer(request))
 		request->buffer = queue->free[--queue->free_count];
-	}
 	TAILQ_REMOVE(&peer->backlog, request, node);
-	if (TAILQ_EMPTY(&peer->backlog))
-		TAILQ_REMOVE(&queue->waiting, peer, turn);
+
+	/* The peers take turns. */
+	TAILQ_REMOVE(&queue->waiting, peer, turn);
+	if (!TAILQ_EMPTY(&peer->backlog))
+		TAILQ_INSERT_TAIL(&queue->waiting, peer, turn);
 	TAILQ_INSERT_TAIL(&queue->in_flight, request, node);
 	queue->room--;
 	peer->in_flight++;

@@ -2,8 +2,9 @@
 /*
  * An endpoint's QP, with the buffers that it sends from and receives into.
  *
- * A request waits in its peer's backlog until queue_flush() finds room for it. No peer gets all
- * the room, so one that has stopped receiving does not hold up the others.
+ * A request waits in its peer's backlog until queue_flush() finds room for it. Half of the room
+ * is kept for peers that have nothing in flight, so those that have stopped receiving do not hold
+ * up the others.
  */
 #ifndef FABRIC_QUEUE_H
 #define FABRIC_QUEUE_H
@@ -53,6 +54,11 @@ static inline struct request *request_of(const struct ibv_wc *wc)
 	return wc->wr_id < RECEIVE_BUFFERS ? NULL : (struct request *)(uintptr_t)wc->wr_id;
 }
 
+static inline bool queue_is_idle(const struct peer *peer)
+{
+	return !peer->in_flight && TAILQ_EMPTY(&peer->backlog);
+}
+
 int queue_open(struct endpoint *ep);
 void queue_close(struct endpoint *ep);
 void queue_post_receive(struct queue *queue, unsigned int index);
@@ -62,6 +68,7 @@ struct request *queue_add(struct peer *peer, struct op *op, enum verb verb);
 struct request *queue_add_packet(struct peer *peer, struct op *op, enum packet_type type);
 
 void queue_say_gone(struct peer *peer, uint32_t epoch);
+bool queue_takes_at_once(const struct peer *peer, size_t payload);
 void queue_flush(struct endpoint *ep);
 void queue_complete(struct request *request, enum cause cause);
 void queue_drop_backlog(struct peer *peer);

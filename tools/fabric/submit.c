@@ -31,7 +31,10 @@ static int find_peer(struct endpoint *ep, const struct call *call, struct peer *
 		return refuse(EP_DATA, FI_EINVAL, "the address vector has no address %llu",
 			      (unsigned long long)call->addr);
 	*peer = peer_find(ep, *address);
-	return *peer ? 0 : -FI_ENOMEM;
+	if (!*peer)
+		return -FI_ENOMEM;
+	(*peer)->named_as = call->addr;
+	return 0;
 }
 
 static int check_transmit(struct peer *peer, const struct call *call)
@@ -46,7 +49,13 @@ static int check_transmit(struct peer *peer, const struct call *call)
 		peer->reported = true;
 		return -cause_errno(cause);
 	}
-	if (!cause && (peer->sends == SENDS_MAX || (injects && peer->injects == INJECTS_MAX)))
+	if (cause)
+		return 0;
+	if (peer->sends == SENDS_MAX || (injects && peer->injects == INJECTS_MAX))
+		return -FI_EAGAIN;
+
+	/* The application may make no further call, and what stays in the backlog needs one. */
+	if (injects && call_is_unwatched(call) && !queue_takes_at_once(peer, call->len))
 		return -FI_EAGAIN;
 	return 0;
 }
@@ -86,6 +95,8 @@ static ssize_t run(struct endpoint *ep, const struct call *call)
 	err = names_peer(ep, call) ? find_peer(ep, call, &peer) : 0;
 	if (!err && call_transmits(call))
 		err = check_transmit(peer, call);
+	if (err == -FI_EAGAIN)
+		progress(ep);
 	if (err)
 		return err;
 	op = op_new(ep, peer, call);

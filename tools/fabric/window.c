@@ -45,7 +45,7 @@ static bool open_window(struct peer *peer, struct op *op)
 		.op	= op,
 		.offset	= op->begun,
 		.size	= MIN(op->wanted - op->begun, WINDOW_MAX),
-		.number	= peer->next_window++,
+		.number	= op->ep->next_window++,
 	};
 	/* What fits one packet is copied sooner than it is pinned. */
 	if (window->size > PAYLOAD_MAX)

@@ -74,21 +74,26 @@ static struct address look_up(const struct resolver *resolver, const struct peer
 
 /*
  * A host's own name often stands for 127.0.1.1, where the others know it by the address that its
- * packets to them come from. With no others, any address of the device will do.
+ * packets to them come from. They prefer IPv4, so this does too. With no others, any address of the
+ * device will do.
  */
 static struct address own_address(const struct resolver *resolver, const struct peer *own)
 {
 	const struct peers *peers = resolver->peers;
 	const struct gids *gids = resolver->gids;
+	const struct gid *first = NULL;
 	struct choice best = {};
 
 	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
 		const struct gid *source = is_loopback(&peer->address) ? NULL :
 					   choose_source(gids, resolver->device, &peer->address);
 
-		if (source)
+		if (source && IN6_IS_ADDR_V4MAPPED(&source->address.bytes))
 			return source->address;
+		first = first ?: source;
 	}
+	if (first)
+		return first->address;
 	for (const struct gid *gid = gids->list; gid < gids->list + gids->count; gid++) {
 		if (!resolver->device || !strcmp(gid->device, resolver->device))
 			consider(resolver, &best, gid->address);
@@ -98,6 +103,32 @@ static struct address own_address(const struct resolver *resolver, const struct 
 		    peers->path, own->line, own->name, resolver->device ?: "no RDMA device",
 		    resolver->device ? "no" : "an");
 	return best.address;
+}
+
+static bool is_of_this_host(const struct gids *gids, const struct address *address)
+{
+	for (const struct gid *gid = gids->list; gid < gids->list + gids->count; gid++) {
+		if (IN6_ARE_ADDR_EQUAL(&gid->address.bytes, &address->bytes))
+			return true;
+	}
+	return is_loopback(address);
+}
+
+/* Each host would take it for itself, and so have another table. */
+static void refuse_localhost(const struct peers *peers, const struct gids *gids)
+{
+	const struct peer *local = NULL, *other = NULL;
+
+	for (const struct peer *peer = peers->list; peer < peers->list + peers->count; peer++) {
+		if (is_loopback(&peer->address) && strcasestr(peer->name ?: "", "localhost"))
+			local = local ?: peer;
+		else if (!other && !is_of_this_host(gids, &peer->address))
+			other = peer;
+	}
+	if (local && other)
+		die(STATUS_USAGE,
+		    "%s:%u: \"%.60s\" would mean another host to the one on line %u; %s",
+		    peers->path, local->line, local->name, other->line, "write this host's name");
 }
 
 void resolve_names(struct peers *peers, const struct gids *gids, const char *device)
@@ -115,6 +146,7 @@ void resolve_names(struct peers *peers, const struct gids *gids, const char *dev
 		else
 			peer->address = look_up(&resolver, peer);
 	}
+	refuse_localhost(peers, gids);
 	for (struct peer *peer = peers->list; peer < end; peer++) {
 		if (!peer->name || !is_loopback(&peer->address))
 			continue;
