@@ -6,7 +6,7 @@
 #include "node.h"
 
 #define ANY	FI_ADDR_UNSPEC
-#define LONG	(64 * KIB)
+#define LONG	(EAGER_MAX + 1)
 #define GONE	FI_EHOSTUNREACH, "the peer has gone"
 
 static int ask_for(const struct fi_info *hints)

@@ -5,9 +5,9 @@
  * has a cgroup of its own, so its share of the kernel's memory is counted too.
  */
 #include <arpa/inet.h>
-#include <signal.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "node.h"
 
@@ -18,6 +18,15 @@ static struct board {
 	char rank[ADDRESS_SIZE], peers[MAX_PEERS][ADDRESS_SIZE];
 	_Atomic bool peers_ready, rank_ready, over;
 } *board;
+
+/* Open MPI tells libfabric how many ranks there are, and rxm sizes its CQ by that. */
+static void set_universe(int ranks)
+{
+	char size[16];
+
+	snprintf(size, sizeof(size), "%d", ranks);
+	expect_ok(setenv("FI_UNIVERSE_SIZE", size, 1));
+}
 
 static struct node *open_at(const struct site *site)
 {
@@ -58,6 +67,7 @@ static __noreturn void play_peers(const struct site *site, int count)
 {
 	struct node *peers[MAX_PEERS];
 
+	set_universe(2);
 	for (int i = 0; i < count; i++) {
 		peers[i] = open_at(site);
 		memcpy(board->peers[i], peers[i]->address, ADDRESS_SIZE);
@@ -96,11 +106,14 @@ static void memory(void)
 	peers = fork();
 	if (!peers)
 		play_peers(&b, count);
-	while (!board->peers_ready && !kill(peers, 0))
+	while (!board->peers_ready) {
+		expect_eq(waitpid(peers, NULL, WNOHANG), 0);
 		usleep(100000);
+	}
 
 	expect_ok(mkdir(CGROUP, 0755));
 	write_file("0", CGROUP "/cgroup.procs");
+	set_universe(count + 1);
 	rank = open_at(&a);
 	memcpy(board->rank, rank->address, ADDRESS_SIZE);
 	board->rank_ready = true;

@@ -3,14 +3,16 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
+#include "../../tools/fabric/wire.h"
 #include "node.h"
 
 #define ANY		FI_ADDR_UNSPEC
 #define CQ_DATA		0xfedcba9876543210
 
-/* Around the limits of an inline packet, an eager message and a window. */
+/* Around the limits of an inline packet, any packet, an eager message and a window. */
 static const size_t sizes[] = {
-	0, 1, 152, 153, 8 * KIB, 8 * KIB + 1, 256 * KIB, 256 * KIB + 1, MIB + 300 * KIB + 3,
+	0, 1, 152, 153, PAYLOAD_MAX, PAYLOAD_MAX + 1, EAGER_MAX, EAGER_MAX + 1, WINDOW_MAX,
+	WINDOW_MAX + 1, 5 * WINDOW_MAX + 3,
 };
 
 static ssize_t receive_with(struct node *node, void *buffer, size_t size, u64 tag, u64 flags,
@@ -73,7 +75,7 @@ static void every_size(void)
 /* Short messages would overtake long ones, and any two may change places on the wire. */
 static void order(void)
 {
-	enum { COUNT = 300, LONGEST = 20 * KIB };
+	enum { COUNT = 300, LONGEST = 160 * KIB };
 	static struct outcome sent[COUNT], received[COUNT];
 	u8 *data = random_buffer(COUNT + LONGEST), *landing[COUNT];
 	struct couple c = new_couple(1);
@@ -129,7 +131,7 @@ static void matching(void)
 /* This is how MPI_Mprobe() and MPI_Mrecv() work. */
 static void claiming(void)
 {
-	static const size_t lengths[] = { 100, 100 * KIB };
+	static const size_t lengths[] = { 100, 20 * KIB, 200 * KIB };
 	struct couple c = new_couple(1);
 
 	for_each_row(size, lengths) {
@@ -155,7 +157,8 @@ static void claiming(void)
 static void truncation(void)
 {
 	static const size_t cuts[][2] = {
-		{ 100, 0 }, { 100, 99 }, { 9 * KIB, 0 }, { 9 * KIB, 10 }, { MIB, 300 * KIB + 1 },
+		{ 100, 0 }, { 100, 99 }, { 9 * KIB, 10 }, { MIB, 0 }, { MIB, 10 },
+		{ MIB, 300 * KIB + 1 },
 	};
 	struct couple c = new_couple(1);
 
@@ -215,7 +218,7 @@ static void write_and_read(struct couple *c, size_t size, bool registered)
 
 static void rma(void)
 {
-	static const size_t lengths[] = { 1, 8 * KIB, 8 * KIB + 1, 2 * MIB + 5 };
+	static const size_t lengths[] = { 1, PAYLOAD_MAX, PAYLOAD_MAX + 1, 2 * MIB + 5 };
 	struct couple c = new_couple(1);
 	char far[] = "......";
 

@@ -156,7 +156,11 @@ test_two_jobs() {
 	second=$!
 	wait_for mpi_says 1 $first 'round 2'
 	wait_for mpi_says 2 $second 'round 2'
-	expect_eq 'the QPs of the ranks' "$(rdma-new -dd resource show qp | grep -c ' job [12] ')" 8
+	for i in 0 1 2 3; do
+		expect_eq "the QPs of node$i" \
+			"$(ip netns exec n$i rdma-new -dd resource show qp link r$i/1 | grep -o 'job [12]' | sort | xargs)" \
+			'job 1 job 2'
+	done
 
 	# On one host only: the others must learn of it.
 	run keelctl job revoke 1 device r2

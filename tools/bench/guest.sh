@@ -105,14 +105,23 @@ group_jobs() {
 	figures_of job_bench '*' "/$DEV_A/$ADDR_A" "/$DEV_B/$ADDR_B"
 }
 
-# netpipe NAME PROVIDER
-# A line of NetPIPE's has the bytes, the rate in units of 2^20 bits, and the seconds of one way.
+# netpipe NAME PROVIDER: add a run to /tmp/netpipe.
 netpipe() {
 	OMPI_MCA_opal_common_ofi_provider_include=$2 FI_PROVIDER=${2/;/,} \
-		run_mpi 1 NPopenmpi -l 8 -u $MIB -p 0 -o "/tmp/netpipe.$1" >/dev/null
-	# shellcheck disable=SC2016
-	figures_of awk -v name="$1" '$1 == 8 || $1 == 4096 { print "figure", name "_time" $1, $3 * 1e6 }
-		$1 >= 65536 { print "figure", name "_rate" $1, $2 / 8 }' "/tmp/netpipe.$1"
+		run_mpi 1 NPopenmpi -l 8 -u $MIB -n 10 -p 0 -o /tmp/run >/dev/null
+	sed "s/^/$1 /" /tmp/run >>/tmp/netpipe
+}
+
+# After the name, a line has the bytes, a rate, and the seconds of one way.
+best_of_netpipe() {
+	awk '{ key = $1 " " $2 } !(key in best) || $4 < best[key] { best[key] = $4 }
+		END {
+			for (key in best) {
+				split(key, part)
+				print "figure", part[1] "_time" part[2], best[key] * 1e6
+				print "figure", part[1] "_rate" part[2], part[2] / best[key] / 2^20
+			}
+		}' /tmp/netpipe
 }
 
 # rank_memory NAME PROVIDER
@@ -134,8 +143,12 @@ group_mpi() (
 
 	# Each rank has a CPU to itself.
 	export OMPI_MCA_mpi_yield_when_idle=0
-	netpipe keel keel
-	netpipe rxm 'verbs;ofi_rxm'
+	# The host's speed drifts, so the two take turns.
+	for _ in 1 2 3; do
+		netpipe keel keel
+		netpipe rxm 'verbs;ofi_rxm'
+	done
+	figures_of best_of_netpipe
 
 	echo +memory >/sys/fs/cgroup/cgroup.subtree_control
 	rank_memory keel keel

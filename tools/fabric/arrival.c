@@ -8,33 +8,67 @@
 /* No sender can be further ahead of the message that is missing. */
 #define MAX_LEAD (SENDS_MAX + CREDIT_MAX / MESSAGE_COST)
 
-/* Most come nearly in order, so the search starts at the end. */
-static bool hold_back(struct peer *peer, struct message *message)
+/* The last that is held back and is not later. Most come nearly in order. */
+static struct message *find_place(struct peer *peer, uint32_t number)
 {
 	struct message *before = TAILQ_LAST(&peer->early, messages);
 
-	while (before && (int32_t)(before->number - message->number) > 0)
+	while (before && (int32_t)(before->number - number) > 0)
 		before = TAILQ_PREV(before, messages, node);
-	if (before && before->number == message->number)
-		return false;
+	return before;
+}
+
+static void hold_back(struct message *message, struct message *before)
+{
+	struct peer *peer = message->peer;
+
 	message = message_keep(message);
 	if (message && before)
 		TAILQ_INSERT_AFTER(&peer->early, before, message, node);
 	else if (message)
 		TAILQ_INSERT_HEAD(&peer->early, message, node);
+}
+
+static bool is_due(const struct message *message)
+{
+	return message->number == message->peer->next_expected && message_is_whole(message);
+}
+
+static void match_those_due(struct peer *peer)
+{
+	struct message *message;
+
+	while (!peer->cause && (message = TAILQ_FIRST(&peer->early)) && is_due(message)) {
+		TAILQ_REMOVE(&peer->early, message, node);
+		peer->next_expected++;
+		match_message(message);
+	}
+}
+
+static bool take_in_order(struct peer *peer, struct message *part)
+{
+	struct message *before = find_place(peer, part->number);
+
+	if (before && before->number == part->number) {
+		if (!message_add_part(before, part))
+			return false;
+	} else if (!message_admit(part)) {
+		return false;
+	} else if (is_due(part)) {
+		peer->next_expected++;
+		match_message(part);
+	} else {
+		hold_back(part, before);
+	}
+	match_those_due(peer);
 	return true;
 }
 
-static void match_in_order(struct peer *peer, struct message *message)
+static bool lies_within(const struct message *part)
 {
-	for (;;) {
-		peer->next_expected++;
-		match_message(message);
-		message = TAILQ_FIRST(&peer->early);
-		if (peer->cause || !message || message->number != peer->next_expected)
-			return;
-		TAILQ_REMOVE(&peer->early, message, node);
-	}
+	if (part->offered)
+		return !part->start && !part->arrived;
+	return part->length <= EAGER_MAX && (uint64_t)part->start + part->arrived <= part->length;
 }
 
 static bool on_message(struct peer *peer, const struct buffer *packet, uint32_t size)
@@ -50,16 +84,13 @@ static bool on_message(struct peer *peer, const struct buffer *packet, uint32_t 
 		.cq_data	= le64toh(header->cq_data),
 		.length		= le64toh(header->length),
 		.number		= le32toh(header->message),
+		.start		= le32toh(header->start),
+		.arrived	= size,
 		.offered	= header->type == PACKET_OFFER,
 	};
 
-	if (size != (message.offered ? 0 : message.length) ||
-	    message.number - peer->next_expected > MAX_LEAD || !message_admit(&message))
-		return false;
-	if (message.number != peer->next_expected)
-		return hold_back(peer, &message);
-	match_in_order(peer, &message);
-	return true;
+	return lies_within(&message) && message.number - peer->next_expected <= MAX_LEAD &&
+	       take_in_order(peer, &message);
 }
 
 static bool on_grant(struct peer *peer, const struct buffer *packet, uint32_t size)

@@ -32,10 +32,22 @@ struct message *message_keep(struct message *message)
 		return NULL;
 	}
 	*kept = *message;
-	kept->payload = memcpy(kept->copy, message->payload, size);
+	memcpy(kept->copy + message->start, message->payload, message->arrived);
+	kept->payload = kept->copy;
 	kept->kept = true;
 	kept->peer->kept++;
 	return kept;
+}
+
+/* @message has been kept. False if @part cannot belong to it. */
+bool message_add_part(struct message *message, const struct message *part)
+{
+	if (message_is_whole(message) || part->offered || part->length != message->length ||
+	    part->arrived > message->length - message->arrived)
+		return false;
+	memcpy(message->copy + part->start, part->payload, part->arrived);
+	message->arrived += part->arrived;
+	return true;
 }
 
 /* Its cost goes back with the next packet to the peer, or by itself if there is much of it. */

@@ -16,13 +16,21 @@ struct message {
 	uint64_t cq_data;
 	uint64_t length;
 	uint32_t number;
+	uint32_t start;			/* of the payload in the message, until it is kept */
+	uint32_t arrived;		/* bytes */
 	bool offered;
 	bool kept;
 	char copy[];
 };
 
+static inline bool message_is_whole(const struct message *message)
+{
+	return message->offered || message->arrived == message->length;
+}
+
 bool message_admit(const struct message *message);
 struct message *message_keep(struct message *message);
+bool message_add_part(struct message *message, const struct message *part);
 void message_drop(struct message *message);
 
 #endif

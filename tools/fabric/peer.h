@@ -30,7 +30,7 @@ struct peer {
 	uint32_t injects;		/* those of them that have a copy of their data */
 
 	/* Receiving */
-	struct messages early;		/* those that have overtaken another, in order */
+	struct messages early;		/* that have overtaken another or lack a part, in order */
 	struct messages unexpected;
 	struct ops matched;		/* receives that need more windows */
 	TAILQ_HEAD(, window) windows;

@@ -4,35 +4,50 @@
 
 static bool goes_eagerly(const struct op *op)
 {
-	return op->call.len <= PAYLOAD_MAX && op->call.len + MESSAGE_COST <= op->peer->credit &&
+	return op->call.len <= EAGER_MAX && op->call.len + MESSAGE_COST <= op->peer->credit &&
 	       !(op->call.flags & FI_MATCH_COMPLETE);
 }
 
-void send_start(struct op *op)
+static struct request *add_envelope(struct op *op, enum packet_type type)
 {
+	struct request *request = queue_add_packet(op->peer, op, type);
 	const struct call *call = &op->call;
-	struct peer *peer = op->peer;
-	bool eager = goes_eagerly(op);
-	struct request *request = queue_add_packet(peer, op, eager ? PACKET_EAGER : PACKET_OFFER);
 
-	if (!request) {
-		op_put(op);
-		return;
-	}
-	op->message = peer->next_sent++;
+	if (!request)
+		return NULL;
 	request->header.flags = htole16((call->flags & FI_TAGGED ? HEADER_TAGGED : 0) |
 					(call->flags & FI_REMOTE_CQ_DATA ? HEADER_CQ_DATA : 0));
 	request->header.message = htole32(op->message);
 	request->header.length = htole64(call->len);
 	request->header.tag = htole64(call->tag);
 	request->header.cq_data = htole64(call->flags & FI_REMOTE_CQ_DATA ? call->cq_data : 0);
-	if (!eager) {
-		TAILQ_INSERT_TAIL(&peer->offered, op, node);
+	return request;
+}
+
+static void send_eagerly(struct op *op)
+{
+	op->peer->credit -= op->call.len + MESSAGE_COST;
+	do {
+		struct request *request = add_envelope(op, PACKET_EAGER);
+
+		if (!request)
+			return;
+		request->header.start = htole32(op->begun);
+		request->data = op->call.buf + op->begun;
+		request->length = MIN(op->call.len - op->begun, PAYLOAD_MAX);
+		op->begun += request->length;
+	} while (op->begun < op->call.len);
+}
+
+void send_start(struct op *op)
+{
+	op->message = op->peer->next_sent++;
+	if (goes_eagerly(op)) {
+		send_eagerly(op);
+	} else if (add_envelope(op, PACKET_OFFER)) {
+		TAILQ_INSERT_TAIL(&op->peer->offered, op, node);
 		return;
 	}
-	request->data = call->buf;
-	request->length = call->len;
-	peer->credit -= call->len + MESSAGE_COST;
 	op_put(op);
 }
 

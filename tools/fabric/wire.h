@@ -5,9 +5,9 @@
  * An RU QP delivers each packet once, but in any order. So a sender numbers its messages to each
  * peer, and the receiver matches them in that order. A message travels in one of two ways:
  *
- *   EAGER ->              The data follows the header. If no receive is posted, the receiver
- *                         keeps a copy. The sender pays for that from a credit, which it gets
- *                         back when the message has been received.
+ *   EAGER ->              The data follows the header, in as many packets as it takes. If no
+ *                         receive is posted, the receiver keeps a copy. The sender pays for that
+ *                         from a credit, which it gets back when the message has been received.
  *
  *   OFFER ->              The data stays with the sender until a receive has matched. The
  *         <- GRANT        receiver then opens its buffer, a window at a time, and the sender
@@ -24,7 +24,12 @@
 
 #define PROTOCOL_VERSION 1
 
-#define PAYLOAD_MAX	8192U
+/* A packet of this size fills its last frame. */
+#define PACKET_MAX	8192U
+#define PAYLOAD_MAX	(PACKET_MAX - (uint32_t)sizeof(struct header))
+
+/* Up to here, copying a message costs less than a round trip and pinning it at both ends. */
+#define EAGER_MAX	(128U * 1024)
 #define INJECT_MAX	1024U
 #define WINDOW_MAX	(256U * 1024)
 
@@ -58,7 +63,10 @@ struct header {
 	uint32_t from_epoch;
 	uint32_t to_epoch;
 	uint32_t message;		/* its number */
-	uint32_t window;		/* GRANT and DATA; it is also the immediate of the write */
+	union {
+		uint32_t start;		/* EAGER: of this packet's data, in the message */
+		uint32_t window;	/* GRANT and DATA; it is also the immediate of the write */
+	};
 	uint64_t length;		/* of the message; in a GRANT, of what is wanted of it */
 	union {
 		struct {
