@@ -244,7 +244,7 @@ static void revoke_job(struct couple *c)
 	expect_ok(keel_revoke_job(c->site_a.job));
 }
 
-static void revoked(void)
+static void revocation(void)
 {
 	struct couple c = new_couple(1);
 
@@ -325,7 +325,7 @@ int main(int argc, char **argv)
 	static const struct test_case cases[] = {
 		CASE(hints), CASE(bad_calls), CASE(no_free_entry), CASE(bad_key), CASE(another_job),
 		CASE(dead_peer), CASE(replaced_peer), CASE(successor), CASE(busy_peer),
-		CASE(revoked), CASE(bad_packets), CASE(unplugged),
+		CASE(revocation), CASE(bad_packets), CASE(unplugged),
 	};
 
 	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));

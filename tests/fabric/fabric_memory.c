@@ -5,6 +5,7 @@
  * has a cgroup of its own, so its share of the kernel's memory is counted too.
  */
 #include <arpa/inet.h>
+#include <stdatomic.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -16,10 +17,10 @@
 
 static struct board {
 	char rank[ADDRESS_SIZE], peers[MAX_PEERS][ADDRESS_SIZE];
-	_Atomic bool peers_ready, rank_ready, over;
+	atomic_bool peers_ready, rank_ready, over;
 } *board;
 
-/* Open MPI tells libfabric how many ranks there are, and rxm sizes its CQ by that. */
+/* Unless it is told, rxm makes a CQ for far more ranks than there are. */
 static void set_universe(int ranks)
 {
 	char size[16];
@@ -91,7 +92,7 @@ static u64 charged(void)
 	return number_after(stat, "anon ") + number_after(stat, "\nkernel ");
 }
 
-static void memory(void)
+static void rank_cost(void)
 {
 	int count = atoi(must(getenv("PEERS")));
 	struct site a, b;
@@ -128,7 +129,7 @@ static void memory(void)
 
 int main(int argc, char **argv)
 {
-	static const struct test_case cases[] = { CASE(memory) };
+	static const struct test_case cases[] = { CASE(rank_cost) };
 
 	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));
 }

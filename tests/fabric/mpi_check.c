@@ -5,22 +5,22 @@
  *   mpi_check sizes MAX    each exchange, with 1, 4, 16 ... MAX bytes
  *   mpi_check until FILE   all of them with one size, again and again, until there is such a file
  */
+#include <linux/types.h>
 #include <mpi.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
 static int rank, ranks, left, right;
-static uint8_t *out, *in, *wanted;
+static __u8 *out, *in, *wanted;
 
 /* The data depends on who sends it to whom, and no two exchanges have the same. */
-static uint64_t serial;
+static __u64 serial;
 
-static void fill(uint8_t *buffer, int size, int from, int to)
+static void fill(__u8 *buffer, int size, int from, int to)
 {
-	uint64_t word = ((serial * ranks + from) * ranks + to + 1) * 0x9e3779b97f4a7c15;
+	__u64 word = ((serial * ranks + from) * ranks + to + 1) * 0x9e3779b97f4a7c15;
 	int at = 0;
 
 	for (; at + 8 <= size; at += 8, word += word >> 29 | 1)
@@ -28,7 +28,7 @@ static void fill(uint8_t *buffer, int size, int from, int to)
 	memcpy(buffer + at, &word, size - at);
 }
 
-static void compare(const char *what, const uint8_t *buffer, int size)
+static void compare(const char *what, const __u8 *buffer, int size)
 {
 	if (!memcmp(buffer, wanted, size))
 		return;
@@ -36,13 +36,13 @@ static void compare(const char *what, const uint8_t *buffer, int size)
 	MPI_Abort(MPI_COMM_WORLD, 3);
 }
 
-static void check(const char *what, const uint8_t *buffer, int size, int from, int to)
+static void check(const char *what, const __u8 *buffer, int size, int from, int to)
 {
 	fill(wanted, size, from, to);
 	compare(what, buffer, size);
 }
 
-static void ring(int size)
+static void plain_ring(int size)
 {
 	fill(out, size, rank, right);
 	MPI_Sendrecv(out, size, MPI_BYTE, right, 1, in, size, MPI_BYTE, left, 1, MPI_COMM_WORLD,
@@ -87,7 +87,7 @@ static void allreduce(int size)
 	for (int from = 0; from < ranks; from++) {
 		fill(out, size, from, 0);
 		for (int at = 0; at < size; at += 8)
-			*(uint64_t *)(wanted + at) ^= *(uint64_t *)(out + at);
+			*(__u64 *)(wanted + at) ^= *(__u64 *)(out + at);
 	}
 	compare("allreduce", in, size);
 }
@@ -122,7 +122,7 @@ static void one_sided(int size)
 static void exchange(int size)
 {
 	static void (*const exchanges[])(int) = {
-		ring, synchronous_ring, probed_ring, allreduce, alltoall, one_sided, NULL
+		plain_ring, synchronous_ring, probed_ring, allreduce, alltoall, one_sided, NULL
 	};
 
 	for (int i = 0; exchanges[i]; i++, serial++)

@@ -26,7 +26,7 @@ pair_for_cases() {
 test_brief() {
 	[[ $KERNEL == debug ]] || skip "the other tests have these cases"
 	pair_for_cases
-	between_ends fabric_faults '@(revoked|unplugged)'
+	between_ends fabric_faults '@(revocation|unplugged)'
 }
 
 test_traffic() {

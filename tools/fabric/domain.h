@@ -9,6 +9,8 @@
 #include "job.h"
 #include "provider.h"
 
+TAILQ_HEAD(endpoints, endpoint);
+
 struct fabric {
 	struct fid_fabric fid;
 	unsigned int children;			/* atomic */
@@ -22,7 +24,7 @@ struct domain {
 
 	pthread_mutex_t lock;			/* the rest, and every object of the domain */
 	unsigned int children;
-	TAILQ_HEAD(, endpoint) endpoints;	/* those that are enabled */
+	struct endpoints endpoints;		/* those that are enabled */
 };
 
 static inline struct domain *to_domain(struct fid *fid)

@@ -14,10 +14,10 @@ struct direction {
 };
 
 struct endpoint {
+	TAILQ_ENTRY(endpoint) node;
 	struct fid_ep fid;
 	struct domain *domain;
 	struct av *av;
-	TAILQ_ENTRY(endpoint) node;
 	struct address address;
 	uint64_t caps;
 	struct direction tx, rx;

@@ -31,8 +31,8 @@ struct call {
 };
 
 struct op {
-	struct call call;
 	TAILQ_ENTRY(op) node;
+	struct call call;
 	struct endpoint *ep;		/* neither of these is valid in a CQ */
 	struct peer *peer;		/* NULL for a receive from anyone, until it matches */
 	uint32_t index;			/* the peer's, in a CQ */

@@ -9,16 +9,17 @@ TAILQ_HEAD(peers, peer);
 TAILQ_HEAD(ops, op);
 TAILQ_HEAD(messages, message);
 TAILQ_HEAD(requests, request);
+TAILQ_HEAD(windows, window);
 
 struct peer {
+	TAILQ_ENTRY(peer) node;
 	struct endpoint *ep;
 	struct address address;
 	struct peer *older;		/* that had the same entry of the table */
-	TAILQ_ENTRY(peer) node;
 
 	/* queue.c */
-	struct requests backlog;
 	TAILQ_ENTRY(peer) turn;		/* while it has a backlog */
+	struct requests backlog;
 	uint32_t in_flight;
 	bool untried;			/* the kernel may still have a flow to its predecessor */
 
@@ -33,7 +34,7 @@ struct peer {
 	struct messages early;		/* that have overtaken another or lack a part, in order */
 	struct messages unexpected;
 	struct ops matched;		/* receives that need more windows */
-	TAILQ_HEAD(, window) windows;
+	struct windows windows;
 	uint32_t next_expected;
 	uint32_t open_windows;
 	uint32_t spent;			/* of its credit, and not given back */

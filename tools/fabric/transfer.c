@@ -2,7 +2,7 @@
 
 #include "transfer.h"
 
-#define REGISTERED_PIECE	(1U << 30)
+#define REGISTERED_PIECE	(1024U * 1024 * 1024)
 #define PINNED_PIECE		(2U * 1024 * 1024)
 
 /* A buffer with no descriptor is pinned meanwhile. If it is short, or that fails, it is copied. */
