@@ -68,6 +68,9 @@ static bool send(struct roce_device *dev, const struct ru_job *job, const struct
 
 	if (unlikely(!skb)) {
 		roce_count(dev, drop ?: ROCE_SEND_ERRORS);
+		/* It has not moved, so it must not be taken up where this packet ends. */
+		if (payload)
+			soft_cursor_close(payload);
 		return true;
 	}
 	headers = roce_frame_payload(skb);

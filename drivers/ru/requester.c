@@ -3,11 +3,14 @@
 
 #include "requester.h"
 
-/* A flow's turn at the QP's sending. Its packets share a route and a time. */
+/* A flow's turn at the QP's sending. Its packets share a route, a time and an open region. */
 struct turn {
 	struct ru_flow *flow;
 	struct roce_route route;
 	u32 now;
+	struct soft_cursor cursor;
+	const struct ru_op *op;		/* while the cursor is open, it is in this request */
+	u32 offset;			/* and there */
 };
 
 static u32 payload_size(const struct ru_qp *qp, const struct keel_path *path)
@@ -91,9 +94,26 @@ static void begin_turn(struct turn *turn, struct ru_flow *flow)
 	turn->flow = flow;
 	turn->now = ru_now();
 	ru_flow_route(flow, &turn->route);
+	soft_cursor_init_flat(&turn->cursor, NULL, 0);
 }
 
-static void send_packet(const struct turn *turn, u32 psn, u8 delivery)
+static void end_turn(struct turn *turn)
+{
+	soft_cursor_close(&turn->cursor);
+}
+
+static void seek(struct turn *turn, struct ru_op *op, const struct ru_packet *packet)
+{
+	if (!soft_cursor_is_open(&turn->cursor) || turn->op != op ||
+	    turn->offset != packet->offset) {
+		soft_cursor_close(&turn->cursor);
+		soft_wqe_cursor(&turn->flow->qp->base, &op->wr, packet->offset, &turn->cursor);
+	}
+	turn->op = op;
+	turn->offset = packet->offset + packet->length;
+}
+
+static void send_packet(struct turn *turn, u32 psn, u8 delivery)
 {
 	struct ru_flow *flow = turn->flow;
 	struct ru_slot *slot = ru_slot_at(&flow->board, psn);
@@ -111,8 +131,6 @@ static void send_packet(const struct turn *turn, u32 psn, u8 delivery)
 		.qpn		= flow->peer.qpn,
 		.source_id	= qp->base.config.ru.source_id,
 	};
-	struct soft_cursor cursor;
-	bool built;
 
 	describe(&packet, op);
 	if (unlikely(!flow->context && !opens)) {
@@ -120,16 +138,15 @@ static void send_packet(const struct turn *turn, u32 psn, u8 delivery)
 		packet.silence = jiffies_to_msecs(jiffies - flow->waiting_since);
 	}
 	slot->sent_at = turn->now;
-	soft_wqe_cursor(&qp->base, &op->wr, packet.offset, &cursor);
-	built = ru_transmit(qp->job, &turn->route, &packet, &cursor);
-	soft_cursor_close(&cursor);
-	if (unlikely(!built)) {
-		ru_flow_fail_memory(flow, op, &cursor);
+	seek(turn, op, &packet);
+	if (unlikely(!ru_transmit(qp->job, &turn->route, &packet, &turn->cursor))) {
+		soft_cursor_close(&turn->cursor);
+		ru_flow_fail_memory(flow, op, &turn->cursor);
 		ru_flow_settle(flow);
 	}
 }
 
-static void send_again(const struct turn *turn, u32 psn)
+static void send_again(struct turn *turn, u32 psn)
 {
 	struct ru_qp *qp = turn->flow->qp;
 
@@ -146,6 +163,7 @@ void ru_flow_probe(struct ru_flow *flow, u32 psn)
 
 	begin_turn(&turn, flow);
 	send_again(&turn, psn);
+	end_turn(&turn);
 }
 
 /* Until the target has answered, a SYN must be able to say where the flow began. */
@@ -221,9 +239,10 @@ static bool wants_ack(struct ru_flow *flow, const struct ru_op *op)
 	return !next || ru_op_share(flow, next) != ru_op_share(flow, op);
 }
 
-static void send_fresh(const struct turn *turn, struct ru_op *op)
+static void send_fresh(struct turn *turn, struct ru_op *op)
 {
 	struct ru_flow *flow = turn->flow;
+	struct roce_share *share = ru_op_share(flow, op);
 	u32 psn = ru_scoreboard_add(&flow->board, op);
 
 	if (!op->sent++) {
@@ -232,11 +251,15 @@ static void send_fresh(const struct turn *turn, struct ru_op *op)
 	}
 	if (op->sent == op->packets)
 		list_move_tail(&op->node, &flow->sent);
-	charge(turn, ru_op_share(flow, op), psn);
+	charge(turn, share, psn);
+
+	/* A short tail is not worth a batch and an ACK of its own. */
+	if (!share->credit && op->sent < op->packets && list_is_singular(&flow->waiting))
+		roce_share_claim_tail(share, op->packets - op->sent);
 	send_packet(turn, psn, wants_ack(flow, op) ? RU_ACK_REQUEST : 0);
 }
 
-static void send_lost(const struct turn *turn, struct roce_share *share)
+static void send_lost(struct turn *turn, struct roce_share *share)
 {
 	struct ru_scoreboard *board = &turn->flow->board;
 	u32 psn = ru_scoreboard_first_lost(board);
@@ -261,7 +284,7 @@ static struct ru_op *choose(struct ru_flow *flow, u32 *wanted)
 	return op;
 }
 
-/* Sends one batch at most. Returns its number of packets. */
+/* Sends one batch at most, and perhaps a shorter tail. Returns its number of packets. */
 static int take_turn(struct ru_flow *flow)
 {
 	struct turn turn __uninitialized;
@@ -284,6 +307,8 @@ static int take_turn(struct ru_flow *flow)
 		if (!share->credit)
 			break;
 	}
+	if (sent)
+		end_turn(&turn);
 	ru_flow_yield(flow);
 	return sent;
 }

@@ -101,8 +101,10 @@ static enum keel_wc_status place(struct ru_qp *qp, struct ru_message *message,
 	soft_cursor_init(&cursor, &asker, message->sge, message->num_sge, packet->offset);
 	placed = soft_cursor_write(&cursor, arrival->payload, packet->length);
 	soft_cursor_close(&cursor);
+	if (likely(placed))
+		return KEEL_WC_SUCCESS;
 	soft_cursor_explain(&cursor, &qp->base);
-	return placed ? KEEL_WC_SUCCESS : KEEL_WC_LOC_PROT_ERR;
+	return KEEL_WC_LOC_PROT_ERR;
 }
 
 /* A message that fails stays, so that its other packets do not use up more receives. */

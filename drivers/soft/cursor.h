@@ -53,9 +53,14 @@ static inline void soft_cursor_init_flat(struct soft_cursor *cursor, void *buffe
 	cursor->problem = SOFT_OK;
 }
 
+static inline bool soft_cursor_is_open(const struct soft_cursor *cursor)
+{
+	return cursor->span.key;
+}
+
 static inline void soft_cursor_close(struct soft_cursor *cursor)
 {
-	if (cursor->span.key)
+	if (soft_cursor_is_open(cursor))
 		soft_span_close(&cursor->span);
 }
 

@@ -118,6 +118,13 @@ u32 roce_share_claim(struct roce_share *share, u32 wanted)
 	return share->credit;
 }
 
+/* Adds the owner's last @packets to a batch that it has used up, if they are fewer and fit now. */
+void roce_share_claim_tail(struct roce_share *share, u32 packets)
+{
+	if (packets < READ_ONCE(share->context->batch) && !READ_ONCE(share->granted))
+		claim_at_once(share, packets);
+}
+
 /*
  * Releases the credit that the owner has found no use for. A share that waits keeps its place in
  * the queue. So does one that has been granted credit but not yet resumed: the grant may have come

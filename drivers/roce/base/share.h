@@ -19,6 +19,7 @@ void roce_share_join(struct roce_share *share, struct roce_congestion *context);
 
 /* Sending. Whoever has claimed, has reported an ACK or has been resumed must then yield. */
 u32 roce_share_claim(struct roce_share *share, u32 wanted);
+void roce_share_claim_tail(struct roce_share *share, u32 packets);
 void __roce_share_yield(struct roce_share *share);
 
 /* What exceeds the credit is charged all the same. */
