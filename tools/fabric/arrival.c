@@ -22,6 +22,8 @@ static void hold_back(struct message *message, struct message *before)
 {
 	struct peer *peer = message->peer;
 
+	if (message->number == peer->next_expected)
+		match_ahead(message);
 	message = message_keep(message);
 	if (message && before)
 		TAILQ_INSERT_AFTER(&peer->early, before, message, node);
@@ -78,7 +80,7 @@ static bool on_message(struct peer *peer, const struct buffer *packet, uint32_t 
 	bool has_cq_data = le16toh(header->flags) & HEADER_CQ_DATA;
 	struct message message = {
 		.peer		= peer,
-		.payload	= packet->payload,
+		.payload	= (char *)packet->payload,
 		.flags		= (tagged ? FI_TAGGED : 0) | (has_cq_data ? FI_REMOTE_CQ_DATA : 0),
 		.tag		= tagged ? le64toh(header->tag) : 0,
 		.cq_data	= le64toh(header->cq_data),
@@ -204,6 +206,8 @@ void arrival_abort(struct peer *peer)
 
 	while ((message = TAILQ_FIRST(&peer->early))) {
 		TAILQ_REMOVE(&peer->early, message, node);
+		if (message->receive)
+			op_end(message->receive, peer->cause);
 		message_drop(message);
 	}
 }

@@ -29,7 +29,7 @@ static void deliver(struct op *op, struct message *message)
 		op->wanted = MIN(op->length, op->call.len);
 		op->cause = op->wanted < op->length ? CAUSE_TRUNCATED : CAUSE_NONE;
 	}
-	if (!offered && op->wanted)
+	if (!offered && !message->receive && op->wanted)
 		memcpy(op->call.buf, message->payload, op->wanted);
 	message_drop(message);
 	if (offered)
@@ -45,16 +45,36 @@ static void unpost(struct op *op)
 		op->peer->posted--;
 }
 
+static struct op *find_posted(const struct message *message)
+{
+	struct op *op = TAILQ_FIRST(&message->peer->ep->posted);
+
+	while (op && !matches(op, message))
+		op = TAILQ_NEXT(op, node);
+	return op;
+}
+
+/* It is the next in its peer's order, but lacks a part. Matching it now may spare it a copy. */
+void match_ahead(struct message *message)
+{
+	struct op *op = find_posted(message);
+
+	if (!op || op->call.len < message->length)
+		return;
+	unpost(op);
+	describe(op, message);
+	message->receive = op;
+}
+
 /* It is the next in its peer's order. */
 void match_message(struct message *message)
 {
 	struct endpoint *ep = message->peer->ep;
-	struct op *op = TAILQ_FIRST(&ep->posted);
+	struct op *op = message->receive ?: find_posted(message);
 
-	while (op && !matches(op, message))
-		op = TAILQ_NEXT(op, node);
 	if (op) {
-		unpost(op);
+		if (!message->receive)
+			unpost(op);
 		deliver(op, message);
 		return;
 	}

@@ -10,6 +10,7 @@ void match_receive(struct op *op);
 void match_peek(struct op *op);
 void match_claimed(struct op *op);
 
+void match_ahead(struct message *message);
 void match_message(struct message *message);
 void match_cancel(struct endpoint *ep, void *context);
 void match_abort(struct endpoint *ep);

@@ -21,7 +21,7 @@ bool message_admit(const struct message *message)
 /* Returns one that can go on a list. NULL if there is no memory, which is the peer's end. */
 struct message *message_keep(struct message *message)
 {
-	size_t size = message->offered ? 0 : message->length;
+	size_t size = message->offered || message->receive ? 0 : message->length;
 	struct message *kept;
 
 	if (message->kept)
@@ -29,11 +29,13 @@ struct message *message_keep(struct message *message)
 	kept = malloc(sizeof(*kept) + size);
 	if (!kept) {
 		peer_blame(message->peer, CAUSE_NO_MEMORY);
+		if (message->receive)
+			op_end(message->receive, CAUSE_NO_MEMORY);
 		return NULL;
 	}
 	*kept = *message;
-	memcpy(kept->copy + message->start, message->payload, message->arrived);
-	kept->payload = kept->copy;
+	kept->payload = message->receive ? message->receive->call.buf : kept->copy;
+	memcpy(kept->payload + message->start, message->payload, message->arrived);
 	kept->kept = true;
 	kept->peer->kept++;
 	return kept;
@@ -45,7 +47,7 @@ bool message_add_part(struct message *message, const struct message *part)
 	if (message_is_whole(message) || part->offered || part->length != message->length ||
 	    part->arrived > message->length - message->arrived)
 		return false;
-	memcpy(message->copy + part->start, part->payload, part->arrived);
+	memcpy(message->payload + part->start, part->payload, part->arrived);
 	message->arrived += part->arrived;
 	return true;
 }

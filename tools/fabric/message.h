@@ -10,7 +10,8 @@ struct message {
 	TAILQ_ENTRY(message) of_peer;	/* in the peer's unexpected */
 	struct peer *peer;
 	void *claimant;			/* the context of the peek that has claimed it */
-	const char *payload;		/* in a buffer of the QP, until it is kept */
+	struct op *receive;		/* whose buffer its parts go to, if that is known early */
+	char *payload;			/* in a buffer of the QP, until it is kept */
 	uint64_t flags;			/* FI_TAGGED and FI_REMOTE_CQ_DATA */
 	uint64_t tag;
 	uint64_t cq_data;

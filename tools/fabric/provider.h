@@ -22,6 +22,7 @@
 #define FABRIC_PROVIDER_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/param.h>
@@ -31,6 +32,10 @@
 #include <rdma/fi_errno.h>
 #include <rdma/providers/fi_log.h>
 #include <rdma/providers/fi_prov.h>
+
+/* libfabric's headers have this only before version 2. */
+#undef container_of
+#define container_of(member, type, name) ((type *)((char *)(member) - offsetof(type, name)))
 
 extern struct fi_provider keel_provider;
 

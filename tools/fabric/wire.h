@@ -25,7 +25,7 @@
 #define PROTOCOL_VERSION 1
 
 /* A packet of this size fills its last frame. */
-#define PACKET_MAX	8192U
+#define PACKET_MAX	(16U * 1024)
 #define PAYLOAD_MAX	(PACKET_MAX - (uint32_t)sizeof(struct header))
 
 /* Up to here, copying a message costs less than a round trip and pinning it at both ends. */
