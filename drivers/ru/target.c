@@ -241,14 +241,15 @@ static void nack(const struct ru_arrival *arrival, u16 context, enum ru_nack_cod
 	ru_reply(arrival, &packet, NULL);
 }
 
-/* With @data it answers a read. False if that could not be read. */
-static bool ack(const struct ru_arrival *arrival, const struct context *context,
-		enum ru_result result, struct soft_cursor *data)
+/* With @data it answers a read. */
+static void make_ack(struct ru_packet *ack, const struct ru_arrival *arrival,
+		     const struct context *context, enum ru_result result, bool data)
 {
 	const struct ru_packet *request = &arrival->packet;
 	/* The bitmap starts at the base, unless it would then end before the request. */
 	u32 from = context->base + max_t(s32, request->psn - context->base - (RU_ACK_BITS - 1), 0);
-	const struct ru_packet packet = {
+
+	*ack = (struct ru_packet){
 		.type		= RU_ACK,
 		.delivery	= echo(arrival),
 		.opcode		= data ? RU_READ : 0,
@@ -265,8 +266,6 @@ static bool ack(const struct ru_arrival *arrival, const struct context *context,
 		.total		= result == RU_OK ? request->total : 0,
 		.length		= data ? request->total : 0,
 	};
-
-	return ru_reply(arrival, &packet, data);
 }
 
 /*
@@ -311,13 +310,15 @@ static enum ru_result serve_read(struct ru_qp *qp, const struct context *context
 	struct keel_sge range;
 	struct soft_cursor cursor;
 	enum ru_result result;
+	struct ru_packet ack;
 
 	if (arrival->packet.total > ru_payload_limit(arrival->netdev))
 		return RU_TOO_LONG;
 	result = open_memory(qp, &arrival->packet, IB_UVERBS_ACCESS_REMOTE_READ, &range, &cursor);
 	if (result != RU_OK)
 		return result;
-	ack(arrival, context, RU_OK, &cursor);
+	make_ack(&ack, arrival, context, RU_OK, true);
+	ru_reply(arrival, &ack, &cursor);
 	return close_memory(qp, &cursor);
 }
 
@@ -398,7 +399,8 @@ static enum ru_result serve(struct ru_qp *qp, struct context *context,
 	return serve_message(qp, context, arrival);
 }
 
-static void respond(struct ru_qp *qp, struct context *context, const struct ru_arrival *arrival)
+static void respond(struct ru_qp *qp, struct context *context, const struct ru_arrival *arrival,
+		    struct ru_packet *ack)
 {
 	const struct ru_packet *packet = &arrival->packet;
 	enum ru_result result;
@@ -410,7 +412,7 @@ static void respond(struct ru_qp *qp, struct context *context, const struct ru_a
 	if (ahead < 0 || ahead >= RU_SPAN || test_bit(packet->psn % RU_SPAN, context->seen)) {
 		roce_count(qp->dev, ROCE_DUPLICATES);
 		if (ahead >= -RU_SPAN && ahead < RU_SPAN)
-			ack(arrival, context, RU_OK, NULL);
+			make_ack(ack, arrival, context, RU_OK, false);
 		return;
 	}
 
@@ -420,18 +422,19 @@ static void respond(struct ru_qp *qp, struct context *context, const struct ru_a
 		nack(arrival, context->id, RU_NOT_READY);
 	} else if (result != RU_OK) {
 		ru_job_drop(qp->job, result == RU_TOO_LONG ? ROCE_DROP_TOO_LONG : ROCE_DROP_ACCESS);
-		ack(arrival, context, result, NULL);
+		make_ack(ack, arrival, context, result, false);
 	} else if (packet->opcode != RU_READ) {
 		__set_bit(packet->psn % RU_SPAN, context->seen);
 		advance_base(context);
 		/* The initiator should hear soon of a mark, and of a gap, which may be a loss. */
 		if (ahead || arrival->marked || (packet->delivery & RU_ACK_REQUEST))
-			ack(arrival, context, RU_OK, NULL);
+			make_ack(ack, arrival, context, RU_OK, false);
 	}
 }
 
-/* Returns the counter of the reason to drop it, or 0. */
-static enum roce_counter deliver(struct ru_qp *qp, const struct ru_arrival *arrival)
+/* Returns the counter of the reason to drop it, or 0. It may leave an @ack to be sent. */
+static enum roce_counter deliver(struct ru_qp *qp, const struct ru_arrival *arrival,
+				 struct ru_packet *ack)
 {
 	struct context *context;
 
@@ -445,14 +448,21 @@ static enum roce_counter deliver(struct ru_qp *qp, const struct ru_arrival *arri
 	if (is_inquiry(&arrival->packet))
 		nack(arrival, context->id, RU_NO_CONTEXT);
 	else if (!(arrival->packet.delivery & RU_CLOSING))
-		respond(qp, context, arrival);
+		respond(qp, context, arrival, ack);
 	return 0;
 }
 
 void ru_target_receive(const struct ru_arrival *arrival)
 {
 	struct ru_qp *qp = xa_load(&arrival->job->qps, arrival->packet.qpn);
-	enum roce_counter drop = qp ? deliver(qp, arrival) : ROCE_DROP_NO_QP;
+	struct ru_packet ack __uninitialized;
+	enum roce_counter drop;
+
+	/* An ACK leaves without the lock, which the owner may already want to post an answer. */
+	ack.type = 0;
+	drop = qp ? deliver(qp, arrival, &ack) : ROCE_DROP_NO_QP;
+	if (ack.type)
+		ru_reply(arrival, &ack, NULL);
 
 	/* It is no fault to close a flow whose target has gone first. */
 	if (drop && !(arrival->packet.delivery & RU_CLOSING)) {
