@@ -267,10 +267,10 @@ static void no_memlock(void)
 
 static void slow_receiver(void)
 {
-	enum { COUNT = 2000, SIZE = 4 * KIB, INJECTS_MAX = 1024 };
+	enum { COUNT = 2000, SIZE = 4 * KIB, INJECTS_MAX = 8192 };
 	static struct outcome sent[COUNT];
-	u8 *data = random_buffer(COUNT + SIZE), landing[SIZE];
-	struct couple c = new_couple(1);
+	u8 *data = random_buffer(2 * INJECTS_MAX + SIZE), landing[SIZE];
+	struct couple c = new_couple_among(1, 256);
 	struct outcome received;
 	u32 kept = 0, injected;
 
@@ -303,6 +303,23 @@ static void slow_receiver(void)
 	}
 	for_each_row(outcome, sent)
 		expect_done(outcome);
+}
+
+/* MPI calls a program unsafe that sends so much before it receives, but they exist. */
+static void all_sent_first(void)
+{
+	enum { COUNT = 20000 };
+	struct couple c = new_couple(1);
+	struct outcome received;
+	int got;
+
+	for (int i = 0; i < COUNT; i++)
+		poll_until(!fi_tinject(c.a->ep, &i, sizeof(i), 0, 1));
+	for (int i = 0; i < COUNT; i++) {
+		expect_ok(receive_with(c.b, &got, sizeof(got), 1, 0, &received));
+		expect_done(&received);
+		expect_eq(got, i);
+	}
 }
 
 /* The receives of two peers are full, and many more messages wait for each. */
@@ -396,7 +413,8 @@ int main(int argc, char **argv)
 	static const struct test_case cases[] = {
 		CASE(every_size), CASE(order), CASE(matching), CASE(claiming), CASE(truncation),
 		CASE(rma), CASE(no_bounce_buffer), CASE(no_memlock), CASE(slow_receiver),
-		CASE(busy_peers), CASE(burst), CASE(sleeping), CASE(last_words),
+		CASE(all_sent_first), CASE(busy_peers), CASE(burst), CASE(sleeping),
+		CASE(last_words),
 	};
 
 	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));

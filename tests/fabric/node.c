@@ -109,11 +109,11 @@ fi_addr_t introduce(struct node *node, const void *address)
 	return addr;
 }
 
-struct couple new_couple(u32 id)
+struct couple new_couple_among(u32 id, u32 entries)
 {
 	struct couple c;
 
-	new_sites(id, 2, 2, &c.site_a, &c.site_b);
+	new_sites(id, entries / 2, entries / 2, &c.site_a, &c.site_b);
 	c.a = new_node(&c.site_a);
 	c.b = new_node(&c.site_b);
 	expect_eq(introduce(c.a, c.b->address), 0);

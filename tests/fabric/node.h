@@ -55,13 +55,18 @@ struct node *new_node(const struct site *site);
 void close_node(struct node *node);
 fi_addr_t introduce(struct node *node, const void *address);
 
-/* Two nodes of a job with room for four. Each has the other at address 0. */
+/* Two nodes of a job. Each has the other at address 0. */
 struct couple {
 	struct site site_a, site_b;
 	struct node *a, *b;
 };
 
-struct couple new_couple(u32 id);
+struct couple new_couple_among(u32 id, u32 entries);
+
+static inline struct couple new_couple(u32 id)
+{
+	return new_couple_among(id, 4);
+}
 
 /* These say whether anything was completed. */
 bool poll_node(struct node *node);

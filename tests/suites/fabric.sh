@@ -86,9 +86,11 @@ test_one_host() {
 	use_provider
 	topo_single
 	echo 'localhost slots=2' >/tmp/peers
-	as_rank a mpirun -n 2 mpi_check sizes 65536 | tee /tmp/out
+	OMPI_MCA_pml=ob1 as_rank a true 2>/tmp/err
+	file_has /tmp/err 'Open MPI may not use the job'
+	as_rank a mpirun --hostfile /tmp/peers mpi_check sizes 65536 | tee /tmp/out
 	file_has /tmp/out '2 ranks are right with 65536 bytes'
-	expect_gt 'the bytes of the job' "$(counter r0 rcvd_pkts)" 100
+	expect_gt 'the packets of the job' "$(counter r0 rcvd_pkts)" 100
 	expect_eq 'the jobs that are left' "$(keelctl job)" ''
 }
 

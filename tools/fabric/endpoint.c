@@ -14,7 +14,7 @@
 #include "rma.h"
 
 /* What all the peers together may have in unexpected messages, until CREDIT_MIN is reached. */
-#define UNEXPECTED_BYTES	(32U * 1024 * 1024)
+#define UNEXPECTED_BYTES	(64U * 1024 * 1024)
 
 #define LINGER_MS		10000
 

@@ -15,7 +15,7 @@ bool message_admit(const struct message *message)
 	if (message->offered)
 		return ++peer->offers <= SENDS_MAX;
 	peer->spent += message->length + MESSAGE_COST;
-	return peer->spent <= CREDIT_MAX;
+	return peer->spent <= peer->ep->credit;
 }
 
 /* Returns one that can go on a list. NULL if there is no memory, which is the peer's end. */

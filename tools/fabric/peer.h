@@ -29,6 +29,7 @@ struct peer {
 	uint32_t credit;
 	uint32_t sends;			/* unfinished operations, RMA included */
 	uint32_t injects;		/* those of them that have a copy of their data */
+	bool warned;			/* the log has said that there are too many */
 
 	/* Receiving */
 	struct messages early;		/* that have overtaken another or lack a part, in order */

@@ -7,7 +7,7 @@
 #include "transfer.h"
 
 /* The copies that are kept for one peer. This is what slows a sender that never waits. */
-#define INJECTS_MAX	1024
+#define INJECTS_MAX	8192
 
 /* A sender that never reads its CQ must still learn of free room and credit. */
 #define UNPOLLED_MAX	16
@@ -51,8 +51,13 @@ static int check_transmit(struct peer *peer, const struct call *call)
 	}
 	if (cause)
 		return 0;
-	if (peer->sends == SENDS_MAX || (injects && peer->injects == INJECTS_MAX))
+	if (peer->sends == SENDS_MAX || (injects && peer->injects == INJECTS_MAX)) {
+		if (!peer->warned)
+			log_warning(EP_DATA, "waiting for entry %u to receive some of %u messages",
+				    peer->address.index, peer->sends);
+		peer->warned = true;
 		return -FI_EAGAIN;
+	}
 
 	/* The application may make no further call, and what stays in the backlog needs one. */
 	if (injects && call_is_unwatched(call) && !queue_takes_at_once(peer, call->len))

@@ -36,7 +36,7 @@
 /* An eager message costs its length and this, which covers what the receiver keeps beside it. */
 #define MESSAGE_COST	128U
 #define CREDIT_MIN	(32U * 1024)
-#define CREDIT_MAX	(256U * 1024)
+#define CREDIT_MAX	(16U * 1024 * 1024)
 
 /* The unfinished operations that a sender may have for one peer, and so its unmatched offers. */
 #define SENDS_MAX	65536U

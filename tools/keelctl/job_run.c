@@ -209,6 +209,8 @@ static void steer_open_mpi(void)
 		if (setenv(settings[i][0], settings[i][1], 0))
 			die(STATUS_FAILED, "out of memory");
 	}
+	if (strcmp(getenv("OMPI_MCA_pml"), "cm"))
+		complain("warning: OMPI_MCA_pml is not \"cm\", so Open MPI may not use the job");
 }
 
 enum status job_run(char **args)
