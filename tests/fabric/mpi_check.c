@@ -105,6 +105,9 @@ static void one_sided(int size)
 {
 	MPI_Win window;
 
+	/* Open MPI 5 has windows only over a provider with atomics. */
+	if (OMPI_MAJOR_VERSION >= 5)
+		return;
 	MPI_Win_create(in, size, 1, MPI_INFO_NULL, MPI_COMM_WORLD, &window);
 	fill(out, size, rank, right);
 	MPI_Win_fence(0, window);

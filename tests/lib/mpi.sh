@@ -12,7 +12,6 @@ use_provider() {
 
 	# The ranks are more than the guest's CPUs.
 	export OMPI_MCA_mpi_yield_when_idle=1 OMPI_MCA_hwloc_base_binding_policy=none
-	export OMPI_MCA_rmaps_base_oversubscribe=1
 }
 
 # mpi_hosts COUNT: make the namespaces n0, n1 ... the hosts node0, node1 ..., with a hostfile in
@@ -41,11 +40,15 @@ mpi_hosts() {
 # start_mpi JOB ARGUMENT...: mpirun on node0 as nobody, with its output in /tmp/mpi.JOB.
 start_mpi() {
 	local job=(keelctl job run --id "$1" --peers /tmp/hostfile --user nobody --)
+	local login='/keel/tests/lib/mpi-host login'
+	local launch=(--mca plm_rsh_agent "$login" --launch-agent "${job[*]} orted")
 
+	# Debian 13 has Open MPI 5.
+	[[ $KERNEL != newest ]] ||
+		launch=(--prtemca plm_ssh_agent "$login" --prtemca prte_launch_agent "${job[*]} prted")
 	echo "node0\$ ${job[*]} mpirun ${*:2} &" >&2
 	/keel/tests/lib/mpi-host on 0 "${job[@]}" mpirun --hostfile /tmp/hostfile \
-		--mca plm_rsh_agent '/keel/tests/lib/mpi-host login' \
-		--launch-agent "${job[*]} orted" "${@:2}" &>"/tmp/mpi.$1" </dev/null &
+		"${launch[@]}" "${@:2}" &>"/tmp/mpi.$1" </dev/null &
 }
 
 # mpi_says JOB PID REGEX: like file_has, but it does not wait for an mpirun that has ended.

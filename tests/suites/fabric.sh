@@ -167,7 +167,9 @@ test_two_jobs() {
 	# On one host only: the others must learn of it.
 	run keelctl job revoke 1 device r2
 	not finish_mpi 1 $first
-	file_has /tmp/mpi.1 'revoked'
+
+	# The rank on that host may be the first to fail, or one that has lost it.
+	file_has /tmp/mpi.1 'revoked|MPI_ERR_INTERN'
 	round=$(grep -c round /tmp/mpi.2)
 	wait_for mpi_says 2 $second "round $((round + 3))"
 	: >/tmp/enough
@@ -176,15 +178,16 @@ test_two_jobs() {
 }
 
 test_dead_rank() {
-	local pid
+	local pid status=0
 
 	four_hosts clean
 	start_mpi 1 mpi_check until /tmp/never
 	pid=$!
 	wait_for mpi_says 1 $pid 'round 2'
 	kill -KILL "$(pgrep -n -x mpi_check)"
-	reap $pid || expect_eq "mpirun's status" $? 137
-	cat /tmp/mpi.1
-	file_has /tmp/mpi.1 'exited on signal 9'
+	finish_mpi 1 $pid || status=$?
+
+	# mpirun passes on the signal, unless another rank has failed first with MPI_ERR_INTERN.
+	expect_match $status '^(137|17)$'
 	wait_for no_jobs
 }
