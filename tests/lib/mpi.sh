@@ -46,6 +46,9 @@ start_mpi() {
 	# Debian 13 has Open MPI 5.
 	[[ $KERNEL != newest ]] ||
 		launch=(--prtemca plm_ssh_agent "$login" --prtemca prte_launch_agent "${job[*]} prted")
+
+	# The caller may look at the output before the background has opened it.
+	: >"/tmp/mpi.$1"
 	echo "node0\$ ${job[*]} mpirun ${*:2} &" >&2
 	/keel/tests/lib/mpi-host on 0 "${job[@]}" mpirun --hostfile /tmp/hostfile \
 		"${launch[@]}" "${@:2}" &>"/tmp/mpi.$1" </dev/null &
