@@ -178,6 +178,26 @@ static void dead_peer(void)
 	pass_message(c.a, introduce(c.a, third->address), third, LONG);
 }
 
+/* The messages need more buffers than one peer gets, so the last has left only in part. */
+static void dead_in_mid_message(void)
+{
+	enum { COUNT = 4 };
+	struct outcome sent[COUNT] = {}, received[COUNT] = {};
+	u8 *data = random_buffer(EAGER_MAX);
+	struct couple c = new_couple(1);
+	u64 receives = counter(&end_b, "rdma_recvs");
+
+	for (int i = 0; i < COUNT; i++) {
+		expect_ok(fi_recv(c.b->ep, poisoned_buffer(EAGER_MAX), EAGER_MAX, NULL, 0,
+				  &received[i]));
+		expect_ok(fi_send(c.a->ep, data, EAGER_MAX, NULL, 0, &sent[i]));
+	}
+	wait_until(counter(&end_b, "rdma_recvs") >= receives + 32);
+	close_node(c.a);
+	expect_done(&received[COUNT - 2]);
+	expect_failure(&received[COUNT - 1], GONE);
+}
+
 /* Another endpoint takes its entry at once, and must get nothing that was meant for the first. */
 static void replaced_peer(void)
 {
@@ -324,8 +344,8 @@ int main(int argc, char **argv)
 {
 	static const struct test_case cases[] = {
 		CASE(hints), CASE(bad_calls), CASE(no_free_entry), CASE(bad_key), CASE(another_job),
-		CASE(dead_peer), CASE(replaced_peer), CASE(successor), CASE(busy_peer),
-		CASE(revocation), CASE(bad_packets), CASE(unplugged),
+		CASE(dead_peer), CASE(dead_in_mid_message), CASE(replaced_peer), CASE(successor),
+		CASE(busy_peer), CASE(revocation), CASE(bad_packets), CASE(unplugged),
 	};
 
 	return run_cases(argc, argv, cases, ARRAY_SIZE(cases));

@@ -46,7 +46,7 @@ static bool is_replaced(const struct peer *peer)
 static bool is_awaited(const struct peer *peer)
 {
 	return peer->posted || peer->peeked || peer->open_windows || is_replaced(peer) ||
-	       !TAILQ_EMPTY(&peer->offered);
+	       !TAILQ_EMPTY(&peer->offered) || !TAILQ_EMPTY(&peer->early);
 }
 
 /*
