@@ -24,9 +24,12 @@ u16 ring_waiting(struct function *fn, struct ring *ring)
 {
 	u16 posted = ring->entries ? record_read(fn, ring->record) : 0;
 
+	/* Without bus mastering the record reads as all ones, and so would the entries. */
+	if (!pci_is_master(&fn->pci))
+		return 0;
 	if ((u16)(posted - ring->taken) <= ring->entries)
 		ring->posted = posted;
-	else if (pci_is_master(&fn->pci))
+	else
 		violation("port %u: a queue of %u went from %u to %u", fn->index, ring->entries,
 			  ring->taken, posted);
 	return ring->posted - ring->taken;
