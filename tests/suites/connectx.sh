@@ -632,8 +632,8 @@ end_bond() {
 	wait_for rdma_devices_are 'mlx5_0 mlx5_1'
 }
 
-# add_bond MODE: mlx5_core notices only one in the initial namespace.
-add_bond() {
+# add_card_bond MODE: mlx5_core notices only one in the initial namespace.
+add_card_bond() {
 	undo end_bond
 	ip_at a "link add up0 type bond miimon 100 mode $1" 'link set p0 master up0' \
 		'link set p1 master up0' 'link set up0 up'
@@ -642,7 +642,7 @@ add_bond() {
 
 # topo_offloaded_bond MODE
 topo_offloaded_bond() {
-	add_bond "$1"
+	add_card_bond "$1"
 	topo_card_wire up0 nic
 }
 
@@ -717,7 +717,7 @@ card_check_on_bond() {
 	keel_only "it loads Keel"
 	use_driver mlx5_ib
 	card_ends mlx5_bond_0 none
-	add_bond balance-xor
+	add_card_bond balance-xor
 	link_up up0 nic
 	card_check GPU up0 nic
 }
