@@ -21,6 +21,7 @@ $(foreach provider,connectx broadcom,$(eval $(call share,$(provider))))
 
 obj-m += keel_core.o
 keel_core-y := core/main.o
+keel_core-$(CONFIG_MMU_NOTIFIER) += $(call objects,core/odp,fault mirror pager region space)
 keel_core-y += $(call objects,core/base,announce card client counter device dma event gid \
 					gid_sync guid ifaddr interface link lookup mac_filter netdev \
 					netns object port protocol quota refusal shared stacking \
@@ -28,32 +29,33 @@ keel_core-y += $(call objects,core/base,announce card client counter device dma 
 keel_core-$(CONFIG_DMA_SHARED_BUFFER) += core/base/dmabuf.o
 keel_core-$(CONFIG_CGROUP_RDMA) += core/base/cgroup.o core/base/cgroup_pool.o
 keel_core-y += $(call objects,core/addr,fib group next_hop path resolution route source)
-keel_core-y += $(call objects,core/verbs,ah context cq dma fast_mr jkey job job_table mcast mr pd \
-					 poll qp qp_attr ru srq wr)
+keel_core-y += $(call objects,core/verbs,advice ah context counter_set cq dma fast_mr jkey job \
+					 job_table mcast mr pd poll qp qp_attr ru srq wr)
 keel_core-y += $(call objects,core/cm,address connection device event group id listener next_hop \
 				      port qp query state)
 keel_core-y += $(call objects,core/cm/iwarp,connection listener mapping remote_info)
 keel_core-y += $(call objects,core/cm/roce,ah_cache gsi mad mad_queue message receive send)
 keel_core-y += $(call objects,core/nl,cm_id counter device genl iwpm job monitor nldev object \
-				      portmap refusal reply resolve resource socket)
+				      portmap refusal reply resolve resource socket statistic)
 keel_core-y += $(call objects,core/sysfs,counter device port)
 keel_core-$(if $(CONFIG_CONFIGFS_FS),y) += core/configfs/rdma_cm.o
 keel_core-y += $(call objects,core/ucm,abi address connection event file group id)
 keel_core-y += $(call objects,core/umad,agent device file packet)
-keel_core-y += $(call objects,core/uverbs,context cq device dispatch doorbell event export fd file \
-					  gate handle ioctl job method mr mr_method qp registers \
-					  request ru srq table write)
+keel_core-y += $(call objects,core/uverbs,context cq create device dispatch doorbell event export \
+					  fd file gate handle import ioctl job lacking method mr \
+					  mr_method qp registers request ru srq table write)
 
 obj-m += keel_soft.o
-keel_soft-y := $(call objects,drivers/soft,access cq crc cursor device fast key main mr mw queue wqe)
+keel_soft-y := $(call objects,drivers/soft,access counter_set cq crc cursor device fast key main mr mw \
+					   queue wqe)
 
 obj-m += keel_roce.o
-keel_roce-y := $(call objects,drivers/roce,ah completer device ecn execute hook icrc main mcast qp \
-					   qp_ops reads receive requester responder response retry \
-					   rq sq srq throttle transmit wire)
-keel_roce-y += $(call objects,drivers/ru,completer flow frame job qp qp_ops receive recovery \
+keel_roce-y := $(call objects,drivers/roce,ah completer device ecn execute held hook icrc main mcast \
+					   presence qp qp_ops reads receive requester responder \
+					   response retry rq sq srq throttle transmit wire)
+keel_roce-y += $(call objects,drivers/ru,completer flow frame held job qp qp_ops receive recovery \
 					 requester rq scoreboard sq target wire)
-keel_roce-y += $(call objects,drivers/roce/base,address congestion cq frame ring share window work)
+keel_roce-y += $(call objects,drivers/roce/base,address congestion cq frame hold ring share window work)
 
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake linger listener main qp \
@@ -62,10 +64,10 @@ keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake linger li
 
 ifdef CONFIG_MLX5_CORE
 obj-m += keel_connectx.o
-keel_connectx-y := $(call objects,drivers/connectx,ah bond context counter cq device doorbell \
-						   event flush gid key main mcast mr pd poll qp \
-						   receive resource send srq transition umr wq \
-						   $(card))
+keel_connectx-y := $(call objects,drivers/connectx,ah bond context counter counter_set cq device \
+						   doorbell event flush gid key main mcast mr pd \
+						   poll qp receive resource send srq transition umr \
+						   wq $(card))
 endif
 
 # The flags that describe this kernel's bnxt_en, or a sentence that says why there are none.

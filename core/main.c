@@ -13,6 +13,7 @@
 #include "compat.h"
 #include "configfs/configfs.h"
 #include "nl/nl.h"
+#include "odp/odp.h"
 #include "sysfs/sysfs.h"
 #include "ucm/ucm.h"
 #include "umad/umad.h"
@@ -34,6 +35,7 @@ static const struct {
 	{ keel_devices_init,	keel_devices_exit },
 	{ keel_netdev_init,	keel_netdev_exit },
 	{ keel_resolver_init,	keel_resolver_exit },
+	{ keel_odp_init,	keel_odp_exit },
 	{ keel_poll_init,	keel_poll_exit },
 	{ keel_cm_init,		keel_cm_exit },
 	{ keel_uverbs_init,	keel_uverbs_exit },

@@ -9,10 +9,11 @@
 
 BEGIN {
 	may_use["include/keel"] = ""
-	may_use["core/base"]	= may_use["core/probes"] = ""
+	may_use["core/odp"]	= may_use["core/probes"] = ""
+	may_use["core/base"]	= "core/odp"
 	may_use["core/addr"]	= "core/base"
-	may_use["core/verbs"]	= "core/base core/addr"
-	may_use["core/cm"]	= lower = "core/base core/addr core/verbs"
+	may_use["core/verbs"]	= "core/odp core/base core/addr"
+	may_use["core/cm"]	= lower = "core/odp core/base core/addr core/verbs"
 	may_use["core/cm/iwarp"] = may_use["core/cm/roce"] = lower " core/cm"
 	may_use["core/nl"]	= may_use["core/sysfs"] = lower " core/cm"
 	may_use["core/ucm"]	= may_use["core/uverbs"] = lower " core/cm"
@@ -35,7 +36,7 @@ BEGIN {
 	# Two of the core's are missing. In core/base, a device attaches to its netdev, whose events
 	# queue the work that moves or removes the device. In core/ucm, an id owns its unread events,
 	# and an unread connection request owns a new id, so destroying either destroys the other.
-	one_way = "^(core/(addr|configfs|nl|sysfs|umad|uverbs|verbs)|facade|" \
+	one_way = "^(core/(addr|configfs|nl|odp|sysfs|umad|uverbs|verbs)|facade|" \
 		  "drivers/(soft|roce|roce/base|ru))$"
 	# How the names of the functions that those files share begin.
 	shared_name = "(keel|counter|iwpm|nldev|umad|uverbs|view|soft|roce|ru|facade)_[a-z0-9_]+"

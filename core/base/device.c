@@ -37,6 +37,8 @@ struct keel_device *keel_device_alloc(size_t size, const struct keel_device_ops 
 	INIT_LIST_HEAD(&dev->event_handlers);
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
 		xa_init_flags(&dev->objects[type].by_id, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
+	mutex_init(&dev->counter_sets.lock);
+	xa_init_flags(&dev->counter_sets.by_id, XA_FLAGS_ALLOC | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&dev->jobs, XA_FLAGS_ALLOC1 | XA_FLAGS_ACCOUNT);
 	xa_init_flags(&dev->job_ids, XA_FLAGS_ACCOUNT);
 	return dev;
@@ -180,6 +182,7 @@ void keel_device_remove(struct keel_device *dev)
 	keel_netns_remove_device(dev);
 	for (int type = 0; type < KEEL_OBJECT_TYPES; type++)
 		keel_xa_finish(&dev->objects[type].by_id);
+	keel_xa_finish(&dev->counter_sets.by_id);
 	keel_xa_finish(&dev->jobs);
 	keel_xa_finish(&dev->job_ids);
 	keel_cgroup_remove(dev);

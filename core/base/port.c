@@ -15,6 +15,9 @@
  */
 #define ROCE_OVERHEAD (40 + 8 + 12 + 4 + 28 + 4)
 
+/* For an interface that does not know its speed: the lowest that the port can name. */
+#define UNKNOWN_MBPS 2500
+
 enum condition { DISABLED, NO_CARRIER, ACTIVE };
 
 static const struct keel_port_status conditions[] = {
@@ -84,12 +87,16 @@ enum keel_mtu keel_interface_mtu(const struct keel_port *port, const struct net_
 void keel_port_query(struct keel_port *port, struct keel_port_status *status)
 {
 	const struct rate *rate = rates;
+	enum condition now;
 
 	flush_work(&port->speed_work);
 	while (rate->mbps > READ_ONCE(port->mbps))
 		rate++;
 
-	*status = conditions[condition(port)];
+	now = condition(port);
+	*status = conditions[now];
+	if (now == ACTIVE)
+		status->mbps = READ_ONCE(port->mbps) ?: UNKNOWN_MBPS;
 	status->width = rate->width;
 	status->speed = rate->speed;
 	status->rate_name = rate->name;

@@ -8,6 +8,8 @@
 #include <linux/uaccess.h>
 
 #include "dmabuf.h"
+#include "odp/odp.h"
+#include "quota.h"
 #include "umem.h"
 
 /* Pages pinned or released between two chances to reschedule. */
@@ -82,6 +84,11 @@ static int pin(struct keel_umem *umem)
 	return 0;
 }
 
+static int refuse_range(unsigned long address, size_t length)
+{
+	return keel_refuse(-EINVAL, "%zu bytes at %#lx do not fit an address space", length, address);
+}
+
 /* Pins memory of the calling process. Faulting it in may wait for any other process. */
 struct keel_umem *keel_umem_pin(unsigned long address, size_t length, bool writable)
 {
@@ -90,8 +97,7 @@ struct keel_umem *keel_umem_pin(unsigned long address, size_t length, bool writa
 	int err;
 
 	if (length > TASK_SIZE_MAX || address > ULONG_MAX - PAGE_SIZE - length)
-		return ERR_PTR(keel_refuse(-EINVAL, "%zu bytes at %#lx do not fit an address space",
-					   length, address));
+		return ERR_PTR(refuse_range(address, length));
 	err = charge_memlock(count);
 	if (err)
 		return ERR_PTR(err);
@@ -114,6 +120,31 @@ struct keel_umem *keel_umem_pin(unsigned long address, size_t length, bool writa
 uncharge:
 	atomic64_sub(count, &current->mm->pinned_vm);
 	return ERR_PTR(err);
+}
+
+/* Follows memory of the calling process without pinning it. SIZE_MAX bytes at 0 are all of it. */
+struct keel_umem *keel_umem_follow(unsigned long address, size_t length)
+{
+	size_t followed = keel_range_is_implicit(address, length) ? TASK_SIZE_MAX : length;
+	struct keel_umem *umem;
+	struct keel_odp *odp;
+
+	address = untagged_addr(address);
+	if (address >= TASK_SIZE_MAX || followed > TASK_SIZE_MAX - address)
+		return ERR_PTR(refuse_range(address, length));
+	umem = alloc_umem(address, 0);
+	if (IS_ERR(umem))
+		return umem;
+	odp = keel_odp_create(address, followed, keel_payer_of_caller().uid);
+	if (IS_ERR(odp)) {
+		kvfree(umem);
+		return ERR_CAST(odp);
+	}
+	umem->length = length;
+	umem->writable = true;		/* each mapping says so for itself, at each fault */
+	umem->mm = current->mm;
+	umem->odp = odp;
+	return umem;
 }
 
 /* Holds a part of the dma-buf @fd. It is pinned for a card by keel_dma_map(). */
@@ -175,6 +206,8 @@ void keel_umem_release(struct keel_umem *umem)
 		return;
 	if (umem->dmabuf) {
 		keel_dmabuf_put(umem->dmabuf);
+	} else if (umem->odp) {
+		keel_odp_destroy(umem->odp);
 	} else if (umem->mm) {
 		unpin(umem->pages, umem->page_count, umem->writable);
 		atomic64_sub(umem->page_count, &umem->mm->pinned_vm);

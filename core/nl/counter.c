@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: GPL-2.0
-/* "rdma statistic". Counters are kept per port, are always on, and cannot be bound to QPs. */
+/* Tables of counters, and those of single QPs: the counter sets of "rdma statistic qp". */
 
 #include "base/counter.h"
-#include "nldev.h"
+#include "counter.h"
 
 /* With @values, a counter's name and value; without, its name and index. */
-static int put_counter(struct sk_buff *skb, const char *name, u32 index, const u64 *values)
+int nldev_put_counter(struct sk_buff *skb, const char *name, u32 index, const u64 *values)
 {
 	struct nlattr *entry = nla_nest_start(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTER_ENTRY);
 
@@ -18,7 +18,8 @@ static int put_counter(struct sk_buff *skb, const char *name, u32 index, const u
 	return 0;
 }
 
-static int put_counters(struct nldev_request *request, const u64 *values)
+/* The port, and the first @count of its counters. */
+int nldev_put_counters(struct nldev_request *request, unsigned int count, const u64 *values)
 {
 	struct sk_buff *skb = request->reply;
 	struct nlattr *table;
@@ -28,51 +29,98 @@ static int put_counters(struct nldev_request *request, const u64 *values)
 	table = nla_nest_start(skb, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
 	if (!table)
 		return -EMSGSIZE;
-	for (unsigned int i = 0; i < keel_counter_count(request->dev); i++) {
-		if (put_counter(skb, keel_counter_name(request->dev, i), i, values))
+	for (unsigned int i = 0; i < count; i++) {
+		if (nldev_put_counter(skb, keel_counter_name(request->dev, i), i, values))
 			return -EMSGSIZE;
 	}
 	nla_nest_end(skb, table);
 	return 0;
 }
 
-int nldev_get_counters(struct nldev_request *request)
+/* As many as fit, from *@qpn on. That becomes the first that is left out, or 0. */
+static int put_qps(struct sk_buff *skb, struct keel_counter_set *set, unsigned long *qpn)
 {
-	struct keel_device *dev = request->dev;
-	u64 values[KEEL_ALL_COUNTERS];
+	struct nlattr *table = nla_nest_start(skb, RDMA_NLDEV_ATTR_RES_QP), *entry;
+	int room = nla_total_size(nla_total_size(sizeof(u32)));
+	unsigned long first = *qpn;
+	struct keel_qp *qp;
 
-	if (!request->attr[RDMA_NLDEV_ATTR_STAT_RES]) {
-		keel_counters_read(dev, values);
-		return put_counters(request, values);
+	if (!table || skb_tailroom(skb) < room)
+		return -EMSGSIZE;
+	xa_for_each_start(&set->qps, *qpn, qp, first) {
+		if (skb_tailroom(skb) < room)
+			break;
+		entry = nla_nest_start(skb, RDMA_NLDEV_ATTR_RES_QP_ENTRY);
+		nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_LQPN, *qpn);
+		nla_nest_end(skb, entry);
 	}
-	if (!request->attr[RDMA_NLDEV_ATTR_STAT_MODE])
-		return keel_refuse(-EOPNOTSUPP, "%s counts per port, not per object", dev->name);
-	return nla_put_u32(request->reply, RDMA_NLDEV_ATTR_PORT_INDEX, KEEL_PORT_NUMBER) ?:
-	       nla_put_u32(request->reply, RDMA_NLDEV_ATTR_STAT_MODE, RDMA_COUNTER_MODE_NONE);
-}
-
-/* A dump lists the counters of single QPs or MRs. */
-int nldev_dump_counters(struct nldev_request *request)
-{
-	return NLDEV_NOTHING;
-}
-
-int nldev_get_counter_status(struct nldev_request *request)
-{
-	return put_counters(request, NULL);
-}
-
-/* Succeeds when it asks for what there is: no binding, and no optional counter. */
-int nldev_set_counters(struct nldev_request *request)
-{
-	const struct nlattr *optional = request->attr[RDMA_NLDEV_ATTR_STAT_HWCOUNTERS];
-	const struct nlattr *mask = request->attr[RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK];
-	const struct nlattr *mode = request->attr[RDMA_NLDEV_ATTR_STAT_MODE];
-
-	if (mode && (nla_get_u32(mode) == RDMA_COUNTER_MODE_MANUAL || (mask && nla_get_u32(mask))))
-		return keel_refuse(-EOPNOTSUPP, "%s counts per port, not per QP",
-				   request->dev->name);
-	if (optional && nla_len(optional))
-		return keel_refuse(-EINVAL, "%s has no optional counters", request->dev->name);
+	nla_nest_end(skb, table);
+	if (!qp)
+		*qpn = 0;
 	return 0;
 }
+
+static int put_set(struct nldev_request *request, struct keel_counter_set *set, unsigned long *qpn)
+{
+	struct sk_buff *skb = request->reply;
+	u64 values[KEEL_MAX_COUNTERS];
+
+	if (nldev_put_u32(skb, RDMA_NLDEV_ATTR_STAT_COUNTER_ID, set->id) ||
+	    nldev_put_u32(skb, RDMA_NLDEV_ATTR_STAT_MODE,
+			  set->criteria ? RDMA_COUNTER_MODE_AUTO : RDMA_COUNTER_MODE_MANUAL))
+		return -EMSGSIZE;
+	if ((set->criteria & RDMA_COUNTER_MASK_QP_TYPE) &&
+	    nldev_put_u8(skb, RDMA_NLDEV_ATTR_RES_TYPE, set->type))
+		return -EMSGSIZE;
+	if ((set->criteria & RDMA_COUNTER_MASK_PID) &&
+	    nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_PID, keel_nl_visible_pid(&set->owner)))
+		return -EMSGSIZE;
+
+	/* An entry that only goes on with the QPs has no values, so that sums stay right. */
+	if (!*qpn)
+		set->dev->ops->counter_sets->read(set, values);
+	return nldev_put_counters(request, *qpn ? 0 : set->counter_count, values) ?:
+	       put_qps(skb, set, qpn);
+}
+
+/* A reader in a pid namespace sees only the sets that are for one of its processes. */
+static bool is_visible(const struct keel_counter_set *set)
+{
+	return task_active_pid_ns(current) == &init_pid_ns ||
+	       ((set->criteria & RDMA_COUNTER_MASK_PID) && keel_nl_visible_pid(&set->owner) > 0);
+}
+
+/*
+ * A set may have more QPs than a message holds, and then takes several entries. So a position is
+ * the set's id and, below that, the QP to go on with. The caller adds 1 to get the next.
+ */
+static int nldev_put_next_set(struct nldev_request *request, unsigned long *position,
+			      unsigned long last)
+{
+	struct keel_counter_sets *sets = &request->dev->counter_sets;
+	unsigned long id = upper_32_bits(*position), qpn;
+	struct keel_counter_set *set;
+	int err;
+
+	guard(mutex)(&sets->lock);
+	while ((set = xa_find(&sets->by_id, &id, upper_32_bits(last), XA_PRESENT)) &&
+	       !is_visible(set))
+		id++;
+	if (!set)
+		return NLDEV_NOTHING;
+
+	qpn = id == upper_32_bits(*position) ? lower_32_bits(*position) : 0;
+	err = put_set(request, set, &qpn);
+	if (!err)
+		*position = id << 32 | (u32)(qpn - 1);
+	return err;
+}
+
+const struct nldev_resource nldev_counter_sets = {
+	.name		= "counter set",
+	.table_attr	= RDMA_NLDEV_ATTR_STAT_COUNTER,
+	.entry_attr	= RDMA_NLDEV_ATTR_STAT_COUNTER_ENTRY,
+	.id_attr	= RDMA_NLDEV_ATTR_STAT_COUNTER_ID,
+	.id_shift	= 32,
+	.put_next	= nldev_put_next_set,
+};

@@ -31,7 +31,9 @@ static const struct nldev_command commands[] = {
 	[RDMA_NLDEV_CMD_RES_SRQ_GET]	= RESOURCE(nldev_srqs),
 	[RDMA_NLDEV_CMD_STAT_GET]	= { nldev_get_counters, NLDEV_DEVICE, nldev_dump_counters },
 	[RDMA_NLDEV_CMD_STAT_SET]	= { nldev_set_counters,
-					    NLDEV_DEVICE | NLDEV_PORT | NLDEV_ADMIN },
+					    NLDEV_DEVICE | NLDEV_PORT | NLDEV_TRUST },
+	[RDMA_NLDEV_CMD_STAT_DEL]	= { nldev_unbind_counters,
+					    NLDEV_DEVICE | NLDEV_PORT | NLDEV_TRUST },
 	[RDMA_NLDEV_CMD_STAT_GET_STATUS] = { nldev_get_counter_status, NLDEV_DEVICE | NLDEV_PORT },
 };
 
@@ -58,6 +60,7 @@ static const struct nla_policy policy[NLDEV_LAST_ATTR + 1] = {
 	[RDMA_NLDEV_ATTR_RES_CTXN]		= U32,
 	[RDMA_NLDEV_ATTR_RES_SRQN]		= U32,
 	[RDMA_NLDEV_ATTR_STAT_RES]		= U32,
+	[RDMA_NLDEV_ATTR_STAT_COUNTER_ID]	= U32,
 	[RDMA_NLDEV_ATTR_STAT_MODE]		= U32,
 	[RDMA_NLDEV_ATTR_STAT_AUTO_MODE_MASK]	= U32,
 };
@@ -82,6 +85,7 @@ static int parse(struct nldev_request *request, const struct sk_buff *skb,
 		.skb = skb, .header = header, .net = sock_net(skb->sk),
 		.command = find_command(header),
 	};
+	request->resource = request->command->resource;
 	err = nlmsg_parse_deprecated(header, 0, request->attr, NLDEV_LAST_ATTR, policy, &detail);
 	if (err)
 		return keel_refuse(-EINVAL, "attribute %d is malformed or too long",
@@ -210,11 +214,8 @@ static int answer(struct nldev_request *request)
 static int administer(struct nldev_request *request)
 {
 	const struct nldev_command *command = request->command;
-	int err;
+	int err = command->prepare ? command->prepare(request) : 0;
 
-	if (!netlink_capable(request->skb, CAP_NET_ADMIN))
-		return keel_refuse(-EPERM, "changing RDMA devices needs CAP_NET_ADMIN");
-	err = command->prepare ? command->prepare(request) : 0;
 	if (err)
 		return err;
 
@@ -229,6 +230,9 @@ static noinline_for_stack int run_once(struct sk_buff *skb, const struct nlmsghd
 
 	if (err)
 		return err;
+	if ((request.command->needs & (NLDEV_ADMIN | NLDEV_TRUST)) &&
+	    !netlink_capable(skb, CAP_NET_ADMIN))
+		return keel_refuse(-EPERM, "changing RDMA devices needs CAP_NET_ADMIN");
 	return request.command->needs & NLDEV_ADMIN ? administer(&request) : answer(&request);
 }
 

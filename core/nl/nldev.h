@@ -20,6 +20,7 @@ struct nldev_request {
 	struct net *net;
 	struct nlattr *attr[NLDEV_LAST_ATTR + 1];
 	const struct nldev_command *command;
+	const struct nldev_resource *resource;	/* the command's, unless its handler chooses */
 	struct keel_device *dev;	/* NULL if none is named */
 	struct sk_buff *reply;		/* with a message begun, which names dev */
 	unsigned long *cursor;		/* in a dump: the id to resume at */
@@ -31,6 +32,7 @@ enum nldev_needs {
 	NLDEV_DEVICE	= BIT(0),
 	NLDEV_PORT	= BIT(1),
 	NLDEV_ADMIN	= BIT(2),	/* CAP_NET_ADMIN, the lock for writing, and no reply */
+	NLDEV_TRUST	= BIT(3),	/* only CAP_NET_ADMIN */
 };
 
 struct nldev_command {
@@ -101,7 +103,8 @@ nldev_handler nldev_get_device, nldev_set_device, nldev_get_port, nldev_get_char
 nldev_handler nldev_load_link_type, nldev_add_link, nldev_delete_link;
 nldev_handler nldev_get_system, nldev_set_system;
 nldev_handler nldev_get_summary, nldev_get_resource, nldev_dump_resources;
-nldev_handler nldev_get_counters, nldev_dump_counters, nldev_get_counter_status, nldev_set_counters;
+nldev_handler nldev_get_counters, nldev_dump_counters, nldev_get_counter_status;
+nldev_handler nldev_set_counters, nldev_unbind_counters;
 
 extern const struct nldev_resource nldev_qps, nldev_cm_ids, nldev_cqs, nldev_mrs, nldev_pds,
 				   nldev_contexts, nldev_srqs;

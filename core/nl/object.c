@@ -1,7 +1,9 @@
 // SPDX-License-Identifier: GPL-2.0
 /* The objects of the verbs in "rdma resource". A QP or an MR is read under its mutex. */
 
-#include "resource.h"
+#include <keel/odp.h>
+
+#include "counter.h"
 #include "verbs/verbs.h"
 
 #define MAX_SRQ_RANGES 64
@@ -69,6 +71,32 @@ static int nldev_fill_mr(struct nldev_request *request, struct keel_object *obj)
 				      nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_LKEY, mr->lkey)))
 		return -EMSGSIZE;
 	return nldev_put_u64(skb, RDMA_NLDEV_ATTR_RES_MRLEN, mr->length);
+}
+
+/* Under mlx5_ib's names. A pinned region is listed with none. */
+static int nldev_fill_mr_counters(struct nldev_request *request, struct keel_object *obj)
+{
+	static const char *const names[KEEL_ODP_COUNTERS] = {
+		[KEEL_ODP_FAULTS]			= "page_faults",
+		[KEEL_ODP_FAULTS_HANDLED]		= "page_faults_handled",
+		[KEEL_ODP_INVALIDATIONS]		= "page_invalidations",
+		[KEEL_ODP_INVALIDATIONS_HANDLED]	= "page_invalidations_handled",
+		[KEEL_ODP_PREFETCHES]			= "page_prefetch",
+	};
+	const struct keel_odp *odp = keel_mr_odp(container_of(obj, struct keel_mr, obj));
+	struct nlattr *table;
+
+	if (!odp)
+		return 0;
+	table = nla_nest_start(request->reply, RDMA_NLDEV_ATTR_STAT_HWCOUNTERS);
+	if (!table)
+		return -EMSGSIZE;
+	for (int i = 0; i < KEEL_ODP_COUNTERS; i++) {
+		if (data_race(nldev_put_counter(request->reply, names[i], i, odp->counters)))
+			return -EMSGSIZE;
+	}
+	nla_nest_end(request->reply, table);
+	return 0;
 }
 
 static int nldev_fill_pd(struct nldev_request *request, struct keel_object *obj)
@@ -146,7 +174,7 @@ static int put_provider_values(struct sk_buff *skb, struct keel_object *obj)
 
 static int put_fields(struct nldev_request *request, struct keel_object *obj, pid_t pid)
 {
-	const struct nldev_resource *resource = request->command->resource;
+	const struct nldev_resource *resource = request->resource;
 	struct sk_buff *skb = request->reply;
 	int result;
 
@@ -175,7 +203,7 @@ static int put_object(struct nldev_request *request, struct keel_object *obj)
 static int nldev_put_next_object(struct nldev_request *request, unsigned long *id,
 				 unsigned long last)
 {
-	enum keel_object_type type = request->command->resource->type;
+	enum keel_object_type type = request->resource->type;
 	struct keel_object *obj;
 
 	for (; (obj = keel_object_enter_next(request->dev, type, id, last)); ++*id) {
@@ -215,5 +243,7 @@ const struct nldev_resource
 	nldev_qps	= { "qp",  NLDEV_ATTRS(QP, LQPN),  OBJECTS(QP),  .fill = nldev_fill_qp },
 	nldev_mrs	= { "mr",  NLDEV_ATTRS(MR, MRN),   OBJECTS(MR),  .fill = nldev_fill_mr },
 	nldev_srqs	= { "srq", NLDEV_ATTRS(SRQ, SRQN), OBJECTS(SRQ), .fill = nldev_fill_srq },
+	nldev_mr_counters = { "mr", NLDEV_ATTRS(MR, MRN), OBJECTS(MR),
+			      .fill = nldev_fill_mr_counters },
 	nldev_jkeys	= { "jkey", OBJECTS(JKEY) },
 	nldev_contexts	= { "ctx", NLDEV_ATTRS(CTX, CTXN), OBJECTS(CONTEXT) };

@@ -13,21 +13,21 @@ int nldev_put_identity(struct nldev_request *request, u32 id, pid_t pid, const c
 {
 	struct sk_buff *skb = request->reply;
 
-	return nldev_put_u32(skb, request->command->resource->id_attr, id) ?:
+	return nldev_put_u32(skb, request->resource->id_attr, id) ?:
 	       (pid ? nldev_put_u32(skb, RDMA_NLDEV_ATTR_RES_PID, pid) :
 		      nla_put_string(skb, RDMA_NLDEV_ATTR_RES_KERN_NAME, kernel_name));
 }
 
 int nldev_get_resource(struct nldev_request *request)
 {
-	const struct nldev_resource *resource = request->command->resource;
+	const struct nldev_resource *resource = request->resource;
 	const struct nlattr *wanted = request->attr[resource->id_attr];
 	unsigned long id;
 	int result;
 
 	if (!wanted)
 		return keel_refuse(-EINVAL, "the request names no %s", resource->name);
-	id = nla_get_u32(wanted);
+	id = (unsigned long)nla_get_u32(wanted) << resource->id_shift;
 	result = resource->put_next(request, &id, id);
 	if (result != NLDEV_NOTHING)
 		return result;
@@ -37,7 +37,7 @@ int nldev_get_resource(struct nldev_request *request)
 
 static int put_entry(struct nldev_request *request)
 {
-	const struct nldev_resource *resource = request->command->resource;
+	const struct nldev_resource *resource = request->resource;
 	struct nlattr *entry = nla_nest_start_noflag(request->reply, resource->entry_attr);
 	int result = entry ? resource->put_next(request, request->cursor, ULONG_MAX) : -EMSGSIZE;
 
@@ -51,7 +51,7 @@ static int put_entry(struct nldev_request *request)
 int nldev_dump_resources(struct nldev_request *request)
 {
 	struct sk_buff *skb = request->reply;
-	struct nlattr *table = nla_nest_start_noflag(skb, request->command->resource->table_attr);
+	struct nlattr *table = nla_nest_start_noflag(skb, request->resource->table_attr);
 	int result = table ? put_entry(request) : -EMSGSIZE;
 
 	if (result)

@@ -10,6 +10,7 @@ struct nldev_resource {
 	u16 table_attr;
 	u16 entry_attr;
 	u16 id_attr;
+	u8 id_shift;		/* for one whose positions count something more below the id */
 	/* Puts the first entry from *@id to @last, and stores its id. NLDEV_NOTHING if none. */
 	int (*put_next)(struct nldev_request *request, unsigned long *id, unsigned long last);
 	u64 (*count)(struct keel_device *dev, const struct nldev_resource *resource);

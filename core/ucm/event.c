@@ -1,9 +1,16 @@
 // SPDX-License-Identifier: GPL-2.0
 /* Events, from the connection manager's callback to the process that reads them. */
 
+#include "base/quota.h"
 #include "file.h"
 
-#define MULTICAST_JOIN_EVENT 12
+/* The types that only this layer reports. A process writes the last two itself. */
+#define MULTICAST_JOIN_EVENT	12
+#define USER_EVENT		18
+#define LIBRARY_EVENT		19
+
+/* An id with so many unread events takes no more that are written. */
+#define MAX_UNREAD		65536
 
 /* On two lists, so that neither reading nor destroying an id has to search. */
 struct ucm_event {
@@ -12,8 +19,16 @@ struct ucm_event {
 	struct ucm_id *id;		/* the listener, for a request */
 	struct ucm_id *new_id;
 	struct ucm_group *group;
+	struct keel_payer writer;	/* of an event that a process has written */
 	struct rdma_ucm_event_resp body;
 };
+
+static void free_event(struct ucm_event *event)
+{
+	if (event->body.event >= USER_EVENT)
+		keel_memory_return(&event->writer, sizeof(*event));
+	kfree(event);
+}
 
 void ucm_queue_event(struct ucm_id *id, struct ucm_event *event)
 {
@@ -192,18 +207,18 @@ void ucm_drop_events(struct ucm_id *id)
 	list_for_each_entry_safe(event, next, &unread, id_node) {
 		if (event->new_id)
 			ucm_id_destroy(event->new_id);
-		kfree(event);
+		free_event(event);
 	}
 }
 
-static bool take(struct ucm_file *file, struct rdma_ucm_event_resp *body)
+static struct ucm_event *take(struct ucm_file *file)
 {
 	struct ucm_event *event;
 
 	guard(spinlock)(&file->lock);
 	event = list_first_entry_or_null(&file->events, struct ucm_event, file_node);
 	if (!event)
-		return false;
+		return NULL;
 	unqueue(event);
 	event->id->reported++;
 	if (event->group)
@@ -212,20 +227,65 @@ static bool take(struct ucm_file *file, struct rdma_ucm_event_resp *body)
 		ucm_id_adopt(file, event->new_id);
 		keel_cm_request_read(event->id->cm);
 	}
-	*body = event->body;
-	kfree(event);
-	return true;
+	return event;
 }
 
 int ucm_get_event(struct ucm_call *call)
 {
 	struct ucm_file *file = call->file;
+	struct ucm_event *event;
 
-	while (!take(file, &call->out.event)) {
+	while (!(event = take(file))) {
 		if (call->filp->f_flags & O_NONBLOCK)
 			return -EAGAIN;
 		if (wait_event_interruptible(file->readers, !list_empty(&file->events)))
 			return -ERESTARTSYS;
 	}
+	call->out.event = event->body;
+	free_event(event);
 	return 0;
+}
+
+static int queue_written(struct ucm_id *id, struct ucm_event *event)
+{
+	CLASS(ucm_file_of, file)(id);
+
+	if (!id->uid)
+		return keel_refuse(-EINVAL, "id %u has no events before it is accepted", id->handle);
+	if (id->unread >= MAX_UNREAD)
+		return keel_refuse(-ENOBUFS, "id %u has %u unread events, which is the limit",
+				   id->handle, id->unread);
+	event->body.uid = id->uid;
+	ucm_queue_event(id, event);
+	return 0;
+}
+
+/* For rdma_write_cm_event(), and for the thread of rdma_resolve_addrinfo() when it has finished. */
+int ucm_write_event(struct ucm_call *call)
+{
+	const struct ucm_write_event *in = &call->in.write_event;
+	const struct keel_payer writer = keel_payer_of_caller();
+	struct ucm_event *event;
+	int err;
+
+	if (in->event != USER_EVENT && in->event != LIBRARY_EVENT)
+		return keel_refuse(-EINVAL, "a process cannot write an event of type %u", in->event);
+	err = keel_memory_take(&writer, sizeof(*event), "event");
+	if (err)
+		return err;
+	event = kzalloc(sizeof(*event), GFP_KERNEL_ACCOUNT);
+	if (!event) {
+		keel_memory_return(&writer, sizeof(*event));
+		return keel_refuse(-ENOMEM, "no memory for an event");
+	}
+	event->writer = writer;
+	event->body.id = call->id->handle;
+	event->body.event = in->event;
+	event->body.status = in->status;
+	memcpy(&event->body.param, &in->arg, sizeof(in->arg));
+
+	err = queue_written(call->id, event);
+	if (err)
+		free_event(event);
+	return err;
 }

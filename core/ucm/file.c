@@ -74,6 +74,9 @@ static const struct command commands[] = {
 	[RDMA_USER_CM_CMD_REJECT]	= { ucm_reject, IN(reject, private_data), ID(reject) },
 	[RDMA_USER_CM_CMD_NOTIFY]	= { ucm_notify, IN(notify, event), ID(notify) },
 	[RDMA_USER_CM_CMD_DISCONNECT]	= { ucm_disconnect, IN(disconnect, id), ID(disconnect) },
+	[UCM_CMD_WRITE_CM_EVENT] = {
+		ucm_write_event, .in_min = sizeof(struct ucm_write_event), .has_id = true
+	},
 };
 
 static const struct command *find_command(const struct rdma_ucm_cmd_hdr *header, size_t length)

@@ -52,6 +52,17 @@ struct ucm_group {
 	struct rcu_head rcu;
 };
 
+/* The oldest headers have neither this command nor its request, which goes on past @arg. */
+#define UCM_CMD_WRITE_CM_EVENT 24
+
+struct ucm_write_event {
+	u32 id;
+	u32 reserved;
+	u32 event;
+	u32 status;
+	u64 arg;
+};
+
 /* One command in progress. The request is a kernel copy, padded with zeros. */
 struct ucm_call {
 	struct file *filp;
@@ -73,6 +84,7 @@ struct ucm_call {
 		struct rdma_ucm_set_option option;
 		struct rdma_ucm_join_mcast join;
 		struct rdma_ucm_migrate_id migrate;
+		struct ucm_write_event write_event;
 	} in;
 	union {
 		u32 handle;
@@ -112,7 +124,7 @@ void ucm_queue_event(struct ucm_id *id, struct ucm_event *event);
 void ucm_move_events(struct ucm_id *id);
 void ucm_drop_events(struct ucm_id *id);
 void ucm_drop_join(struct ucm_group *group);
-ucm_handler ucm_get_event;
+ucm_handler ucm_get_event, ucm_write_event;
 
 /* group.c */
 void ucm_leave_groups(struct ucm_id *id);

@@ -6,6 +6,8 @@
 
 #define UVERBS_MAX_HANDLES 4
 
+#define QP_CREATE_SOURCE_QPN BIT(10)
+
 /* The extended device query's reply. Its layout stays, however the kernel's headers grow. */
 union uverbs_device_reply {
 	struct ib_uverbs_ex_query_device_resp known;
@@ -32,6 +34,7 @@ struct uverbs_call {
 	struct keel_device *dev;
 	struct keel_context *ctx;
 	struct keel_udata udata;
+	int event_fd;			/* for a new object's events; negative for the context's */
 
 	/* Where a command has a plain and an extended form, this is the extended one. */
 	union {
@@ -129,6 +132,11 @@ struct uverbs_command {
 const struct uverbs_command *uverbs_command_find(u64 number);
 int uverbs_dispatch(struct uverbs_file *file, const struct uverbs_command *command,
 		    const struct uverbs_buffers *buffers);
+
+/* The same in steps, for a caller that fills in the request and delivers the reply itself. */
+struct uverbs_call *uverbs_call_alloc(struct uverbs_file *file, gfp_t gfp);
+int uverbs_call_run(struct uverbs_call *call, const struct uverbs_command *command);
+int uverbs_call_finish(struct uverbs_call *call, int err);
 
 /* For handlers. */
 void *uverbs_call_enter(struct uverbs_call *call, enum keel_object_type type, u32 handle);

@@ -9,6 +9,24 @@
 #define ATOMIC_GLOBALLY		2
 #define LINK_LAYER_ETHERNET	2
 
+/* The bits of odp_caps. The oldest headers do not have them. */
+enum { ODP_SUPPORTED = BIT(0), ODP_IMPLICIT = BIT(1) };
+
+enum {
+	ODP_SEND		= BIT(0),
+	ODP_RECV		= BIT(1),
+	ODP_WRITE		= BIT(2),
+	ODP_READ		= BIT(3),
+	ODP_ATOMIC		= BIT(4),
+	ODP_SRQ_RECV		= BIT(5),
+	ODP_FLUSH		= BIT(6),
+	ODP_ATOMIC_WRITE	= BIT(7),
+
+	ODP_OF_UD = ODP_SEND | ODP_RECV | ODP_SRQ_RECV,
+	ODP_OF_UC = ODP_OF_UD | ODP_WRITE,
+	ODP_OF_RC = ODP_OF_UC | ODP_READ | ODP_ATOMIC | ODP_FLUSH | ODP_ATOMIC_WRITE,
+};
+
 int uverbs_check_port(u64 port)
 {
 	if (port == KEEL_PORT_NUMBER)
@@ -89,6 +107,10 @@ int uverbs_query_device(struct uverbs_call *call)
 		.max_total_mcast_qp_attach = attr->max_groups * attr->max_group_qps,
 	};
 	out->device_cap_flags_ex = attr->capabilities;
+	if (attr->on_demand_paging)
+		out->odp_caps = (struct ib_uverbs_odp_caps){
+			ODP_SUPPORTED | ODP_IMPLICIT, { ODP_OF_RC, ODP_OF_UC, ODP_OF_UD }
+		};
 	if (call->dev->ops->create_job)
 		call->out.query_device.jobs = (struct keel_uverbs_job_limits){
 			attr->max_jobs, max[KEEL_OBJECT_JKEY], attr->max_job_addresses

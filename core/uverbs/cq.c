@@ -20,7 +20,8 @@ void *uverbs_create_cq(struct uverbs_call *call)
 
 	if (in->comp_mask || in->reserved)
 		return ERR_PTR(keel_refuse(-EINVAL, "the CQ's request sets reserved fields"));
-	err = uverbs_subscribe(call->file, in->user_handle, in->comp_channel, &call->callbacks);
+	err = uverbs_subscribe(call->file, in->user_handle, in->comp_channel, call->event_fd,
+			       &call->callbacks);
 	if (err)
 		return ERR_PTR(err);
 

@@ -181,24 +181,37 @@ static int pin_and_run_again(struct uverbs_call *call, const struct uverbs_comma
 	return keel_udata_pin_ranges(&call->udata) ?: run_in_gate(call, command);
 }
 
-static int dispatch(struct uverbs_call *call, const struct uverbs_command *command,
-		    const struct uverbs_buffers *buffers)
+struct uverbs_call *uverbs_call_alloc(struct uverbs_file *file, gfp_t gfp)
 {
-	int err = fetch(call, command, buffers);
+	struct uverbs_call *call = kzalloc(sizeof(*call), gfp);
 
-	if (!err && command->prepare)
-		err = command->prepare(call);
+	if (!call)
+		return NULL;
+	call->file = file;
+	call->dev = file->udev->dev;
+	call->event_fd = -1;
+	return call;
+}
+
+int uverbs_call_run(struct uverbs_call *call, const struct uverbs_command *command)
+{
+	int err = command->prepare ? command->prepare(call) : 0;
+
 	if (!err)
 		err = destroys(command) ? run_destroy(call, command) : run_in_gate(call, command);
-	if (err == -ERESTART)
-		err = pin_and_run_again(call, command);
-	if (err)
-		return err;
+	return err == -ERESTART ? pin_and_run_again(call, command) : err;
+}
 
-	err = uverbs_copy_out(&buffers->out, &call->out, command->out_size) ?:
-	      uverbs_udata_deliver(&call->udata);
+/* Frees the call, and returns @err, which is that of running it or of delivering its reply. */
+int uverbs_call_finish(struct uverbs_call *call, int err)
+{
 	if (err)
 		undo_create(call);
+	uverbs_fd_finish(&call->fd, err);
+	uverbs_unsubscribe(&call->callbacks);
+	keel_umem_release(call->umem);
+	keel_udata_release(&call->udata);
+	kfree(call);
 	return err;
 }
 
@@ -221,17 +234,11 @@ int uverbs_dispatch(struct uverbs_file *file, const struct uverbs_command *comma
 	 * A destroy command must not fail for lack of memory. A library that has run short
 	 * destroys what it has made so far, and does not retry a destroy that fails.
 	 */
-	call = kzalloc(sizeof(*call), GFP_KERNEL | (destroys(command) ? __GFP_NOFAIL : 0));
+	call = uverbs_call_alloc(file, GFP_KERNEL | (destroys(command) ? __GFP_NOFAIL : 0));
 	if (!call)
 		return -ENOMEM;
-	call->file = file;
-	call->dev = file->udev->dev;
-
-	err = dispatch(call, command, buffers);
-	uverbs_fd_finish(&call->fd, err);
-	uverbs_unsubscribe(&call->callbacks);
-	keel_umem_release(call->umem);
-	keel_udata_release(&call->udata);
-	kfree(call);
-	return err;
+	err = fetch(call, command, buffers) ?: uverbs_call_run(call, command) ?:
+	      uverbs_copy_out(&buffers->out, &call->out, command->out_size) ?:
+	      uverbs_udata_deliver(&call->udata);
+	return uverbs_call_finish(call, err);
 }

@@ -15,8 +15,11 @@
 /* As many as one source has kinds of event. */
 #define MAX_BACKLOG 8
 
-/* For each file. A port's event goes to all of them with interrupts off. */
-#define MAX_ASYNC_QUEUES 8
+/*
+ * For each file, which has one for each process that imports it. A port's event goes to all of them
+ * with interrupts off.
+ */
+#define MAX_ASYNC_QUEUES 1024
 
 struct source {
 	struct uverbs_queue *queue;	/* its lock guards the rest */
@@ -307,7 +310,8 @@ static void uverbs_completion_event(struct keel_cq *cq)
 	post(&subscription->completion, 0);
 }
 
-static struct uverbs_queue *get_channel(const struct uverbs_file *file, int fd)
+static struct uverbs_queue *get_queue(const struct uverbs_file *file, int fd,
+				      enum uverbs_queue_kind kind)
 {
 	struct uverbs_queue *queue = NULL;
 	struct file *filp = fget(fd);
@@ -316,7 +320,7 @@ static struct uverbs_queue *get_channel(const struct uverbs_file *file, int fd)
 		return NULL;
 	if (filp->f_op == &queue_fops)
 		queue = filp->private_data;
-	if (queue && queue->kind == UVERBS_COMPLETION_EVENTS && READ_ONCE(queue->file) == file)
+	if (queue && queue->kind == kind && READ_ONCE(queue->file) == file)
 		kref_get(&queue->ref);
 	else
 		queue = NULL;
@@ -324,36 +328,53 @@ static struct uverbs_queue *get_channel(const struct uverbs_file *file, int fd)
 	return queue;
 }
 
-/* Makes the callbacks of an object that is about to be created. A negative fd is no channel. */
-int uverbs_subscribe(struct uverbs_file *file, u64 user_handle, int channel_fd,
-		     struct keel_callbacks *callbacks)
+static int attach_channel(struct source *source, struct uverbs_file *file, int fd, u64 user_handle)
 {
-	struct subscription *subscription = kzalloc(sizeof(*subscription), GFP_KERNEL_ACCOUNT);
-	struct uverbs_queue *channel = NULL;
+	init_source(source, fd < 0 ? NULL : get_queue(file, fd, UVERBS_COMPLETION_EVENTS),
+		    user_handle);
+	if (fd < 0 || source->queue)
+		return 0;
+	return keel_refuse(-EBADF, "descriptor %d is no completion channel of this context", fd);
+}
 
-	if (!subscription)
-		return -ENOMEM;
-	if (channel_fd >= 0) {
-		channel = get_channel(file, channel_fd);
-		if (!channel) {
-			kfree(subscription);
-			return keel_refuse(-EBADF,
-					   "descriptor %d is no completion channel of this context",
-					   channel_fd);
-		}
+static int attach_events(struct source *source, struct uverbs_file *file, int fd, u64 user_handle)
+{
+	if (fd >= 0) {
+		init_source(source, get_queue(file, fd, UVERBS_ASYNC_EVENTS), user_handle);
+		return source->queue ? 0 :
+		       keel_refuse(-EBADF, "descriptor %d is not for this context's events", fd);
 	}
-	init_source(&subscription->completion, channel, user_handle);
-
 	guard(mutex)(&file->lock);
 	if (file->async)
 		kref_get(&file->async->ref);
-	init_source(&subscription->async, file->async, user_handle);
-	*callbacks = (struct keel_callbacks){
+	init_source(source, file->async, user_handle);
+	return 0;
+}
+
+/*
+ * Makes the callbacks of an object that is about to be created. A negative @channel_fd is no
+ * channel, and a negative @event_fd is the context's first descriptor for events.
+ */
+int uverbs_subscribe(struct uverbs_file *file, u64 user_handle, int channel_fd, int event_fd,
+		     struct keel_callbacks *callbacks)
+{
+	struct subscription *subscription = kzalloc(sizeof(*subscription), GFP_KERNEL_ACCOUNT);
+	const struct keel_callbacks made = {
 		.event		= uverbs_object_event,
 		.completion	= uverbs_completion_event,
 		.data		= subscription,
 	};
-	return 0;
+	int err;
+
+	if (!subscription)
+		return -ENOMEM;
+	err = attach_channel(&subscription->completion, file, channel_fd, user_handle) ?:
+	      attach_events(&subscription->async, file, event_fd, user_handle);
+	if (err)
+		uverbs_unsubscribe(&made);
+	else
+		*callbacks = made;
+	return err;
 }
 
 static u32 drop_source(struct source *source)

@@ -17,7 +17,7 @@ struct uverbs_events_read {
 	u32 completions;
 };
 
-int uverbs_subscribe(struct uverbs_file *file, u64 user_handle, int channel_fd,
+int uverbs_subscribe(struct uverbs_file *file, u64 user_handle, int channel_fd, int event_fd,
 		     struct keel_callbacks *callbacks);
 struct uverbs_events_read uverbs_unsubscribe(const struct keel_callbacks *callbacks);
 

@@ -14,6 +14,7 @@
 #include "export.h"
 #include "file.h"
 #include "handle.h"
+#include "odp/odp.h"
 
 /* No command can run on @file, although its doorbell can. */
 static void empty_file(struct uverbs_file *file)
@@ -79,6 +80,12 @@ leave:
 	return err;
 }
 
+static int uverbs_flush(struct file *filp, fl_owner_t owner)
+{
+	keel_odp_reap();
+	return 0;
+}
+
 static int uverbs_release(struct inode *inode, struct file *filp)
 {
 	struct uverbs_file *file = filp->private_data;
@@ -120,6 +127,7 @@ static int uverbs_mmap(struct file *filp, struct vm_area_struct *vma)
 const struct file_operations uverbs_fops = {
 	.owner		= THIS_MODULE,
 	.open		= uverbs_open,
+	.flush		= uverbs_flush,
 	.release	= uverbs_release,
 	.write		= uverbs_write,
 	.unlocked_ioctl	= uverbs_ioctl,

@@ -30,7 +30,7 @@ struct uverbs_file {
 	struct mutex lock;		/* queues, and the setting of ctx and async */
 	struct keel_context *ctx;
 	struct list_head queues;	/* of events, each with a descriptor of its own */
-	struct uverbs_queue *async;	/* the one that gets the objects' events */
+	struct uverbs_queue *async;	/* gets the events of objects that name none */
 
 	struct xarray handles;
 	u32 next_handle;

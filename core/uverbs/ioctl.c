@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
- * Decodes the attributes of an ioctl.
- *
- * EPROTONOSUPPORT tells libibverbs to use the write command instead, which is
- * its ordinary way of working here and so is not recorded as a refusal.
+ * Decodes the attributes of an ioctl. For a method or an attribute that is unknown it answers
+ * EPROTONOSUPPORT, which tells libibverbs to use the write command instead, if there is one.
  */
 
 #include <linux/nospec.h>
@@ -29,6 +27,15 @@ static int slot_of(const struct uverbs_method *method, u16 id)
 	return slot >= 0 && method->kinds[slot] != UVERBS_NONE ? slot : -1;
 }
 
+/* Those of a driver are how programs probe for a card's features. */
+static int lacks_attribute(const struct uverbs_method *method, u16 id)
+{
+	if (id & UVERBS_ID_NS_MASK)
+		return -EPROTONOSUPPORT;
+	return keel_refuse(-EPROTONOSUPPORT, "method %u of object %u has no attribute %u",
+			   method->id, method->object, id);
+}
+
 static int decode(const struct uverbs_method *method, struct uverbs_request *request,
 		  struct ib_uverbs_attr __user *origin)
 {
@@ -40,7 +47,7 @@ static int decode(const struct uverbs_method *method, struct uverbs_request *req
 		return -EFAULT;
 	slot = slot_of(method, raw.attr_id);
 	if (slot < 0)
-		return raw.flags & UVERBS_ATTR_F_MANDATORY ? -EPROTONOSUPPORT : 0;
+		return raw.flags & UVERBS_ATTR_F_MANDATORY ? lacks_attribute(method, raw.attr_id) : 0;
 	attr = &request->attr[slot];
 	kind = method->kinds[slot];
 
@@ -105,7 +112,8 @@ long uverbs_ioctl(struct file *filp, unsigned int command, unsigned long argumen
 
 	method = uverbs_method_find(header.driver_id, header.object_id, header.method_id);
 	if (!method)
-		return -EPROTONOSUPPORT;
+		return uverbs_lacks_method(request.file->udev->dev, header.object_id,
+					   header.method_id);
 	request.method = method;
 	for (unsigned int i = 0; i < header.num_attrs && !err; i++)
 		err = decode(method, &request, &origin->attrs[i]);

@@ -66,8 +66,12 @@ struct uverbs_method {
 const struct uverbs_method *uverbs_method_find(enum rdma_driver_id driver, u16 object, u16 id);
 
 /* More rows, up to one with no function. */
-extern const struct uverbs_method uverbs_doorbell_methods[], uverbs_job_methods[];
+extern const struct uverbs_method uverbs_create_methods[], uverbs_doorbell_methods[];
+extern const struct uverbs_method uverbs_import_methods[], uverbs_job_methods[];
 extern const struct uverbs_method uverbs_mr_methods[], uverbs_ru_methods[];
+
+int uverbs_lacks_method(const struct keel_device *dev, u16 object, u16 method);
+int uverbs_ru_create(struct uverbs_request *request);
 
 /* For methods that name objects. See request.c. */
 typedef void *(*uverbs_creator)(struct uverbs_request *request, struct keel_udata *udata,
@@ -80,5 +84,13 @@ int uverbs_request_destroy(struct uverbs_request *request);
 int uverbs_request_finish(struct uverbs_request *request, int err);
 int uverbs_attr_fetch(const struct uverbs_attr *attr, void *value, size_t size);
 int uverbs_attr_deliver(const struct uverbs_attr *attr, const void *value, size_t size);
+int uverbs_describe_core(const struct uverbs_request *request, const struct uverbs_attr *vectors,
+			 const struct uverbs_attr *support);
+
+/* -1 if it is absent. One that is present is never negative, and need not be open. */
+static inline int uverbs_attr_fd(const struct uverbs_attr *attr)
+{
+	return attr->origin ? min_t(u64, attr->number, INT_MAX) : -1;
+}
 
 #endif

@@ -8,6 +8,10 @@
 #include "base/protocol.h"
 #include "ioctl.h"
 
+/* The oldest headers do not have these. */
+enum { METHOD_QUERY_PORT_SPEED = 7 };
+enum { PORT_SPEED_PORT_NUM, PORT_SPEED_RESP };
+
 static int uverbs_method_invoke_write(struct uverbs_request *request)
 {
 	const struct uverbs_attr *attr = request->attr;
@@ -25,16 +29,13 @@ static int uverbs_method_invoke_write(struct uverbs_request *request)
 
 static int uverbs_method_get_context(struct uverbs_request *request)
 {
-	const u64 support = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
 	const struct uverbs_attr *attr = request->attr;
 	struct uverbs_file *file = request->file;
 	struct keel_udata udata = {};
 	int err;
 
-	err = uverbs_attr_deliver(&attr[UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS],
-				  &file->udev->dev->attr.vector_count, sizeof(u32)) ?:
-	      uverbs_attr_deliver(&attr[UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT], &support,
-				  sizeof(support)) ?:
+	err = uverbs_describe_core(request, &attr[UVERBS_ATTR_GET_CONTEXT_NUM_COMP_VECTORS],
+				   &attr[UVERBS_ATTR_GET_CONTEXT_CORE_SUPPORT]) ?:
 	      uverbs_udata_fetch(&udata, &attr[UVERBS_PROVIDER_IN].buffer,
 				 &attr[UVERBS_PROVIDER_OUT].buffer) ?:
 	      uverbs_enter(file);
@@ -140,6 +141,23 @@ static int uverbs_method_query_gid_table(struct uverbs_request *request)
 				   sizeof(count));
 }
 
+/* In units of 100 Mbit/s. Unlike the port's width and speed, it can be any rate. */
+static int uverbs_method_query_port_speed(struct uverbs_request *request)
+{
+	const struct uverbs_attr *attr = request->attr;
+	int err = uverbs_check_port(attr[PORT_SPEED_PORT_NUM].number) ?:
+		  uverbs_request_enter(request);
+	struct keel_port_status status;
+	u64 speed;
+
+	if (err)
+		return err;
+	keel_port_query(&request->file->udev->dev->port, &status);
+	uverbs_request_leave(request);
+	speed = DIV_ROUND_UP(status.mbps, 100);
+	return uverbs_attr_deliver(&attr[PORT_SPEED_RESP], &speed, sizeof(speed));
+}
+
 static const struct uverbs_method methods[] = {
 	{
 		UVERBS_OBJECT_DEVICE, UVERBS_METHOD_INVOKE_WRITE, uverbs_method_invoke_write,
@@ -182,6 +200,10 @@ static const struct uverbs_method methods[] = {
 			[UVERBS_ATTR_QUERY_GID_TABLE_RESP_ENTRIES]	= UVERBS_OUTPUT,
 			[UVERBS_ATTR_QUERY_GID_TABLE_RESP_NUM_ENTRIES]	= UVERBS_OUTPUT,
 		},
+	}, {
+		UVERBS_OBJECT_DEVICE, METHOD_QUERY_PORT_SPEED, uverbs_method_query_port_speed,
+		.required = GENMASK(PORT_SPEED_RESP, 0),
+		.kinds = { [PORT_SPEED_PORT_NUM] = UVERBS_NUMBER, [PORT_SPEED_RESP] = UVERBS_OUTPUT },
 	},
 	{}
 };
@@ -189,8 +211,8 @@ static const struct uverbs_method methods[] = {
 const struct uverbs_method *uverbs_method_find(enum rdma_driver_id driver, u16 object, u16 id)
 {
 	static const struct uverbs_method *const tables[] = {
-		methods, uverbs_mr_methods, uverbs_ru_methods, uverbs_job_methods,
-		uverbs_doorbell_methods,
+		methods, uverbs_create_methods, uverbs_mr_methods, uverbs_ru_methods,
+		uverbs_job_methods, uverbs_doorbell_methods, uverbs_import_methods,
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++) {

@@ -11,12 +11,8 @@ enum rereg_flags {
 
 static int pin(struct uverbs_call *call, u64 address, u64 length, u64 iova, u32 access)
 {
-	int err = keel_mr_check(call->dev, address, length, iova, access);
-	struct keel_umem *umem;
+	struct keel_umem *umem = keel_mr_get_memory(call->dev, address, length, iova, access);
 
-	if (err)
-		return err;
-	umem = keel_umem_pin(address, length, keel_access_writes(access));
 	if (IS_ERR(umem))
 		return PTR_ERR(umem);
 	call->umem = umem;
@@ -44,7 +40,7 @@ void *uverbs_reg_mr(struct uverbs_call *call)
 	return mr;
 }
 
-/* Fills in what the request leaves as it is. Returns whether it needs pages pinned. */
+/* Fills in what the request leaves as it is. Returns whether it needs new memory. */
 static bool complete_rereg(struct ib_uverbs_rereg_mr *in, struct keel_mr *mr)
 {
 	const struct keel_umem *umem;
@@ -60,7 +56,7 @@ static bool complete_rereg(struct ib_uverbs_rereg_mr *in, struct keel_mr *mr)
 	in->start = umem->address;
 	in->length = umem->length;
 	in->hca_va = keel_mr_given_iova(&mr->attr);
-	return keel_access_writes(in->access_flags) && !umem->writable && umem->mm == current->mm;
+	return !keel_access_suits(in->access_flags, umem) && umem->mm == current->mm;
 }
 
 int uverbs_pin_for_rereg(struct uverbs_call *call)

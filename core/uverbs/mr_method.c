@@ -1,9 +1,14 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The methods that register what the write command cannot: a dma-buf, and memory for a job. */
+/* The methods on regions, which do what the write commands cannot. */
+
+#include <linux/uaccess.h>
 
 #include "ioctl.h"
+#include "verbs/advice.h"
 
-#define DMABUF_ATTR(name) UVERBS_ATTR_REG_DMABUF_MR_##name
+#define ADVISE_ATTR(name)	UVERBS_ATTR_ADVISE_MR_##name
+#define DMABUF_ATTR(name)	UVERBS_ATTR_REG_DMABUF_MR_##name
+#define QUERY_ATTR(name)	UVERBS_ATTR_QUERY_MR_##name
 
 #define DMABUF_ACCESS	(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_READ | \
 			 IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC | \
@@ -30,20 +35,21 @@ static struct keel_umem *get_memory(const struct keel_device *dev, const struct 
 	u32 access = new->attr.access;
 	int err;
 
+	if (!new->fd)
+		return keel_mr_get_memory(dev, new->address, new->length, new->attr.iova, access);
+
 	/* This is how a library probes for the feature, so it is not recorded as a refusal. */
-	if (new->fd && !dev->attr.dmabuf)
+	if (!dev->attr.dmabuf)
 		return ERR_PTR((int)new->fd->number == -1 ? -EOPNOTSUPP :
 			       keel_refuse(-EOPNOTSUPP, "%s cannot register a dma-buf", dev->name));
-	if (new->fd && access & ~DMABUF_ACCESS)
+	if (access & ~DMABUF_ACCESS)
 		return ERR_PTR(keel_refuse(-EINVAL, "a dma-buf cannot have the access flags %#x",
 					   access & ~DMABUF_ACCESS));
 	err = keel_mr_check(dev, new->address, new->length, new->attr.iova, access);
 	if (err)
 		return ERR_PTR(err);
-	if (new->fd)
-		return keel_umem_import(new->fd->number, new->address, new->length,
-					keel_access_writes(access));
-	return keel_umem_pin(new->address, new->length, keel_access_writes(access));
+	return keel_umem_import(new->fd->number, new->address, new->length,
+				keel_access_writes(access));
 }
 
 static void *uverbs_create_mr(struct uverbs_request *request, struct keel_udata *udata, void *arg)
@@ -128,6 +134,67 @@ static int uverbs_mr_register_dmabuf(struct uverbs_request *request)
 	       uverbs_attr_deliver(&attr[DMABUF_ATTR(RESP_RKEY)], &new.rkey, sizeof(u32));
 }
 
+/* For ibv_import_mr(). */
+static int uverbs_mr_query(struct uverbs_request *request)
+{
+	const struct uverbs_attr *attr = request->attr;
+	int err = uverbs_request_enter(request);
+	u64 length, iova;
+	struct keel_mr *mr;
+	u32 lkey, rkey;
+
+	if (err)
+		return err;
+	mr = attr[QUERY_ATTR(HANDLE)].object;
+	mutex_lock(&mr->obj.lock);
+	lkey = mr->lkey;
+	rkey = mr->rkey;
+	length = mr->length;
+	iova = mr->iova;
+	mutex_unlock(&mr->obj.lock);
+	uverbs_request_leave(request);
+
+	return uverbs_attr_deliver(&attr[QUERY_ATTR(RESP_LKEY)], &lkey, sizeof(lkey)) ?:
+	       uverbs_attr_deliver(&attr[QUERY_ATTR(RESP_RKEY)], &rkey, sizeof(rkey)) ?:
+	       uverbs_attr_deliver(&attr[QUERY_ATTR(RESP_LENGTH)], &length, sizeof(length)) ?:
+	       uverbs_attr_deliver(&attr[QUERY_ATTR(RESP_IOVA)], &iova, sizeof(iova));
+}
+
+static int advise(struct uverbs_request *request, const struct keel_sge __user *entry)
+{
+	const struct uverbs_attr *attr = request->attr;
+	struct keel_advice advice = {
+		.kind = attr[ADVISE_ATTR(ADVICE)].number,
+		.wait = attr[ADVISE_ATTR(FLAGS)].number & IB_UVERBS_ADVISE_MR_FLAG_FLUSH,
+	};
+	struct keel_sge range;
+	int err;
+
+	if (copy_from_user(&range, entry, sizeof(range)))
+		return keel_refuse(-EFAULT, "the list of ranges cannot be reached");
+	err = uverbs_request_enter(request);
+	if (err)
+		return err;
+	err = keel_advice_prepare(&advice, attr[ADVISE_ATTR(PD_HANDLE)].object, &range);
+	uverbs_request_leave(request);
+	return err ?: keel_advice_follow(&advice);
+}
+
+static int uverbs_mr_advise(struct uverbs_request *request)
+{
+	const struct uverbs_buffer *list = &request->attr[ADVISE_ATTR(SGE_LIST)].buffer;
+	u64 flags = request->attr[ADVISE_ATTR(FLAGS)].number;
+	int err = 0;
+
+	if (flags & ~IB_UVERBS_ADVISE_MR_FLAG_FLUSH)
+		return keel_refuse(-EINVAL, "advice has no flags %#llx", flags);
+	if (!list->length || list->length % sizeof(struct keel_sge))
+		return keel_refuse(-EINVAL, "%zu bytes are not a list of ranges", list->length);
+	for (size_t at = 0; at < list->length && !err; at += sizeof(struct keel_sge))
+		err = advise(request, list->address + at);
+	return err;
+}
+
 const struct uverbs_method uverbs_mr_methods[] = {
 	{
 		UVERBS_OBJECT_MR, KEEL_METHOD_MR_REG, uverbs_mr_register,
@@ -168,6 +235,25 @@ const struct uverbs_method uverbs_mr_methods[] = {
 			[DMABUF_ATTR(ACCESS_FLAGS)]	= UVERBS_NUMBER,
 			[DMABUF_ATTR(RESP_LKEY)]	= UVERBS_OUTPUT,
 			[DMABUF_ATTR(RESP_RKEY)]	= UVERBS_OUTPUT,
+		},
+	}, {
+		UVERBS_OBJECT_MR, UVERBS_METHOD_QUERY_MR, uverbs_mr_query,
+		.required = GENMASK(QUERY_ATTR(RESP_LENGTH), 0),
+		.kinds = {
+			[QUERY_ATTR(HANDLE)]		= UVERBS_HANDLE_OF(MR),
+			[QUERY_ATTR(RESP_LKEY)]		= UVERBS_OUTPUT,
+			[QUERY_ATTR(RESP_RKEY)]		= UVERBS_OUTPUT,
+			[QUERY_ATTR(RESP_LENGTH)]	= UVERBS_OUTPUT,
+			[QUERY_ATTR(RESP_IOVA)]		= UVERBS_OUTPUT,
+		},
+	}, {
+		UVERBS_OBJECT_MR, UVERBS_METHOD_ADVISE_MR, uverbs_mr_advise,
+		.required = GENMASK(ADVISE_ATTR(SGE_LIST), 0),
+		.kinds = {
+			[ADVISE_ATTR(PD_HANDLE)]	= UVERBS_HANDLE_OF(PD),
+			[ADVISE_ATTR(ADVICE)]		= UVERBS_NUMBER,
+			[ADVISE_ATTR(FLAGS)]		= UVERBS_NUMBER,
+			[ADVISE_ATTR(SGE_LIST)]		= UVERBS_INPUT,
 		},
 	},
 	{}

@@ -57,7 +57,6 @@ void *uverbs_create_ah(struct uverbs_call *call)
 	return err ? ERR_PTR(err) : keel_ah_create_user(call->arg[0].pd, &dest, &call->udata);
 }
 
-#define QP_CREATE_SOURCE_QPN	BIT(10)
 #define QP_CREATE_FLAGS		(IB_UVERBS_QP_CREATE_BLOCK_MULTICAST_LOOPBACK | \
 				 IB_UVERBS_QP_CREATE_PCI_WRITE_END_PADDING | QP_CREATE_SOURCE_QPN)
 
@@ -101,7 +100,7 @@ void *uverbs_create_qp(struct uverbs_call *call)
 	if (in->is_srq)
 		config.srq = uverbs_call_enter(call, KEEL_OBJECT_SRQ, in->srq_handle);
 	err = PTR_ERR_OR_ZERO(config.srq) ?:
-	      uverbs_subscribe(call->file, in->user_handle, -1, &call->callbacks);
+	      uverbs_subscribe(call->file, in->user_handle, -1, call->event_fd, &call->callbacks);
 	if (err)
 		return ERR_PTR(err);
 

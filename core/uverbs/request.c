@@ -34,6 +34,17 @@ int uverbs_attr_deliver(const struct uverbs_attr *attr, const void *value, size_
 	return uverbs_copy_out(&attr->buffer, value, size);
 }
 
+/* The two outputs with which a process learns of the core, when it opens or imports a context. */
+int uverbs_describe_core(const struct uverbs_request *request, const struct uverbs_attr *vectors,
+			 const struct uverbs_attr *support)
+{
+	const u64 features = IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS;
+
+	return uverbs_attr_deliver(vectors, &request->file->udev->dev->attr.vector_count,
+				   sizeof(u32)) ?:
+	       uverbs_attr_deliver(support, &features, sizeof(features));
+}
+
 static bool is_handle(const struct uverbs_request *request, int slot)
 {
 	return request->attr[slot].origin && request->method->kinds[slot] >= UVERBS_HANDLE;

@@ -64,7 +64,8 @@ static void *uverbs_create_ru_qp(struct uverbs_request *request, struct keel_uda
 	new->config.srq = attr[QP_ATTR(SRQ_HANDLE)].object;
 	new->config.ru.jkey = attr[KEEL_QP_ATTR_JOB_KEY].object;
 	err = configure(request->file->udev->dev, new) ?:
-	      uverbs_subscribe(request->file, attr[QP_ATTR(USER_HANDLE)].number, -1, &callbacks);
+	      uverbs_subscribe(request->file, attr[QP_ATTR(USER_HANDLE)].number, -1,
+			       uverbs_attr_fd(&attr[QP_ATTR(EVENT_FD)]), &callbacks);
 	if (err)
 		return ERR_PTR(err);
 
@@ -76,22 +77,9 @@ static void *uverbs_create_ru_qp(struct uverbs_request *request, struct keel_uda
 	return qp;
 }
 
-/* The other types are left to the write command, which libibverbs then tries. */
-static int decline_qp(const struct uverbs_attr *attr)
+/* UVERBS_METHOD_QP_CREATE for this type. Its row is in create.c. */
+int uverbs_ru_create(struct uverbs_request *request)
 {
-	for (int id = KEEL_QP_ATTR_SRC_ID; id <= KEEL_QP_ATTR_ATTR; id++) {
-		if (attr[id].origin)
-			return keel_refuse(-EOPNOTSUPP, "only an RU QP has attribute %d", id);
-	}
-	return -EPROTONOSUPPORT;
-}
-
-static int uverbs_qp_create(struct uverbs_request *request)
-{
-	static const u8 required[] = {
-		QP_ATTR(HANDLE), QP_ATTR(PD_HANDLE), QP_ATTR(SEND_CQ_HANDLE),
-		QP_ATTR(RECV_CQ_HANDLE), QP_ATTR(CAP), QP_ATTR(RESP_CAP), QP_ATTR(RESP_QP_NUM),
-	};
 	const struct uverbs_attr *attr = request->attr;
 	u64 flags = attr[QP_ATTR(FLAGS)].number;
 	struct new_qp new = {
@@ -103,12 +91,8 @@ static int uverbs_qp_create(struct uverbs_request *request)
 	};
 	struct ib_uverbs_qp_cap *cap = &new.config.cap;
 
-	if (attr[QP_ATTR(TYPE)].number != KEEL_QP_RU)
-		return decline_qp(attr);
-	for (size_t i = 0; i < ARRAY_SIZE(required); i++) {
-		if (!attr[required[i]].origin)
-			return keel_refuse(-EINVAL, "attribute %d is missing", required[i]);
-	}
+	if (!attr[QP_ATTR(SEND_CQ_HANDLE)].origin || !attr[QP_ATTR(RECV_CQ_HANDLE)].origin)
+		return keel_refuse(-EINVAL, "an RU QP needs a CQ for sends and one for receives");
 	if (flags & ~IB_UVERBS_QP_CREATE_SQ_SIG_ALL)
 		return keel_refuse(-EOPNOTSUPP, "the QP's flags %#llx are not supported", flags);
 
@@ -133,29 +117,6 @@ static int uverbs_refuse_address_handle(struct uverbs_request *request)
 
 const struct uverbs_method uverbs_ru_methods[] = {
 	{
-		UVERBS_OBJECT_QP, UVERBS_METHOD_QP_CREATE, uverbs_qp_create,
-		.kinds = {
-			[QP_ATTR(HANDLE)]		= UVERBS_NEW_HANDLE,
-			[QP_ATTR(PD_HANDLE)]		= UVERBS_HANDLE_OF(PD),
-			[QP_ATTR(SRQ_HANDLE)]		= UVERBS_HANDLE_OF(SRQ),
-			[QP_ATTR(SEND_CQ_HANDLE)]	= UVERBS_HANDLE_OF(CQ),
-			[QP_ATTR(RECV_CQ_HANDLE)]	= UVERBS_HANDLE_OF(CQ),
-			[QP_ATTR(USER_HANDLE)]		= UVERBS_NUMBER,
-			[QP_ATTR(CAP)]			= UVERBS_INPUT,
-			[QP_ATTR(TYPE)]			= UVERBS_NUMBER,
-			[QP_ATTR(FLAGS)]		= UVERBS_NUMBER,
-			[QP_ATTR(SOURCE_QPN)]		= UVERBS_U32,
-			[QP_ATTR(EVENT_FD)]		= UVERBS_FD,	/* always the context's */
-			[QP_ATTR(RESP_CAP)]		= UVERBS_OUTPUT,
-			[QP_ATTR(RESP_QP_NUM)]		= UVERBS_OUTPUT,
-			[KEEL_QP_ATTR_SRC_ID]		= UVERBS_U32,
-			[KEEL_QP_ATTR_SEMANTICS]	= UVERBS_INPUT,
-			[KEEL_QP_ATTR_JOB_KEY]		= UVERBS_HANDLE_OF(JKEY),
-			[KEEL_QP_ATTR_ATTR]		= UVERBS_INPUT,
-			[UVERBS_PROVIDER_IN]		= UVERBS_INPUT,
-			[UVERBS_PROVIDER_OUT]		= UVERBS_OUTPUT,
-		},
-	}, {
 		UVERBS_OBJECT_DEVICE, KEEL_METHOD_DEVICE_QUERY_QP_SEMANTICS, uverbs_query_semantics,
 		.required = GENMASK(KEEL_SEMANTICS_ATTR_RESP, 0),
 		.kinds = {

@@ -5,7 +5,7 @@
 
 #define ACCESS_REMOTE_CHANGE	(IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
 #define ACCESS_HINTS		(IB_UVERBS_ACCESS_HUGETLB | IB_UVERBS_ACCESS_OPTIONAL_RANGE)
-#define ACCESS_SUPPORTED	(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_READ | \
+#define ACCESS_BASIC		(IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_READ | \
 				 IB_UVERBS_ACCESS_MW_BIND | IB_UVERBS_ACCESS_ZERO_BASED | \
 				 ACCESS_REMOTE_CHANGE | ACCESS_HINTS)
 #define ACCESS_DEFINED		((IB_UVERBS_ACCESS_FLUSH_PERSISTENT * 2 - 1) | ACCESS_HINTS)
@@ -19,13 +19,16 @@ bool keel_access_writes(u32 access)
 /* Everything that can be said about a region before its pages are pinned. */
 int keel_mr_check(const struct keel_device *dev, u64 address, u64 length, u64 iova, u32 access)
 {
+	u32 unsupported = access & ~ACCESS_BASIC & ~keel_flush_access(dev);
+
+	if (dev->attr.on_demand_paging)
+		unsupported &= ~IB_UVERBS_ACCESS_ON_DEMAND;
 	if ((access & ACCESS_REMOTE_CHANGE) && !(access & IB_UVERBS_ACCESS_LOCAL_WRITE))
 		return keel_refuse(-EINVAL,
 				   "remote write or atomic access needs local write access");
-	if (access & ~ACCESS_SUPPORTED)
+	if (unsupported)
 		return keel_refuse(access & ~ACCESS_DEFINED ? -EINVAL : -EOPNOTSUPP,
-				   "the access flags %#x are not supported",
-				   access & ~ACCESS_SUPPORTED);
+				   "the access flags %#x are not supported", unsupported);
 	if (offset_in_page(address) != offset_in_page(iova))
 		return keel_refuse(-EINVAL,
 				   "the address %#llx and the iova %#llx differ within a page",
@@ -33,13 +36,37 @@ int keel_mr_check(const struct keel_device *dev, u64 address, u64 length, u64 io
 	if (length && iova + (length - 1) < iova)
 		return keel_refuse(-EINVAL, "%llu bytes at the iova %#llx wrap around", length,
 				   iova);
+	if (access & IB_UVERBS_ACCESS_ON_DEMAND)
+		return 0;
 	return keel_check_limit("the region's length", length, dev->attr.max_mr_size);
+}
+
+/* Memory of the calling process for a region. It may wait for any process. */
+struct keel_umem *keel_mr_get_memory(const struct keel_device *dev, u64 address, u64 length,
+				     u64 iova, u32 access)
+{
+	int err = keel_mr_check(dev, address, length, iova, access);
+
+	if (err)
+		return ERR_PTR(err);
+	if (access & IB_UVERBS_ACCESS_ON_DEMAND)
+		return keel_umem_follow(address, length);
+	return keel_umem_pin(address, length, keel_access_writes(access));
+}
+
+/* Whether a region with that access can keep @umem. */
+bool keel_access_suits(u32 access, const struct keel_umem *umem)
+{
+	return !(access & IB_UVERBS_ACCESS_ON_DEMAND) == !umem->odp &&
+	       (umem->writable || !keel_access_writes(access));
 }
 
 static int check_attr(const struct keel_device *dev, const struct keel_mr_attr *attr)
 {
-	if (keel_access_writes(attr->access) && !attr->umem->writable)
-		return keel_refuse(-EACCES, "the region's pages are pinned for reading only");
+	if (!keel_access_suits(attr->access, attr->umem))
+		return keel_refuse(-EACCES, "the region's pages are %s",
+				   attr->umem->odp ? "not pinned" :
+				   attr->umem->writable ? "pinned" : "pinned for reading only");
 	return keel_mr_check(dev, attr->umem->address, attr->umem->length, attr->iova,
 			     attr->access);
 }

@@ -3,6 +3,7 @@
 #include <linux/capability.h>
 
 #include "addr/path.h"
+#include "counter_set.h"
 #include "job.h"
 #include "poll.h"
 
@@ -138,6 +139,7 @@ static int create_on_card(struct keel_qp *qp, struct keel_udata *udata)
 static void keel_qp_release(struct keel_object *obj)
 {
 	struct keel_qp *qp = container_of(obj, struct keel_qp, obj);
+	struct keel_counter_set *counter_set = keel_counter_set_unlist(qp);
 
 	/* With the gate closed no further handler starts, but one may be posting right now. */
 	if (keel_object_is_kernel(obj)) {
@@ -148,8 +150,16 @@ static void keel_qp_release(struct keel_object *obj)
 		destroy_on_card(qp);
 	else
 		qp->ops->destroy(qp);
+	keel_counter_set_put(counter_set);
 	keel_path_release(&qp->attr.path);
 	release_queues(qp);
+}
+
+/* An RU QP is born in RTS, and one of iWARP gets there by connecting. */
+static void start_counting(struct keel_qp *qp)
+{
+	guard(mutex)(&qp->obj.lock);
+	keel_counter_set_join(qp);
 }
 
 struct keel_qp *keel_qp_create_user(struct keel_pd *pd, const struct keel_qp_config *config,
@@ -192,6 +202,8 @@ struct keel_qp *keel_qp_create_user(struct keel_pd *pd, const struct keel_qp_con
 	}
 	if (err)
 		release_queues(qp);
+	else if (wanted.type == KEEL_QP_RU || pd->obj.dev->attr.protocol == KEEL_PROTOCOL_IWARP)
+		start_counting(qp);
 	return keel_object_publish(&qp->obj, err);
 }
 
@@ -290,6 +302,8 @@ static int apply(struct keel_qp *qp, const struct keel_qp_attr *attr, u32 mask,
 
 	if (new.state == KEEL_QP_RESET)
 		new = (struct keel_qp_attr){};
+	else if (from == KEEL_QP_RESET)
+		keel_counter_set_join(qp);
 	err = qp->ops->modify(qp, &new, mask, udata);
 	if (!err && ((mask & KEEL_QP_PATH) || new.state == KEEL_QP_RESET))
 		*path = old;

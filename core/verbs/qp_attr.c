@@ -183,7 +183,8 @@ int keel_qp_merge_attr(const struct keel_device *dev, struct keel_qp_attr *into,
 	into->rq_psn &= 0xffffff;
 	into->sq_psn &= 0xffffff;
 	into->access &= IB_UVERBS_ACCESS_LOCAL_WRITE | IB_UVERBS_ACCESS_REMOTE_WRITE |
-			IB_UVERBS_ACCESS_REMOTE_READ | IB_UVERBS_ACCESS_REMOTE_ATOMIC;
+			IB_UVERBS_ACCESS_REMOTE_READ | IB_UVERBS_ACCESS_REMOTE_ATOMIC |
+			keel_flush_access(dev);
 
 	return keel_check_limit("max_rd_atomic", into->max_rd_atomic, dev->attr.max_rd_atomic) ?:
 	       keel_check_limit("max_dest_rd_atomic", into->max_dest_rd_atomic,

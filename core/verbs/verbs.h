@@ -15,6 +15,9 @@ struct keel_context *keel_context_create_user(struct keel_device *dev, struct ne
 struct keel_pd *keel_pd_create_user(struct keel_context *ctx, struct keel_udata *udata);
 
 bool keel_access_writes(u32 access);
+bool keel_access_suits(u32 access, const struct keel_umem *umem);
+struct keel_umem *keel_mr_get_memory(const struct keel_device *dev, u64 address, u64 length,
+				     u64 iova, u32 access);
 int keel_mr_check(const struct keel_device *dev, u64 address, u64 length, u64 iova, u32 access);
 u64 keel_mr_given_iova(const struct keel_mr_attr *attr);
 
@@ -59,6 +62,14 @@ int keel_qp_merge_attr(const struct keel_device *dev, struct keel_qp_attr *into,
 int keel_mcast_attach(struct keel_qp *qp, const struct in6_addr *group);
 int keel_mcast_detach(struct keel_qp *qp, const struct in6_addr *group);
 void keel_mcast_detach_all(struct keel_qp *qp);
+
+/* The access flags for FLUSH that a region or a QP of @dev can have. */
+static inline u32 keel_flush_access(const struct keel_device *dev)
+{
+	if (!(dev->attr.capabilities & IB_UVERBS_DEVICE_FLUSH_GLOBAL))
+		return 0;
+	return IB_UVERBS_ACCESS_FLUSH_GLOBAL | IB_UVERBS_ACCESS_FLUSH_PERSISTENT;
+}
 
 /* Whether a process without CAP_NET_RAW may give a QP a controlled Q_Key. */
 extern bool keel_privileged_qkey;

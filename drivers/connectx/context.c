@@ -30,14 +30,14 @@ static void fill_reply(const struct cx_context *ctx, struct mlx5_ib_alloc_uconte
 	struct cx_device *dev = cx_device_of(&ctx->base.obj);
 	const struct keel_device_attr *attr = &dev->base.attr;
 	const struct cx_function *function = dev->function;
-	bool blue_flame = dev->blue_flame && !ctx->page_count;
+	bool blue_flame = dev->blue_flame && !ctx->has_first_page;
 
 	*out = (struct mlx5_ib_alloc_ucontext_resp){
 		.response_length = sizeof(*out),
 		.qp_tab_size	= attr->max_objects[KEEL_OBJECT_QP],
 		.bf_reg_size	= blue_flame ? BIT(cx_cap(function, log_bf_reg_size)) : 0,
 		/* None tells libmlx5 to ask for pages as it needs them. */
-		.tot_bfregs	= ctx->page_count * cx_uars_per_page(dev) *
+		.tot_bfregs	= ctx->has_first_page * cx_uars_per_page(dev) *
 				  MLX5_NON_FP_BFREGS_PER_UAR,
 		.log_uar_size	= cx_uar_shift(dev),
 		.num_uars_per_page = cx_uars_per_page(dev),
@@ -63,11 +63,21 @@ static int open_for_process(struct cx_context *ctx, struct keel_udata *udata)
 	struct keel_doorbell first = {};
 
 	ctx->has_user_index = in->max_cqe_version && cx_cap(dev->function, cqe_version);
-	if (!err && !(in->lib_caps & MLX5_LIB_CAP_DYN_UAR))
+	ctx->has_first_page = !(in->lib_caps & MLX5_LIB_CAP_DYN_UAR);
+	if (!err && ctx->has_first_page)
 		err = cx_get_doorbell(&ctx->base, &first);
 	if (!err)
 		fill_reply(ctx, out);
 	return err;
+}
+
+int cx_query_context(struct keel_context *base, struct keel_udata *udata)
+{
+	struct mlx5_ib_alloc_ucontext_resp *out = keel_udata_reply(udata, sizeof(*out));
+
+	if (!IS_ERR(out))
+		fill_reply(to_cx_context(base), out);
+	return PTR_ERR_OR_ZERO(out);
 }
 
 /*

@@ -74,20 +74,77 @@ const char *cx_counter_name(unsigned int index)
  * The card's counters have 32 bits. They are extended to 64, which needs a reading for each
  * wrap.
  */
-static noinline_for_stack int read_queue_counters(struct cx_device *dev, u64 *values)
+static noinline_for_stack int read_set(struct cx_device *dev, struct cx_queue_counters *set)
 {
 	u32 in[MLX5_ST_SZ_DW(query_q_counter_in)] = {};
 	__be32 out[MLX5_ST_SZ_DW(query_q_counter_out)] = {};
 	int err;
 
-	if (!dev->counters.set)
-		return 0;
+	lockdep_assert_held(&dev->counters.lock);
 	MLX5_SET(query_q_counter_in, in, opcode, MLX5_CMD_OP_QUERY_Q_COUNTER);
-	MLX5_SET(query_q_counter_in, in, counter_set_id, dev->counters.set->number);
+	MLX5_SET(query_q_counter_in, in, counter_set_id, set->resource->number);
 	err = mlx5_cmd_exec_inout(dev->mdev, query_q_counter, in, out);
-	for (int i = 0; i < CX_QUEUE_COUNTERS && !err; i++)
-		values[i] += be32_to_cpu(out[sources[i].offset / sizeof(*out)]) - (u32)values[i];
+	for (int i = 0; i < CX_QUEUE_COUNTERS && !err; i++) {
+		u32 more = be32_to_cpu(out[sources[i].offset / sizeof(*out)]) - (u32)set->values[i];
+
+		set->values[i] += more;
+		dev->counters.values[i] += more;
+	}
 	return err;
+}
+
+static int read_all_sets(struct cx_device *dev)
+{
+	struct cx_queue_counters *set;
+	int err = 0;
+
+	list_for_each_entry(set, &dev->counters.sets, node)
+		err = err ?: read_set(dev, set);
+	return err;
+}
+
+struct cx_queue_counters *cx_queue_counters_create(struct cx_device *dev)
+{
+	struct cx_queue_counters *set;
+	int err;
+
+	if (!cx_cap(dev->function, max_qp_cnt))
+		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "the firmware of %s has no counters for QPs",
+					   dev->base.name));
+	set = kzalloc(sizeof(*set), GFP_KERNEL);
+	if (!set)
+		return ERR_PTR(keel_refuse(-ENOMEM, "no memory for a counter set"));
+	err = cx_resource_get(dev->function, CX_COUNTER_SET, CX_KERNEL, &set->resource);
+	if (err) {
+		kfree(set);
+		return ERR_PTR(err);
+	}
+	refcount_set(&set->users, 1);
+	guard(mutex)(&dev->counters.lock);
+	list_add_tail(&set->node, &dev->counters.sets);
+	return set;
+}
+
+/* If the firmware does not answer, the values are those of the last reading. */
+void cx_queue_counters_read(struct cx_device *dev, struct cx_queue_counters *set, u64 *values)
+{
+	guard(mutex)(&dev->counters.lock);
+	cx_explain(dev->function, read_set(dev, set), "read", "a counter set");
+	memcpy(values, set->values, sizeof(set->values));
+}
+
+/* NULL is allowed. A last reading leaves the set's counts in the port's. */
+void cx_queue_counters_put(struct cx_device *dev, struct cx_queue_counters *set)
+{
+	if (!set || !refcount_dec_and_test(&set->users))
+		return;
+	scoped_guard(mutex, &dev->counters.lock) {
+		if (set != dev->counters.common)
+			read_set(dev, set);
+		list_del(&set->node);
+	}
+	cx_resource_put(set->resource);
+	kfree(set);
 }
 
 static noinline_for_stack int read_vport_counters(struct cx_device *dev, u64 *values)
@@ -128,8 +185,7 @@ void cx_read_counters(struct keel_device *base, u64 *values)
 	int err;
 
 	guard(mutex)(&counters->lock);
-	err = read_queue_counters(dev, counters->values) ?:
-	      read_vport_counters(dev, counters->values) ?:
+	err = read_all_sets(dev) ?: read_vport_counters(dev, counters->values) ?:
 	      read_congestion_counters(dev, counters->values);
 	cx_explain(dev->function, err, "read", "its counters");
 	memcpy(values, counters->values, sizeof(counters->values));
@@ -210,16 +266,23 @@ u64 cx_read_port_counter(struct keel_device *base, enum keel_port_counter counte
 }
 
 /* cx_counters_exit() follows even if this fails. */
-int cx_counters_init(struct cx_counters *counters, struct cx_function *function)
+int cx_counters_init(struct cx_device *dev)
 {
-	mutex_init(&counters->lock);
-	if (!cx_cap(function, max_qp_cnt))
+	struct cx_queue_counters *common;
+
+	mutex_init(&dev->counters.lock);
+	INIT_LIST_HEAD(&dev->counters.sets);
+	if (!cx_cap(dev->function, max_qp_cnt))
 		return 0;
-	return cx_resource_get(function, CX_COUNTER_SET, CX_KERNEL, &counters->set);
+	common = cx_queue_counters_create(dev);
+	if (IS_ERR(common))
+		return PTR_ERR(common);
+	dev->counters.common = common;
+	return 0;
 }
 
-void cx_counters_exit(struct cx_counters *counters)
+void cx_counters_exit(struct cx_device *dev)
 {
-	cx_resource_put(counters->set);
-	mutex_destroy(&counters->lock);
+	cx_queue_counters_put(dev, dev->counters.common);
+	mutex_destroy(&dev->counters.lock);
 }

@@ -9,6 +9,7 @@
 #include "ah.h"
 #include "bond.h"
 #include "compat.h"
+#include "counter_set.h"
 #include "doorbell.h"
 #include "event.h"
 #include "flush.h"
@@ -44,7 +45,7 @@ static void cx_release_device(struct keel_device *base)
 	cx_resource_put(dev->idle_srq);
 	cx_resource_put(dev->idle_pd);
 	cx_resource_put(dev->xrc_domain);
-	cx_counters_exit(&dev->counters);
+	cx_counters_exit(dev);
 	if (dev->doorbell.up)
 		mlx5_free_bfreg(mdev, &dev->doorbell);
 }
@@ -73,6 +74,7 @@ static const struct keel_device_ops cx_device_ops = {
 		[KEEL_OBJECT_QP]	= sizeof(struct cx_qp),
 	},
 	.counter_count	= CX_COUNTERS,
+	.counter_sets	= &cx_counter_set_ops,
 	.numbers_qps	= true,
 	.qp		= { [KEEL_QP_GSI ... KEEL_QP_UD] = &qp_ops },
 
@@ -92,10 +94,12 @@ static const struct keel_device_ops cx_device_ops = {
 	.del_gid	= cx_del_gid,
 	.create_context	= cx_create_context,
 	.destroy_context = cx_destroy_context,
+	.query_context	= cx_query_context,
 	.find_registers	= cx_find_registers,
 	.get_doorbell	= cx_get_doorbell,
 	.put_doorbell	= cx_put_doorbell,
 	.create_pd	= cx_create_pd,
+	.query_pd	= cx_query_pd,
 	.destroy_pd	= cx_destroy_pd,
 	.create_mr	= cx_create_mr,
 	.destroy_mr	= cx_destroy_mr,
@@ -273,7 +277,7 @@ struct cx_device *cx_device_add(struct cx_function *function, struct net_device 
 	dev->lag_ports = cx_lag_ports(dev);
 	cx_events_start(dev);
 
-	err = cx_counters_init(&dev->counters, function) ?: read_identity(dev, netdev) ?:
+	err = cx_counters_init(dev) ?: read_identity(dev, netdev) ?:
 	      get_doorbell(dev) ?: get_placeholders(dev) ?: start_roce(dev) ?:
 	      cx_bond_start(dev) ?: cx_umr_init(dev);
 	if (err) {

@@ -29,6 +29,15 @@ int cx_create_pd(struct keel_pd *base, struct keel_udata *udata)
 	return err;
 }
 
+int cx_query_pd(struct keel_pd *base, struct keel_udata *udata)
+{
+	struct mlx5_ib_alloc_pd_resp *out = keel_udata_reply(udata, sizeof(*out));
+
+	if (!IS_ERR(out))
+		out->pdn = cx_pd_number(base);
+	return PTR_ERR_OR_ZERO(out);
+}
+
 void cx_destroy_pd(struct keel_pd *base)
 {
 	struct cx_pd *pd = container_of(base, struct cx_pd, base);

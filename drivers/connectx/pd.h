@@ -16,6 +16,7 @@ static inline u32 cx_pd_number(const struct keel_pd *pd)
 }
 
 int cx_create_pd(struct keel_pd *base, struct keel_udata *udata);
+int cx_query_pd(struct keel_pd *base, struct keel_udata *udata);
 void cx_destroy_pd(struct keel_pd *base);
 void cx_describe_pd(struct keel_object *obj, struct keel_description *out);
 

@@ -294,6 +294,7 @@ void cx_destroy_qp(struct keel_qp *base)
 	if (cx_is_kernel_qp(qp))
 		forget_kernel_qp(qp);
 	cx_resource_put(qp->resource);
+	cx_queue_counters_put(cx_device_of(&base->obj), qp->counts_in);
 }
 
 void cx_describe_qp(struct keel_object *obj, struct keel_description *out)

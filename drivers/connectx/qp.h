@@ -18,6 +18,10 @@ struct cx_qp {
 	u32 uar;
 	u8 affinity;			/* the port of a bond that it prefers, from 1; or 0 */
 
+	/* NULL for the device's common counters. */
+	struct cx_queue_counters *bound_to;	/* those of its counter set */
+	struct cx_queue_counters *counts_in;	/* those that the card has for it, and it holds */
+
 	/* Kernel QPs only. */
 	struct cx_wq sends;
 	struct cx_wq receives;

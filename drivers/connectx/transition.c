@@ -2,6 +2,7 @@
 /* Moving a QP between states, and asking the card which it is in. Under the QP's mutex. */
 
 #include "context.h"
+#include "counter_set.h"
 #include "flush.h"
 #include "transition.h"
 
@@ -166,8 +167,7 @@ static int send_transition(struct cx_qp *qp, const struct transition *transition
 		/* Not when it is created: programs make QPs only to see what the device can do. */
 		if (dev->lag_ports && qp->base.config.type != KEEL_QP_GSI)
 			qp->affinity = cx_next_affinity(to_cx_context(qp->base.obj.ctx));
-		if (dev->counters.set)
-			MLX5_SET(qpc, qpc, counter_set_id, dev->counters.set->number);
+		MLX5_SET(qpc, qpc, counter_set_id, cx_qp_wanted_counters(qp));
 		MLX5_SET(qpc, qpc, lag_tx_port_affinity, qp->affinity);
 		MLX5_SET(qpc, qpc, rlky, cx_is_kernel_qp(qp));
 		if (qp->receive_count)
@@ -222,9 +222,13 @@ int cx_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr, u32 mask
 	if (err)
 		return err;
 
+	if (base->attr.state == KEEL_QP_RESET && attr->state == KEEL_QP_INIT)
+		cx_qp_counters_changed(qp);
 	base->attr = *attr;
 	if (attr->state == KEEL_QP_RESET && cx_is_kernel_qp(qp))
 		cx_qp_rewind(qp);
+	/* The move has happened, so if this fails the QP only counts in the wrong place. */
+	cx_qp_follow_binding(qp);
 	return 0;
 }
 

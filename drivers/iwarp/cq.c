@@ -94,7 +94,7 @@ static bool push_to_ring(struct keel_cq *base, const struct keel_wc *wc, bool so
 	slot = iwarp_ring_slot(&cq->ring, 0);
 	/* Pairs with the library's store, after which it reads the entry no more. */
 	if (unlikely(smp_load_acquire(&slot->flags) & SIW_WQE_VALID)) {
-		iwarp_count(&base->obj, IWARP_CQ_OVERRUNS);
+		iwarp_count(wc->qp, IWARP_CQ_OVERRUNS);
 		soft_cq_overran(base, &cq->overran);
 		return false;
 	}
@@ -121,6 +121,6 @@ bool iwarp_cq_push(struct keel_cq *base, const struct keel_wc *wc, bool solicite
 		return push_to_ring(base, wc, solicited);
 	if (likely(soft_cq_push(base, wc, solicited)))
 		return true;
-	iwarp_count(&base->obj, IWARP_CQ_OVERRUNS);
+	iwarp_count(wc->qp, IWARP_CQ_OVERRUNS);
 	return false;
 }

@@ -28,6 +28,8 @@ static const struct keel_device_attr attributes = {
 static const char *const counter_names[IWARP_COUNTERS] = {
 	[IWARP_SENT]			= "sent_frames",
 	[IWARP_RECEIVED]		= "rcvd_frames",
+	[IWARP_SENT_BYTES]		= "sent_bytes",
+	[IWARP_RECEIVED_BYTES]		= "rcvd_bytes",
 	[IWARP_TERMINATES_RECEIVED]	= "rcvd_terminates",
 	[IWARP_RECEIVE_WAITS]		= "receive_waits",
 	[IWARP_CQ_OVERRUNS]		= "cq_overruns",
@@ -49,10 +51,9 @@ static const char *iwarp_counter_name(unsigned int index)
 /* A packet is an MPA frame here, and TCP has no multicast. */
 static u64 iwarp_read_port_counter(struct keel_device *dev, enum keel_port_counter counter)
 {
-	const struct soft_traffic traffic = soft_read_traffic(dev);
 	const u64 values[] = {
-		[KEEL_PORT_XMIT_OCTETS]		 = traffic.sent_octets,
-		[KEEL_PORT_RCV_OCTETS]		 = traffic.received_octets,
+		[KEEL_PORT_XMIT_OCTETS]		 = soft_read_counter(dev, IWARP_SENT_BYTES),
+		[KEEL_PORT_RCV_OCTETS]		 = soft_read_counter(dev, IWARP_RECEIVED_BYTES),
 		[KEEL_PORT_XMIT_PACKETS]	 = soft_read_counter(dev, IWARP_SENT),
 		[KEEL_PORT_RCV_PACKETS]		 = soft_read_counter(dev, IWARP_RECEIVED),
 		[KEEL_PORT_UNICAST_XMIT_PACKETS] = soft_read_counter(dev, IWARP_SENT),
@@ -87,6 +88,7 @@ static const struct keel_device_ops iwarp_device_ops = {
 		[KEEL_OBJECT_QP]	= sizeof(struct iwarp_qp),
 	},
 	.counter_count	= IWARP_COUNTERS,
+	.counter_sets	= &soft_counter_set_ops,
 	.qp		= { [KEEL_QP_RC] = &qp_ops },
 	.stream		= &iwarp_stream_ops,
 

@@ -2,7 +2,7 @@
 #ifndef _KEEL_IWARP_DEVICE_H
 #define _KEEL_IWARP_DEVICE_H
 
-#include "soft/device.h"
+#include "soft/counter_set.h"
 
 #define IWARP_MAX_READS 128
 
@@ -10,6 +10,8 @@
 enum iwarp_counter {
 	IWARP_SENT,
 	IWARP_RECEIVED,
+	IWARP_SENT_BYTES,
+	IWARP_RECEIVED_BYTES,
 	IWARP_TERMINATES_RECEIVED,
 	IWARP_RECEIVE_WAITS,
 	IWARP_CQ_OVERRUNS,
@@ -33,15 +35,15 @@ extern struct keel_link_type iwarp_link_type;
  */
 extern struct workqueue_struct *iwarp_workqueue, *iwarp_io_workqueue;
 
-static inline void iwarp_count(const struct keel_object *obj, enum iwarp_counter counter)
+static inline void iwarp_count(const struct keel_qp *qp, enum iwarp_counter counter)
 {
-	soft_count(obj->dev, counter);
+	soft_qp_count(qp, counter, 1);
 }
 
-static inline void iwarp_count_sent(const struct keel_object *obj, u32 frame_size)
+static inline void iwarp_count_sent(const struct keel_qp *qp, u32 frame_size)
 {
-	iwarp_count(obj, IWARP_SENT);
-	this_cpu_add(soft_traffic_of(obj->dev)->sent_octets, frame_size);
+	iwarp_count(qp, IWARP_SENT);
+	soft_qp_count(qp, IWARP_SENT_BYTES, frame_size);
 }
 
 #endif

@@ -171,7 +171,7 @@ static enum iwarp_fault iwarp_receive_terminate(struct iwarp_stream *stream, str
 	memcpy(&terminate, frame->payload, min(frame->length, sizeof(terminate)));
 	snprintf(stream->peer_reason, sizeof(stream->peer_reason), "the peer sent error %#06x: %s",
 		 ntohs(terminate.code), iwarp_code_name(ntohs(terminate.code)));
-	iwarp_count(&qp->base.obj, IWARP_TERMINATES_RECEIVED);
+	iwarp_count(&qp->base, IWARP_TERMINATES_RECEIVED);
 	iwarp_stream_end(stream, -ECONNRESET, stream->peer_reason);
 	fail_terminated_read(qp, &terminate);
 	return IWARP_NO_FAULT;
@@ -205,7 +205,7 @@ static bool may_await_receive(struct iwarp_stream *stream, struct iwarp_qp *qp)
 	}
 
 	stream->awaits_since = jiffies;
-	iwarp_count(&qp->base.obj, IWARP_RECEIVE_WAITS);
+	iwarp_count(&qp->base, IWARP_RECEIVE_WAITS);
 	iwarp_stream_kick(stream);
 	return true;
 }
@@ -222,8 +222,8 @@ static void take_frame(struct iwarp_stream *stream, struct iwarp_qp *qp,
 	if (unlikely(stream->awaits_receive)) {
 		fault = IWARP_NO_FAULT;
 	} else {
-		iwarp_count(&qp->base.obj, IWARP_RECEIVED);
-		this_cpu_add(soft_traffic_of(qp->base.obj.dev)->received_octets, unit->length);
+		iwarp_count(&qp->base, IWARP_RECEIVED);
+		soft_qp_count(&qp->base, IWARP_RECEIVED_BYTES, unit->length);
 	}
 	stream->first_frame_deadline = 0;
 	if (unlikely(fault)) {

@@ -52,7 +52,7 @@ void iwarp_stream_terminate(struct iwarp_stream *stream, struct iwarp_qp *qp,
 							offender ? offender->length : 0);
 	iwarp_stream_end(stream, fault == IWARP_LOCAL_FAULT ? -ECONNABORTED : -EPROTO,
 			 info->reason);
-	iwarp_count(&qp->base.obj, info->counter);
+	iwarp_count(&qp->base, info->counter);
 	iwarp_qp_fail(qp);
 	/* If the QP had failed already, an error completion has told its owner. */
 	if (!failed)

@@ -61,7 +61,7 @@ static bool put_frames(struct batch *batch, struct iwarp_qp *qp, struct soft_cur
 		frame->offset += frame->length;
 		message->sent += frame->length;
 		message->under_way = !frame->last;
-		iwarp_count_sent(&qp->base.obj, size);
+		iwarp_count_sent(&qp->base, size);
 	} while (message->under_way && has_room(batch));
 
 	soft_cursor_close(from);
@@ -339,7 +339,7 @@ bool iwarp_send_frame(struct iwarp_stream *stream, const struct iwarp_frame *fra
 	/* Without a QP the device, and its counters, may have gone. */
 	qp = iwarp_stream_lock_qp(stream);
 	if (qp) {
-		iwarp_count_sent(&qp->base.obj, size);
+		iwarp_count_sent(&qp->base, size);
 		spin_unlock_bh(&qp->lock);
 	}
 	return iwarp_send_bytes(stream, bytes, size);

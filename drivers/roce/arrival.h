@@ -2,6 +2,8 @@
 #ifndef _KEEL_ROCE_ARRIVAL_H
 #define _KEEL_ROCE_ARRIVAL_H
 
+#include <linux/ip.h>
+
 #include "qp.h"
 
 /*
@@ -25,7 +27,23 @@ struct roce_arrival {
 	const struct roce_qp *sender;
 	struct soft_cursor *memory;	/* the requester's: the payload, or room for a read */
 	struct roce_packet *response;	/* its op stays ROCE_NO_OP if there is none */
+
+	/* From the QP's hold. It has no netdev and no destination. */
+	const void *held_payload;
+	u32 following;			/* bytes of its message that are held behind it */
 };
+
+static inline unsigned int roce_arrival_ip_size(const struct roce_arrival *arrival)
+{
+	return ipv6_addr_v4mapped(arrival->source) ? sizeof(struct iphdr) : sizeof(struct ipv6hdr);
+}
+
+/* For the QP's counter set. The device has counted the packet already. */
+static inline void roce_count_arrival(const struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	if (soft_sets_exist() && arrival->skb)
+		roce_set_count_received(&qp->base, arrival->skb->len, arrival->marked);
+}
 
 /* False if either side's memory stopped the copy. */
 static inline bool roce_place_payload(struct soft_cursor *to, const struct roce_arrival *arrival)
@@ -34,6 +52,8 @@ static inline bool roce_place_payload(struct soft_cursor *to, const struct roce_
 
 	if (arrival->skb)
 		return soft_cursor_write_skb(to, arrival->skb, arrival->payload_offset, length);
+	if (unlikely(arrival->held_payload))
+		return soft_cursor_write(to, arrival->held_payload, length);
 	return soft_cursor_copy(to, arrival->memory, length);
 }
 

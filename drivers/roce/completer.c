@@ -3,8 +3,6 @@
 #include "completer.h"
 #include "retry.h"
 
-#define RNR_RETRY_FOR_EVER 7
-
 /* Moves unacked up to @psn, which is within the oldest request or at its end. */
 static void progress(struct roce_qp *qp, u32 psn)
 {
@@ -45,11 +43,11 @@ static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 	u32 allowed = qp->base.attr.rnr_retry;
 	struct roce_sq *sq = &qp->sq;
 
-	roce_count(qp->dev, ROCE_RNR_RECEIVED);
+	roce_qp_count(qp, ROCE_RNR_RECEIVED);
 	if (sq->paused && sq->psn == sq->unacked)
 		return;
-	if (allowed != RNR_RETRY_FOR_EVER && sq->rnr_naks++ >= allowed) {
-		roce_count(qp->dev, ROCE_RNR_RETRIES_EXCEEDED);
+	if (allowed != ROCE_RNR_RETRY_FOR_EVER && sq->rnr_naks++ >= allowed) {
+		roce_qp_count(qp, ROCE_RNR_RETRIES_EXCEEDED);
 		roce_qp_explain(qp, -ENOBUFS, "the peer had no receive posted in %u tries",
 				sq->rnr_naks);
 		roce_sq_fail(qp, KEEL_WC_RNR_RETRY_EXC_ERR);
@@ -109,7 +107,7 @@ static void take_ack(struct roce_qp *qp, u32 psn, u8 syndrome)
 	} else if (is_rnr) {
 		take_rnr_nak(qp, syndrome);
 	} else if (is_nak) {
-		roce_count(qp->dev, ROCE_SEQUENCE_NAKS);
+		roce_qp_count(qp, ROCE_SEQUENCE_NAKS);
 		roce_recover_from_loss(qp);
 	}
 }
@@ -125,29 +123,28 @@ static bool is_response_to(const struct roce_qp *qp, const struct roce_wqe *wqe,
 		return packet->op == ROCE_ATOMIC_RESPONSE;
 	if (packet->op != ROCE_READ_RESPONSE || packet->psns > qp->sq.fresh - qp->sq.unacked)
 		return false;
-	if (op == ROCE_ATOMIC_WRITE)
+	if (op == ROCE_ATOMIC_WRITE || op == ROCE_FLUSH)
 		return !packet->length;
 	return op == ROCE_READ && packet->psns <= wqe->psns - index &&
 	       packet->length == min(wqe->wr.length - index * qp->mtu, packet->psns * qp->mtu);
 }
 
 /* A read from the same device has placed its data already. */
-static bool place(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
-		  const struct roce_arrival *arrival)
+static enum soft_problem place(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
+			       const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;
 	struct soft_cursor cursor __uninitialized;
-	bool placed;
 
-	soft_wqe_cursor(&qp->base, &wqe->wr, offset, &cursor);
+	roce_wqe_cursor(qp, wqe, offset, &cursor);
 	if (packet->op == ROCE_ATOMIC_RESPONSE)
-		placed = soft_cursor_write(&cursor, &packet->operand, sizeof(packet->operand));
-	else
-		placed = !arrival->skb || roce_place_payload(&cursor, arrival);
+		soft_cursor_write(&cursor, &packet->operand, sizeof(packet->operand));
+	else if (arrival->skb)
+		roce_place_payload(&cursor, arrival);
 	soft_cursor_close(&cursor);
-	if (!placed)
+	if (unlikely(cursor.problem))
 		soft_cursor_explain(&cursor, &qp->base);
-	return placed;
+	return cursor.problem;
 }
 
 static void take_rd_atomic_response(struct roce_qp *qp, u32 psn, const struct roce_arrival *arrival)
@@ -156,12 +153,21 @@ static void take_rd_atomic_response(struct roce_qp *qp, u32 psn, const struct ro
 	struct roce_sq *sq = &qp->sq;
 	struct roce_wqe *wqe = roce_sq_wqe(sq, sq->head);
 	u32 index = psn - wqe->first_psn;
+	enum soft_problem problem;
 
 	if (!is_response_to(qp, wqe, index, packet)) {
 		roce_qp_explain(qp, -EPROTO, "a response of %u bytes at PSN %u does not fit the %s",
 				packet->length, packet->psn, soft_verb_of(&wqe->wr)->name);
 		roce_sq_fail(qp, KEEL_WC_BAD_RESP_ERR);
-	} else if (!place(qp, wqe, index * qp->mtu, arrival)) {
+		return;
+	}
+	problem = place(qp, wqe, index * qp->mtu, arrival);
+	if (unlikely(problem == SOFT_ABSENT)) {
+		/* It is asked for again when the page is there. The network is not to blame. */
+		roce_qp_count(qp, ROCE_DROP_NO_PAGE);
+		roce_go_back(qp);
+		sq->awaits_page = true;
+	} else if (problem) {
 		roce_sq_fail(qp, KEEL_WC_LOC_PROT_ERR);
 	} else {
 		roce_reads_answered(&sq->reads, psn + packet->psns);
@@ -187,7 +193,7 @@ void roce_take_response(struct roce_qp *qp, const struct roce_arrival *arrival)
 
 	lockdep_assert_held(&sq->lock);
 	if (ahead >= sq->fresh - sq->unacked) {
-		roce_count(qp->dev, ROCE_DROP_STALE_RESPONSE);
+		roce_qp_count(qp, ROCE_DROP_STALE_RESPONSE);
 		return;
 	}
 	if (unlikely(sq->probes))
@@ -201,7 +207,7 @@ void roce_take_response(struct roce_qp *qp, const struct roce_arrival *arrival)
 	} else if (acknowledge_before(qp, psn)) {
 		take_rd_atomic_response(qp, psn, arrival);
 	} else {
-		roce_count(qp->dev, ROCE_DROP_SEQUENCE);
+		roce_qp_count(qp, ROCE_DROP_SEQUENCE);
 		roce_recover_from_loss(qp);
 	}
 }

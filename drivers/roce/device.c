@@ -17,6 +17,7 @@ static const struct keel_device_attr attributes = {
 			  IB_UVERBS_DEVICE_SYS_IMAGE_GUID | IB_UVERBS_DEVICE_RC_RNR_NAK_GEN |
 			  IB_UVERBS_DEVICE_SRQ_RESIZE | IB_UVERBS_DEVICE_MEM_WINDOW |
 			  IB_UVERBS_DEVICE_MEM_WINDOW_TYPE_2B | IB_UVERBS_DEVICE_ATOMIC_WRITE |
+			  IB_UVERBS_DEVICE_FLUSH_GLOBAL | IB_UVERBS_DEVICE_FLUSH_PERSISTENT |
 			  KEEL_UVERBS_DEVICE_RU | KEEL_UVERBS_DEVICE_MR_UNRESTRICTED |
 			  KEEL_UVERBS_DEVICE_MR_JOB_RESTRICTED,
 	.hca_type	= KBUILD_MODNAME,
@@ -36,9 +37,10 @@ static const struct keel_device_attr attributes = {
 	.ack_delay	= 15,
 	.atomics	= true,
 	.kernel_verbs	= true,
+	.on_demand_paging = IS_ENABLED(CONFIG_MMU_NOTIFIER),
 };
 
-/* For the exporters that know them, the first fifteen are rxe's and the last three mlx5's. */
+/* For the exporters that know them, the first seventeen are rxe's and the last three mlx5's. */
 static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_SENT]			= "sent_pkts",
 	[ROCE_RECEIVED]			= "rcvd_pkts",
@@ -55,6 +57,8 @@ static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_LINK_DOWNED]		= "link_downed",
 	[ROCE_SENDS]			= "rdma_sends",
 	[ROCE_RECEIVES]			= "rdma_recvs",
+	[ROCE_SENT_BYTES]		= "sent_bytes",
+	[ROCE_RECEIVED_BYTES]		= "rcvd_bytes",
 	[ROCE_RETRANSMITTED]		= "retransmitted_pkts",
 	[ROCE_LOCAL_COPIES]		= "local_copies",
 	[ROCE_CQ_OVERRUNS]		= "cq_overruns",
@@ -80,6 +84,7 @@ static const char *const counter_names[ROCE_COUNTERS] = {
 	[ROCE_DROP_NO_CONTEXT]		= "drop_no_context",
 	[ROCE_JOB_KEY_ERRORS]		= "job_key_err",
 	[ROCE_DROP_NO_ROUTE]		= "drop_no_route",
+	[ROCE_DROP_NO_PAGE]		= "drop_no_page",
 	[ROCE_MARKED]			= "np_ecn_marked_roce_packets",
 	[ROCE_CNPS_SENT]		= "np_cnp_sent",
 	[ROCE_CNPS_HANDLED]		= "rp_cnp_handled",
@@ -90,14 +95,18 @@ static const char *roce_counter_name(unsigned int index)
 	return counter_names[index];
 }
 
+/* Like a card, the port counts whole frames. */
 static u64 roce_read_port_counter(struct keel_device *dev, enum keel_port_counter counter)
 {
 	const struct soft_traffic traffic = soft_read_traffic(dev);
+	u64 sent = soft_read_counter(dev, ROCE_SENT);
+	u64 received = soft_read_counter(dev, ROCE_RECEIVED);
 	const u64 values[] = {
-		[KEEL_PORT_XMIT_OCTETS]			= traffic.sent_octets,
-		[KEEL_PORT_RCV_OCTETS]			= traffic.received_octets,
-		[KEEL_PORT_XMIT_PACKETS]		= soft_read_counter(dev, ROCE_SENT),
-		[KEEL_PORT_RCV_PACKETS]			= soft_read_counter(dev, ROCE_RECEIVED),
+		[KEEL_PORT_XMIT_OCTETS]	= soft_read_counter(dev, ROCE_SENT_BYTES) + ETH_HLEN * sent,
+		[KEEL_PORT_RCV_OCTETS]	= soft_read_counter(dev, ROCE_RECEIVED_BYTES) +
+					  ETH_HLEN * received,
+		[KEEL_PORT_XMIT_PACKETS]		= sent,
+		[KEEL_PORT_RCV_PACKETS]			= received,
 		[KEEL_PORT_UNICAST_XMIT_PACKETS]	= traffic.sent_unicast,
 		[KEEL_PORT_UNICAST_RCV_PACKETS]		= traffic.received_unicast,
 		[KEEL_PORT_MULTICAST_XMIT_PACKETS]	= traffic.sent_multicast,
@@ -147,6 +156,7 @@ static const struct keel_device_ops operations = {
 		[KEEL_OBJECT_JKEY]	= sizeof(struct keel_jkey),
 	},
 	.counter_count	= ROCE_COUNTERS,
+	.counter_sets	= &soft_counter_set_ops,
 	.qp		= {
 		[KEEL_QP_GSI ... KEEL_QP_UD]	= &roce_qp_ops,
 		[KEEL_QP_RU]			= &ru_qp_ops,
@@ -167,6 +177,7 @@ static const struct keel_device_ops operations = {
 	.create_mr	= soft_mr_create,
 	.modify_mr	= soft_mr_modify,
 	.destroy_mr	= soft_mr_destroy,
+	.enter_mr	= soft_mr_enter,
 	.create_mw	= soft_mw_create,
 	.destroy_mw	= soft_mw_destroy,
 	.create_cq	= roce_create_cq,

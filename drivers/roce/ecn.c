@@ -19,6 +19,7 @@ void roce_send_cnp(struct roce_qp *qp, const struct roce_arrival *arrival)
 		.qpn		= qp->service == ROCE_UD ? arrival->packet->source_qpn :
 							   qp->base.attr.dest_qpn,
 	};
+	const struct roce_origin origin = roce_frame_origin(arrival->skb, arrival->netdev);
 	u64 now = ktime_get_ns();
 	struct keel_next_hop hop;
 	struct roce_route route;
@@ -29,12 +30,12 @@ void roce_send_cnp(struct roce_qp *qp, const struct roce_arrival *arrival)
 		return;
 	WRITE_ONCE(qp->cnp_sent_at, now);
 
-	roce_route_back(&route, &hop, arrival->skb, arrival->netdev, arrival->destination,
+	roce_route_back(&route, &hop, &origin, arrival->netdev, arrival->destination,
 			arrival->source);
 	route.dest.service_level = qp->base.attr.path.dest.service_level;
 	roce_route_for_qp(&route, qp, cnp.qpn);
 	if (roce_transmit(qp, &route, &cnp, NULL, NULL) == ROCE_SENT_OUT)
-		roce_count(qp->dev, ROCE_CNPS_SENT);
+		roce_qp_count(qp, ROCE_CNPS_SENT);
 }
 
 /* Returns the counter of the reason to drop a CNP, or 0. */
@@ -58,8 +59,9 @@ void roce_take_cnp(struct roce_qp *qp, const struct roce_arrival *arrival)
 	bool only_reads;
 
 	guard(spinlock)(&sq->lock);
+	roce_count_arrival(qp, arrival);
 	drop = check_cnp(qp, arrival);
-	roce_count(qp->dev, drop ?: ROCE_CNPS_HANDLED);
+	roce_qp_count(qp, drop ?: ROCE_CNPS_HANDLED);
 	if (drop)
 		return;
 

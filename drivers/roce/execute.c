@@ -1,26 +1,44 @@
 // SPDX-License-Identifier: GPL-2.0
 
-#include <linux/ip.h>
-
 #include "execute.h"
 #include "response.h"
 #include "rq.h"
 
 #define refuse_invalid(qp, ...) (roce_qp_explain(qp, -EPROTO, __VA_ARGS__), ROCE_INVALID)
 
+/*
+ * A connected requester on this device has no packet that we could hold, so it does the waiting
+ * for our pages too. One that sends datagrams must not: it has other peers.
+ */
+static bool requester_waits(const struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	return arrival->sender && qp->service != ROCE_UD;
+}
+
+static struct keel_waiter *waiter_for(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	return requester_waits(qp, arrival) ? arrival->memory->waiter : &qp->rq.hold.waiter;
+}
+
 /* Closes our side of a copy, and says whose memory stopped it. */
-static enum roce_result finish(struct roce_qp *qp, struct soft_cursor *ours, bool copied,
-			       enum roce_result if_ours)
+static enum roce_result finish(struct roce_qp *qp, const struct roce_arrival *arrival,
+			       struct soft_cursor *ours, bool copied, enum roce_result if_ours)
 {
 	soft_cursor_close(ours);
 	if (likely(copied))
 		return ROCE_DONE;
-	soft_cursor_explain(ours, &qp->base);
-	return ours->problem ? if_ours : ROCE_WITHDRAWN;
+	if (!soft_cursor_waits(ours)) {
+		soft_cursor_explain(ours, &qp->base);
+		return ours->problem ? if_ours : ROCE_WITHDRAWN;
+	}
+	if (!requester_waits(qp, arrival))
+		return ROCE_ABSENT;
+	arrival->memory->problem = SOFT_ABSENT;
+	return ROCE_WITHDRAWN;
 }
 
-static enum roce_result open_receive(struct roce_qp *qp, u32 offset, u32 length,
-				     struct soft_cursor *cursor)
+static enum roce_result open_receive(struct roce_qp *qp, const struct roce_arrival *arrival,
+				     u32 offset, u32 length, struct soft_cursor *cursor)
 {
 	enum keel_wc_status status;
 
@@ -29,15 +47,19 @@ static enum roce_result open_receive(struct roce_qp *qp, u32 offset, u32 length,
 	status = roce_rq_open(qp, offset, length, cursor);
 	if (unlikely(status))
 		return status == KEEL_WC_LOC_LEN_ERR ? ROCE_TOO_LONG : ROCE_BAD_RECEIVE;
+	/* A send does not say how long it is, and a receive is often far longer. */
+	cursor->needed = length + arrival->following;
+	cursor->waiter = waiter_for(qp, arrival);
 	return ROCE_DONE;
 }
 
-static void open_target(struct roce_qp *qp, u32 access, const struct keel_sge *target,
-			u32 offset, struct soft_cursor *cursor)
+static void open_target(struct roce_qp *qp, const struct roce_arrival *arrival, u32 access,
+			const struct keel_sge *target, u32 offset, struct soft_cursor *cursor)
 {
 	struct soft_asker asker = soft_qp_asker(&qp->base, access);
 
 	soft_cursor_init(cursor, &asker, target, 1, offset);
+	cursor->waiter = waiter_for(qp, arrival);
 }
 
 static struct keel_sge target_of(const struct roce_packet *packet, u32 length)
@@ -66,8 +88,8 @@ static enum roce_result roce_execute_send(struct roce_qp *qp, const struct roce_
 	struct soft_cursor cursor __uninitialized;
 	enum roce_result result;
 
-	result = open_receive(qp, qp->rq.placed, packet->length, &cursor) ?:
-		 finish(qp, &cursor, roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
+	result = open_receive(qp, arrival, qp->rq.placed, packet->length, &cursor) ?:
+		 finish(qp, arrival, &cursor, roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
 	if (!result && (packet->flags & ROCE_INVALIDATE))
 		result = invalidate_key(qp, arrival);
 	if (!result && (packet->flags & ROCE_LAST))
@@ -92,8 +114,8 @@ static enum roce_result roce_execute_write(struct roce_qp *qp, const struct roce
 	if ((packet->flags & ROCE_IMMEDIATE) && !roce_rq_take(qp))
 		return ROCE_NOT_READY;
 
-	open_target(qp, IB_UVERBS_ACCESS_REMOTE_WRITE, &rq->target, rq->placed, &cursor);
-	result = finish(qp, &cursor, roce_place_payload(&cursor, arrival), ROCE_FORBIDDEN);
+	open_target(qp, arrival, IB_UVERBS_ACCESS_REMOTE_WRITE, &rq->target, rq->placed, &cursor);
+	result = finish(qp, arrival, &cursor, roce_place_payload(&cursor, arrival), ROCE_FORBIDDEN);
 	if (!result && (packet->flags & ROCE_IMMEDIATE))
 		roce_rq_complete(qp, arrival, end);
 	return result;
@@ -112,10 +134,10 @@ static enum roce_result roce_execute_read(struct roce_qp *qp, const struct roce_
 	response->source = target_of(arrival->packet, length);
 	response->psns = roce_psns_for(length, qp->mtu);
 
-	open_target(qp, IB_UVERBS_ACCESS_REMOTE_READ, &response->source, 0, &cursor);
+	open_target(qp, arrival, IB_UVERBS_ACCESS_REMOTE_READ, &response->source, 0, &cursor);
 	opened = arrival->memory ? soft_cursor_copy(arrival->memory, &cursor, length) :
 				   soft_cursor_check(&cursor);
-	return finish(qp, &cursor, opened, ROCE_FORBIDDEN);
+	return finish(qp, arrival, &cursor, opened, ROCE_FORBIDDEN);
 }
 
 static bool change_atomically(u64 *word, const struct roce_arrival *arrival, u64 *found)
@@ -146,12 +168,14 @@ static enum roce_result roce_execute_atomic(struct roce_qp *qp, const struct roc
 	bool is_write = packet->op == ROCE_ATOMIC_WRITE;
 	struct soft_cursor cursor;
 	u32 length = sizeof(u64);
+	bool changed;
 	u64 *word;
 
 	if (is_write && (packet->length != sizeof(u64) || packet->rdma_length != sizeof(u64)))
 		return refuse_invalid(qp, "the peer's atomic write does not have 8 bytes");
 
-	open_target(qp, is_write ? IB_UVERBS_ACCESS_REMOTE_WRITE : IB_UVERBS_ACCESS_REMOTE_ATOMIC,
+	open_target(qp, arrival,
+		    is_write ? IB_UVERBS_ACCESS_REMOTE_WRITE : IB_UVERBS_ACCESS_REMOTE_ATOMIC,
 		    &target, 0, &cursor);
 	word = soft_cursor_take(&cursor, &length);
 	/* Both: through a zero-based window, an aligned address can be any place in memory. */
@@ -160,8 +184,24 @@ static enum roce_result roce_execute_atomic(struct roce_qp *qp, const struct roc
 		return refuse_invalid(qp, "the peer's atomic at %#llx is not aligned",
 				      packet->address);
 	}
-	return finish(qp, &cursor, word && change_atomically(word, arrival, &response->found),
-		      ROCE_FORBIDDEN);
+	changed = word && change_atomically(word, arrival, &response->found);
+	if (changed)
+		soft_cursor_wrote(&cursor, word, sizeof(*word));
+	return finish(qp, arrival, &cursor, changed, ROCE_FORBIDDEN);
+}
+
+static enum roce_result roce_execute_flush(struct roce_qp *qp, const struct roce_arrival *arrival,
+					   struct roce_response *response)
+{
+	const struct roce_packet *packet = arrival->packet;
+	const struct keel_sge range = target_of(packet, packet->rdma_length);
+	u32 access = soft_flush_access(packet->placement, packet->selectivity);
+
+	if (!access || access & ~qp->base.attr.access)
+		return refuse_invalid(qp, "its qp_access_flags allow no flush of type %#x, level %u",
+				      packet->placement, packet->selectivity);
+	return soft_flush(&qp->base, access, &range, packet->selectivity == IB_FLUSH_MR) ?
+	       ROCE_DONE : ROCE_FORBIDDEN;
 }
 
 static const struct {
@@ -177,6 +217,7 @@ static const struct {
 	[ROCE_FETCH_ADD]	= { roce_execute_atomic, IB_UVERBS_ACCESS_REMOTE_ATOMIC, "atomic" },
 	[ROCE_ATOMIC_WRITE]	= { roce_execute_atomic, IB_UVERBS_ACCESS_REMOTE_WRITE,
 				    "atomic write" },
+	[ROCE_FLUSH]		= { roce_execute_flush, 0, "flush" },
 };
 
 /* Every packet of a message is full, but the last. */
@@ -225,7 +266,7 @@ enum roce_result roce_execute(struct roce_qp *qp, const struct roce_arrival *arr
 /* The buffer starts with the IP header. One of IPv4 takes the second half of that place. */
 enum roce_result roce_execute_datagram(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
-	size_t ip_size = ipv6_addr_v4mapped(arrival->source) ? sizeof(struct iphdr) : KEEL_GRH_SIZE;
+	size_t ip_size = roce_arrival_ip_size(arrival);
 	u32 length = KEEL_GRH_SIZE + arrival->packet->length;
 	u8 grh[KEEL_GRH_SIZE] = {};
 	struct soft_cursor cursor;
@@ -233,12 +274,12 @@ enum roce_result roce_execute_datagram(struct roce_qp *qp, const struct roce_arr
 	bool copied;
 
 	memcpy(grh + KEEL_GRH_SIZE - ip_size, arrival->ip_header, ip_size);
-	result = open_receive(qp, 0, length, &cursor);
+	result = open_receive(qp, arrival, 0, length, &cursor);
 	if (result)
 		return result;
 	copied = soft_cursor_write(&cursor, grh, sizeof(grh)) &&
 		 roce_place_payload(&cursor, arrival);
-	result = finish(qp, &cursor, copied, ROCE_BAD_BUFFER);
+	result = finish(qp, arrival, &cursor, copied, ROCE_BAD_BUFFER);
 	if (!result)
 		roce_rq_complete(qp, arrival, length);
 	return result;

@@ -7,7 +7,8 @@
 
 enum roce_result {
 	ROCE_DONE,
-	ROCE_WITHDRAWN,		/* the memory of a requester on this device has gone */
+	ROCE_WITHDRAWN,		/* a requester on this device has a problem with memory, or waits */
+	ROCE_ABSENT,		/* a page is: nothing has changed, and the request is to be held */
 	ROCE_NOT_READY,		/* no receive is posted */
 	/* The requester's fault. */
 	ROCE_INVALID,

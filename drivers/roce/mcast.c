@@ -109,8 +109,12 @@ static bool deliver_to_members(struct roce_device *dev, const struct roce_arriva
 			own.memory = &memory;
 		}
 		roce_respond_as(member->qp, &own);
-		if (arrival->memory)
+		if (arrival->memory) {
 			soft_cursor_close(&memory);
+			/* The sender found its pages present just now. */
+			if (soft_cursor_waits(&memory))
+				roce_qp_count(member->qp, ROCE_DROP_NO_PAGE);
+		}
 		any = true;
 	}
 	return any;

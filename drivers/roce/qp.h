@@ -16,6 +16,7 @@
 
 #include "reads.h"
 #include "roce/base/device.h"
+#include "roce/base/hold.h"
 #include "roce/base/share.h"
 #include "roce/base/work.h"
 #include "soft/cursor.h"
@@ -39,6 +40,7 @@ struct roce_sq {
 	struct roce_reads reads;
 	struct roce_share shares[ROCE_DIRECTIONS];
 	struct keel_next_hop hop;
+	struct keel_waiter waiter;	/* for its own pages, and those of a peer on this device */
 	u32 retransmitted;
 
 	/* A start clears everything from here on. */
@@ -66,6 +68,7 @@ struct roce_sq {
 	u8 rnr_naks;
 	u8 stalls;
 	bool paused;
+	bool awaits_page;		/* and has stopped sending for now */
 	bool probe_booked;
 	bool recovering;		/* has gone back, and seen no progress since */
 	bool drain_event_due;
@@ -92,6 +95,7 @@ struct roce_rq {
 	struct roce_response *responses; /* the latest, as a ring; NULL if none are allowed */
 	u32 response_mask;
 	struct keel_next_hop hop;
+	struct roce_hold hold;		/* its waiter also serves the responses to reads */
 
 	/* A reset clears everything from here on. */
 	bool has_request;		/* one has been taken and not completed */
@@ -106,6 +110,9 @@ struct roce_rq {
 	struct keel_sge target;	/* where it goes, if it is a write */
 	bool nak_sent;			/* no further NAK is sent until psn comes */
 	bool established;
+	u32 held_end;			/* the PSN after the last request that is held */
+	bool held_short;		/* a request behind those has been dropped */
+	bool response_awaits_page;
 	u8 repeats;			/* in a row, of the duplicate repeated_psn */
 	u32 repeated_psn;
 	u8 fatal_syndrome;		/* of the NAK with which the QP failed, or 0 */
@@ -129,7 +136,7 @@ struct roce_qp {
 	enum roce_service service;
 	u32 mtu;			/* bytes */
 	u64 cnp_sent_at;
-	struct work_struct work;
+	struct work_struct work;	/* also what the two waiters wake */
 	struct timer_list sq_timer;	/* each queues the work */
 	struct timer_list rq_timer;
 	struct hrtimer response_timer;	/* goes on with a long read's responses */

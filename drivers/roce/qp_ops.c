@@ -4,6 +4,7 @@
 #include "compat.h"
 #include "qp_ops.h"
 #include "requester.h"
+#include "responder.h"
 #include "response.h"
 #include "rq.h"
 #include "soft/cq.h"
@@ -11,10 +12,12 @@
 
 static void run_responder(struct roce_qp *qp)
 {
-	if (roce_qp_state(qp) == KEEL_QP_ERROR)
+	if (roce_qp_state(qp) == KEEL_QP_ERROR) {
 		roce_rq_flush(qp);
-	else
-		roce_responses_send(qp);
+		return;
+	}
+	roce_responses_send(qp);
+	roce_respond_to_held(qp);
 }
 
 static void roce_qp_work(struct work_struct *item)
@@ -64,6 +67,16 @@ static void roce_qp_rq_timer(struct timer_list *timer)
 	roce_qp_defer(container_of(timer, struct roce_qp, rq_timer));
 }
 
+static void roce_qp_sq_wake(struct keel_waiter *waiter)
+{
+	roce_qp_defer(container_of(waiter, struct roce_qp, sq.waiter));
+}
+
+static void roce_qp_rq_wake(struct keel_waiter *waiter)
+{
+	roce_qp_defer(container_of(waiter, struct roce_qp, rq.hold.waiter));
+}
+
 static int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
 {
 	struct rxe_create_qp_resp *reply = keel_udata_reply(udata, sizeof(*reply));
@@ -89,6 +102,8 @@ static int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
 		roce_rq_free(qp);
 		return err;
 	}
+	keel_waiter_init(&qp->sq.waiter, roce_qp_sq_wake);
+	roce_hold_init(&qp->rq.hold, roce_qp_rq_wake);
 	if (reply) {
 		reply->sq_mi = roce_ring_mapping(&qp->sq.wq.ring);
 		reply->rq_mi = roce_ring_mapping(&qp->rq.wq.ring);
@@ -228,6 +243,8 @@ static void roce_describe_qp(struct keel_object *obj, struct keel_description *o
 	keel_describe(out, "sends_posted", NULL, roce_wq_posted(&qp->sq.wq));
 	if (!qp->base.config.srq)
 		keel_describe(out, "recvs_posted", NULL, roce_wq_posted(&qp->rq.wq));
+	if (READ_ONCE(qp->rq.hold.count))
+		keel_describe(out, "held", NULL, READ_ONCE(qp->rq.hold.count));
 	if (path->sgid)
 		keel_describe(out, "via", path->kind == KEEL_PATH_LOOPBACK ? "copy" : "wire", 0);
 
@@ -264,6 +281,8 @@ static void roce_destroy_qp(struct keel_qp *base)
 	timer_shutdown_sync(&qp->sq_timer);
 	timer_shutdown_sync(&qp->rq_timer);
 	hrtimer_cancel(&qp->response_timer);
+	keel_waiter_destroy(&qp->sq.waiter);
+	roce_hold_destroy(&qp->rq.hold);
 	cancel_work_sync(&qp->work);
 	if (keel_object_is_kernel(&base->obj))
 		soft_qp_purge_completions(base);

@@ -9,6 +9,7 @@
 #include "completer.h"
 #include "ecn.h"
 #include "mcast.h"
+#include "presence.h"
 #include "requester.h"
 #include "responder.h"
 #include "retry.h"
@@ -40,6 +41,11 @@ static void next_packet(const struct roce_qp *qp, const struct roce_wqe *wqe, u3
 		.compare	= wqe->wr.remote.compare,
 		.imm_or_rkey		= wqe->wr.immediate,
 	};
+	if (unlikely(wqe->op == ROCE_FLUSH)) {
+		packet->rdma_length = wqe->wr.flush.length;
+		packet->placement = wqe->wr.flush.placement;
+		packet->selectivity = wqe->wr.flush.selectivity;
+	}
 	if (!offset || wqe->op == ROCE_READ)
 		packet->flags |= ROCE_FIRST;
 	if (offset + length == wqe->wr.length || wqe->op == ROCE_READ)
@@ -52,10 +58,11 @@ static void next_packet(const struct roce_qp *qp, const struct roce_wqe *wqe, u3
 /* Whether the request after this one will go out without waiting for anything. */
 static bool more_follows(struct roce_qp *qp)
 {
-	const struct roce_wqe *wqe = roce_sq_peek(qp, qp->sq.next + 1);
+	struct roce_wqe *wqe = roce_sq_peek(qp, qp->sq.next + 1);
 
 	return wqe && !wqe->wr.status && wqe->op != ROCE_NO_OP &&
-	       !roce_op_is_rd_atomic(wqe->op) && !(wqe->wr.flags & KEEL_SEND_FENCE);
+	       !roce_op_is_rd_atomic(wqe->op) && !(wqe->wr.flags & KEEL_SEND_FENCE) &&
+	       roce_psns_present(qp, wqe, wqe->first_psn, 1);
 }
 
 /*
@@ -80,7 +87,7 @@ static void track(struct roce_qp *qp, const struct roce_wqe *wqe, const struct r
 	struct roce_share *share = roce_wqe_share(sq, wqe);
 
 	if (roce_psn_before(sq->psn, sq->fresh)) {
-		roce_count(qp->dev, ROCE_RETRANSMITTED);
+		roce_qp_count(qp, ROCE_RETRANSMITTED);
 		sq->retransmitted++;
 	} else if (!sq->timed && (packet->flags & ROCE_ACK_REQUEST) &&
 		   roce_share_wants_sample(share)) {
@@ -117,21 +124,6 @@ static void advance(struct roce_qp *qp, const struct roce_wqe *wqe,
 	}
 }
 
-/* The region has gone since the request was checked. */
-static void fail_on_local_key(struct roce_qp *qp, struct roce_wqe *wqe,
-			      const struct soft_cursor *cursor)
-{
-	soft_cursor_explain(cursor, &qp->base);
-	wqe->wr.status = KEEL_WC_LOC_PROT_ERR;
-	qp->sq.probes = 0;
-	/*
-	 * The error is reported only once the earlier requests have completed. Their packets may
-	 * have left it to this one to ask for an ACK, so they are sent again, and now ask.
-	 */
-	if (qp->sq.next != qp->sq.head)
-		roce_go_back(qp);
-}
-
 /* Returns whether the next packet can follow with the same cursor. */
 static bool put_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, const struct roce_route *route,
 			const struct roce_packet *packet, struct soft_cursor *cursor)
@@ -147,7 +139,7 @@ static bool put_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, const struct r
 		/* No answer can come to a probe that has not left, so the QP just sends again. */
 		sq->probes = 0;
 	} else if (outcome == ROCE_FAULTED) {
-		fail_on_local_key(qp, wqe, cursor);
+		roce_stop_on_memory(qp, wqe, cursor);
 	} else {
 		advance(qp, wqe, packet);
 	}
@@ -163,12 +155,13 @@ static int send_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, u32 psns)
 	int sent = 0;
 
 	roce_route_to_peer(&route, qp, &qp->sq.hop);
-	soft_wqe_cursor(&qp->base, &wqe->wr, offset_in_request(qp, wqe), &cursor);
+	roce_wqe_cursor(qp, wqe, offset_in_request(qp, wqe), &cursor);
 	do {
 		next_packet(qp, wqe, wqe->op == ROCE_READ ? psns : 1, &packet);
-		if (qp->service == ROCE_RC && (qp->sq.probes || wants_ack(qp, wqe, &packet)))
-			packet.flags |= ROCE_ACK_REQUEST;
 		sent++;
+		if (qp->service == ROCE_RC && (qp->sq.probes || (qp->sq.awaits_page && sent == psns) ||
+					       wants_ack(qp, wqe, &packet)))
+			packet.flags |= ROCE_ACK_REQUEST;
 	} while (put_on_wire(qp, wqe, &route, &packet, &cursor) && !(packet.flags & ROCE_LAST) &&
 		 sent < psns);
 	soft_cursor_close(&cursor);
@@ -193,17 +186,17 @@ static void loop_back(struct roce_qp *qp, const struct keel_path *path,
 	};
 
 	if (!arrival.netdev) {
-		roce_count(qp->dev, ROCE_DROP_NO_GID);
+		roce_qp_count(qp, ROCE_DROP_NO_GID);
 		return;
 	}
 	if (packet->service == ROCE_UD)
 		roce_ip_header(&ip_header, path, packet);
 
 	if (path->kind != KEEL_PATH_MULTICAST) {
-		roce_count(qp->dev, ROCE_LOCAL_COPIES);
+		roce_qp_count(qp, ROCE_LOCAL_COPIES);
 		roce_respond(qp->dev, &arrival);
 	} else if (!(arrival.netdev->flags & IFF_LOOPBACK) && roce_mcast_deliver(&arrival)) {
-		roce_count(qp->dev, ROCE_LOCAL_COPIES);
+		roce_qp_count(qp, ROCE_LOCAL_COPIES);
 	}
 }
 
@@ -214,11 +207,11 @@ static void copy_within_device(struct roce_qp *qp, struct roce_wqe *wqe,
 	struct roce_packet response = { .op = ROCE_NO_OP };
 	struct soft_cursor cursor;
 
-	soft_wqe_cursor(&qp->base, &wqe->wr, offset_in_request(qp, wqe), &cursor);
+	roce_wqe_cursor(qp, wqe, offset_in_request(qp, wqe), &cursor);
 	loop_back(qp, path, packet, &cursor, &response);
 	soft_cursor_close(&cursor);
 	if (cursor.problem) {
-		fail_on_local_key(qp, wqe, &cursor);
+		roce_stop_on_memory(qp, wqe, &cursor);
 		return;
 	}
 	advance(qp, wqe, packet);
@@ -267,7 +260,7 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, struct ro
 	if (packet.length > datagram_mtu(path)) {
 		roce_qp_explain(qp, -EMSGSIZE, "a datagram has %u bytes, and the MTU is %u",
 				packet.length, datagram_mtu(path));
-		roce_count(qp->dev, ROCE_DROP_TOO_LONG);
+		roce_qp_count(qp, ROCE_DROP_TOO_LONG);
 		wqe->wr.status = KEEL_WC_LOC_LEN_ERR;
 		return;
 	}
@@ -278,7 +271,7 @@ static void send_datagram_by(struct roce_qp *qp, struct roce_wqe *wqe, struct ro
 	}
 
 	/* Members on this device get their copy first, and not again after a stall. */
-	soft_wqe_cursor(&qp->base, &wqe->wr, 0, &cursor);
+	roce_wqe_cursor(qp, wqe, 0, &cursor);
 	if (path->kind == KEEL_PATH_MULTICAST && !wqe->looped_back)
 		loop_back(qp, path, &packet, &cursor, NULL);
 	wqe->looped_back = true;
@@ -377,20 +370,38 @@ static u32 credit_for(struct roce_qp *qp, const struct roce_wqe *wqe, u32 span, 
 	return roce_share_claim(roce_wqe_share(sq, wqe), span);
 }
 
+/* The part of @credit that the request's memory is there for. Less stops the requester after it. */
+static u32 limit_to_present(struct roce_qp *qp, struct roce_wqe *wqe, u32 span, u32 credit)
+{
+	u32 wanted = min(span, credit), present = roce_psns_present(qp, wqe, qp->sq.psn, wanted);
+
+	if (likely(present == wanted))
+		return credit;
+	qp->sq.awaits_page = !wqe->wr.status;
+	return present;
+}
+
 /* Does what it can of one request. Returns the budget used, or 0 if it has to wait. */
 static int step(struct roce_qp *qp, struct roce_wqe *wqe, int budget)
 {
-	u32 span;
+	u32 span, credit;
 
 	if (wqe->wr.status || wqe->op == ROCE_NO_OP)
 		return step_locally(qp, wqe);
 	if (qp->service == ROCE_UD) {
-		send_datagram(qp, wqe);
+		/* Once one member of a group has got its copy, it is too late to wait. */
+		if (limit_to_present(qp, wqe, 1, 1))
+			send_datagram(qp, wqe);
 		return 1;
 	}
 
 	span = span_of(qp, wqe);
-	return span ? send_connected(qp, wqe, span, credit_for(qp, wqe, span, budget)) : 0;
+	if (!span)
+		return 0;
+	credit = credit_for(qp, wqe, span, budget);
+	if (roce_sq_has_window(&qp->sq))
+		credit = limit_to_present(qp, wqe, span, credit);
+	return wqe->wr.status ? 1 : send_connected(qp, wqe, span, credit);
 }
 
 static bool is_sending(const struct roce_qp *qp)
@@ -406,7 +417,8 @@ static void send_requests(struct roce_qp *qp)
 	int budget = ROCE_BUDGET, used = 1;
 	struct roce_wqe *wqe;
 
-	while (used && is_sending(qp) && !sq->paused && !sq->probes &&
+	sq->awaits_page = false;
+	while (used && is_sending(qp) && !sq->paused && !sq->probes && !sq->awaits_page &&
 	       (wqe = roce_sq_peek(qp, sq->next))) {
 		/* Never stop within a batch: only its last packet asks for an ACK. */
 		if (budget <= 0 && !sq->shares[ROCE_OUTBOUND].credit) {
@@ -461,12 +473,13 @@ void roce_requester_receive(struct roce_qp *qp, const struct roce_arrival *arriv
 {
 	guard(spinlock)(&qp->sq.lock);
 
+	roce_count_arrival(qp, arrival);
 	if (qp->service != ROCE_RC) {
-		roce_count(qp->dev, ROCE_DROP_BAD_OPCODE);
+		roce_qp_count(qp, ROCE_DROP_BAD_OPCODE);
 	} else if (!is_sending(qp)) {
-		roce_count(qp->dev, ROCE_DROP_QP_STATE);
+		roce_qp_count(qp, ROCE_DROP_QP_STATE);
 	} else if (!roce_is_from_peer(qp, arrival)) {
-		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
+		roce_qp_count(qp, ROCE_DROP_WRONG_PEER);
 	} else {
 		if (unlikely(arrival->marked))
 			roce_send_cnp(qp, arrival);

@@ -3,6 +3,7 @@
 
 #include "ecn.h"
 #include "execute.h"
+#include "held.h"
 #include "responder.h"
 #include "response.h"
 #include "roce/base/address.h"
@@ -43,48 +44,59 @@ static void finish_unreliable(struct roce_qp *qp, enum roce_result result)
 		[ROCE_TOO_LONG]		= ROCE_DROP_TOO_LONG,
 	};
 
-	if (result == ROCE_DONE)
+	if (result <= ROCE_ABSENT)
 		return;
 	qp->rq.op = ROCE_NO_OP;
 	if (result > ROCE_TOO_LONG)
 		fail(qp, result);
-	else if (drops[result])
-		roce_count(qp->dev, drops[result]);
+	else
+		roce_qp_count(qp, drops[result]);
 	if (result == ROCE_TOO_LONG)
 		roce_rq_abort(qp, KEEL_WC_LOC_LEN_ERR);
 }
 
-static void respond_to_datagram(struct roce_qp *qp, const struct roce_arrival *arrival)
+/* This and the next two return false if the request is to wait for a page. */
+static bool respond_to_datagram(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
-	const struct net *net = qp->base.obj.ctx->net;
+	struct soft_cursor *memory = arrival->memory, start __uninitialized;
+	enum roce_result result;
 
-	if (net && !net_eq(net, dev_net_rcu(arrival->netdev))) {
-		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
-	} else if (arrival->packet->qkey != qp->base.attr.qkey) {
-		roce_count(qp->dev, ROCE_DROP_BAD_QKEY);
-	} else {
-		if (unlikely(arrival->marked))
-			roce_send_cnp(qp, arrival);
-		finish_unreliable(qp, roce_execute_datagram(qp, arrival));
+	if (memory)
+		start = *memory;	/* which has nothing open yet */
+	result = roce_execute_datagram(qp, arrival);
+	finish_unreliable(qp, result);
+	if (likely(result != ROCE_ABSENT))
+		return true;
+
+	/* The sender's data is about to be read again, for the hold. */
+	if (memory) {
+		soft_cursor_close(memory);
+		*memory = start;
 	}
+	return false;
 }
 
 /* After a gap, the message under way is given up, and the next one starts afresh. */
-static void respond_unreliably(struct roce_qp *qp, const struct roce_arrival *arrival)
+static bool respond_unreliably(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;
+	enum roce_result result = ROCE_INVALID;
 	struct roce_rq *rq = &qp->rq;
 
 	if (packet->psn != rq->psn || (packet->flags & ROCE_FIRST))
 		rq->op = ROCE_NO_OP;
-	rq->psn = (packet->psn + packet->psns) & ROCE_PSN_MASK;
-	if (rq->op == ROCE_NO_OP && !(packet->flags & ROCE_FIRST))
-		roce_count(qp->dev, ROCE_DROP_SEQUENCE);
-	else
-		finish_unreliable(qp, roce_execute(qp, arrival, NULL));
+	if (rq->op != ROCE_NO_OP || (packet->flags & ROCE_FIRST))
+		result = roce_execute(qp, arrival, NULL);
+	finish_unreliable(qp, result);
+
+	/* What has waited for memory comes again. */
+	rq->psn = packet->psn;
+	if (result != ROCE_WITHDRAWN && result != ROCE_ABSENT)
+		rq->psn = (packet->psn + packet->psns) & ROCE_PSN_MASK;
+	return result != ROCE_ABSENT;
 }
 
-static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *arrival)
+static bool respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
 	const struct roce_packet *packet = arrival->packet;
 	struct roce_response response = { .psns = packet->psns };
@@ -100,17 +112,20 @@ static void respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 		else if (packet->flags & ROCE_ACK_REQUEST)
 			roce_acknowledge(qp, arrival, ROCE_SYNDROME_OK, rq->psn - 1);
 	} else if (result == ROCE_NOT_READY) {
-		roce_count(qp->dev, ROCE_RNR_SENT);
+		roce_qp_count(qp, ROCE_RNR_SENT);
 		roce_acknowledge(qp, arrival, ROCE_SYNDROME_RNR | qp->base.attr.min_rnr_timer,
 				 rq->psn);
+	} else if (result <= ROCE_ABSENT) {
+		return result != ROCE_ABSENT;
 	} else if (unlikely(roce_responses_pending(qp))) {
 		/* Failing now would lose the data of earlier reads. Have it sent again instead. */
 		rq->nak_sent = true;
 		roce_acknowledge(qp, arrival, ROCE_SYNDROME_SEQUENCE, rq->psn);
-	} else if (result != ROCE_WITHDRAWN) {
+	} else {
 		roce_acknowledge(qp, arrival, failures[result].syndrome, rq->psn);
 		fail(qp, result);
 	}
+	return true;
 }
 
 /* For a duplicate. If it keeps coming our responses are lost, maybe to a changed MAC. */
@@ -132,23 +147,116 @@ static void respond_again(struct roce_qp *qp, const struct roce_arrival *arrival
 		keel_next_hop_solicit(&rq->hop, &qp->base.attr.path);
 }
 
-static void respond_reliably(struct roce_qp *qp, const struct roce_arrival *arrival)
+static void report_gap(struct roce_qp *qp, const struct roce_arrival *arrival)
 {
-	const struct roce_packet *packet = arrival->packet;
 	struct roce_rq *rq = &qp->rq;
-	s32 distance = roce_psn_distance(packet->psn, rq->psn);
 
-	if (likely(!distance)) {
-		respond_in_sequence(qp, arrival);
-	} else if (distance > 0) {
-		roce_count(qp->dev, ROCE_OUT_OF_SEQUENCE);
-		if (!rq->nak_sent)
-			roce_acknowledge(qp, arrival, ROCE_SYNDROME_SEQUENCE, rq->psn);
-		rq->nak_sent = true;
+	if (!rq->nak_sent)
+		roce_acknowledge(qp, arrival, ROCE_SYNDROME_SEQUENCE, rq->psn);
+	rq->nak_sent = true;
+}
+
+static bool respond_reliably(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	s32 distance = roce_psn_distance(arrival->packet->psn, qp->rq.psn);
+
+	if (likely(!distance))
+		return respond_in_sequence(qp, arrival);
+	if (distance > 0) {
+		roce_qp_count(qp, ROCE_OUT_OF_SEQUENCE);
+		report_gap(qp, arrival);
 	} else {
-		roce_count(qp->dev, ROCE_DUPLICATES);
+		roce_qp_count(qp, ROCE_DUPLICATES);
 		respond_again(qp, arrival);
 	}
+	return true;
+}
+
+/* False if the request is to wait for a page. */
+static bool respond(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	if (qp->service == ROCE_RC)
+		return respond_reliably(qp, arrival);
+	if (qp->service == ROCE_UC)
+		return respond_unreliably(qp, arrival);
+	return respond_to_datagram(qp, arrival);
+}
+
+static void hold(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct roce_packet *packet = arrival->packet;
+	u32 psns = packet->op == ROCE_READ ? roce_psns_for(packet->rdma_length, qp->mtu) : 1;
+	struct roce_rq *rq = &qp->rq;
+
+	if (roce_held_add(qp, arrival)) {
+		rq->held_end = (packet->psn + psns) & ROCE_PSN_MASK;
+	} else if (!arrival->memory || !arrival->memory->problem) {
+		roce_qp_count(qp, ROCE_DROP_NO_PAGE);
+		rq->held_short = !roce_hold_is_empty(&rq->hold);
+	}
+}
+
+/* Nothing overtakes a request that is held. A reliable QP holds each PSN once, and in order. */
+static void hold_behind(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	u32 psn = arrival->packet->psn;
+	struct roce_rq *rq = &qp->rq;
+
+	if (qp->service != ROCE_RC || psn == rq->held_end) {
+		hold(qp, arrival);
+	} else if (roce_psn_distance(psn, rq->psn) < 0) {
+		respond_reliably(qp, arrival);
+	} else if (roce_psn_distance(psn, rq->held_end) > 0) {
+		roce_qp_count(qp, ROCE_OUT_OF_SEQUENCE);
+		rq->held_short = true;
+	} else {
+		roce_qp_count(qp, ROCE_DUPLICATES);
+		if (psn == rq->psn && !roce_responses_pending(qp))
+			roce_ask_for_patience(qp, psn);
+	}
+}
+
+static void accept(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	if (unlikely(arrival->marked))
+		roce_send_cnp(qp, arrival);
+	if (!roce_hold_is_empty(&qp->rq.hold))
+		hold_behind(qp, arrival);
+	else if (unlikely(!respond(qp, arrival)))
+		hold(qp, arrival);
+}
+
+/* Goes on with the requests that are held. Under RCU, with rq.lock. */
+void roce_respond_to_held(struct roce_qp *qp)
+{
+	struct roce_arrival arrival = {};
+	struct roce_rq *rq = &qp->rq;
+
+	for (int budget = ROCE_BUDGET; !roce_hold_is_empty(&rq->hold); budget--) {
+		if (!budget || roce_qp_state(qp) == KEEL_QP_ERROR) {
+			roce_qp_defer(qp);
+			return;
+		}
+		roce_held_peek(qp, &arrival);
+		if (!respond(qp, &arrival))
+			return;
+		roce_held_remove(qp);
+	}
+	if (rq->held_short && qp->service == ROCE_RC && roce_qp_state(qp) != KEEL_QP_ERROR)
+		report_gap(qp, &arrival);
+	rq->held_short = false;
+}
+
+static void receive_datagram(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	const struct net *net = qp->base.obj.ctx->net;
+
+	if (net && !net_eq(net, dev_net_rcu(arrival->netdev)))
+		roce_qp_count(qp, ROCE_DROP_WRONG_PEER);
+	else if (arrival->packet->qkey != qp->base.attr.qkey)
+		roce_qp_count(qp, ROCE_DROP_BAD_QKEY);
+	else
+		accept(qp, arrival);
 }
 
 /*
@@ -171,26 +279,22 @@ void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
 	guard(spinlock)(&qp->rq.lock);
 	state = roce_qp_state(qp);
 
+	roce_count_arrival(qp, arrival);
 	if (arrival->packet->service != qp->service) {
-		roce_count(qp->dev, ROCE_DROP_BAD_OPCODE);
+		roce_qp_count(qp, ROCE_DROP_BAD_OPCODE);
 	} else if (state < KEEL_QP_RTR || state == KEEL_QP_ERROR) {
-		roce_count(qp->dev, ROCE_DROP_QP_STATE);
+		roce_qp_count(qp, ROCE_DROP_QP_STATE);
 		roce_repeat_fatal_nak(qp, arrival);
 	} else if (qp->service == ROCE_UD) {
-		respond_to_datagram(qp, arrival);
+		receive_datagram(qp, arrival);
 	} else if (!roce_is_from_peer(qp, arrival) || is_from_wrong_local_qp(qp, arrival)) {
-		roce_count(qp->dev, ROCE_DROP_WRONG_PEER);
+		roce_qp_count(qp, ROCE_DROP_WRONG_PEER);
 	} else {
 		if (unlikely(state == KEEL_QP_RTR) && !qp->rq.established) {
 			qp->rq.established = true;
 			keel_object_event(&qp->base.obj, KEEL_EVENT_QP_ESTABLISHED);
 		}
-		if (unlikely(arrival->marked))
-			roce_send_cnp(qp, arrival);
-		if (qp->service == ROCE_RC)
-			respond_reliably(qp, arrival);
-		else
-			respond_unreliably(qp, arrival);
+		accept(qp, arrival);
 	}
 }
 

@@ -14,6 +14,9 @@
 /* The wait for a full queue or for the throttle. */
 #define BUSY_NS		(2 * NSEC_PER_MSEC)
 
+/* How long a page is waited for in silence. See roce_ask_for_patience(). */
+#define SILENT_WAIT	(HZ / 10)
+
 struct roce_response *roce_responses_alloc(u32 count)
 {
 	return kcalloc(roundup_pow_of_two(count), sizeof(struct roce_response), GFP_KERNEL_ACCOUNT);
@@ -90,6 +93,22 @@ static void send_ack(struct roce_qp *qp, u8 syndrome, u32 psn)
 	roce_transmit(qp, &route, &packet, NULL, NULL);
 }
 
+/*
+ * The peer has repeated the request at @psn, which waits for a page. Silence would use up its
+ * retries, so it gets an RNR NAK, for as long again as the fault has lasted. But a program that
+ * sends no messages may allow no such NAK, and would have outlived a short fault without one. We
+ * cannot know the peer's rnr_retry, so we go by our own, and if that is finite we first wait.
+ */
+void roce_ask_for_patience(struct roce_qp *qp, u32 psn)
+{
+	unsigned long age = keel_waiter_age(&qp->rq.hold.waiter);
+
+	if (qp->base.attr.rnr_retry != ROCE_RNR_RETRY_FOR_EVER && age < SILENT_WAIT)
+		return;
+	roce_qp_count(qp, ROCE_RNR_SENT);
+	send_ack(qp, ROCE_SYNDROME_RNR | roce_rnr_code(jiffies_to_usecs(clamp(age, 1, HZ))), psn);
+}
+
 /* The QP fails with this NAK. */
 static void send_fatal_nak(struct roce_qp *qp, u8 syndrome, u32 psn)
 {
@@ -122,7 +141,9 @@ static void fail_read(struct roce_qp *qp, struct roce_response *response,
 	response->pending = false;
 	if (response->replay) {
 		send_ack(qp, ROCE_SYNDROME_ACCESS, psn);
-		roce_count(qp->dev, ROCE_DROP_ACCESS);
+		if (cursor->problem > SOFT_ABSENT)
+			soft_cursor_explain(cursor, &qp->base);
+		roce_qp_count(qp, ROCE_DROP_ACCESS);
 		roce_qp_defer(qp);
 		return;
 	}
@@ -149,6 +170,7 @@ static int send_part(struct roce_qp *qp, struct roce_response *response, int bud
 
 	roce_route_to_peer(&route, qp, &qp->rq.hop);
 	soft_cursor_init(&cursor, &asker, &response->source, 1, response->sent * qp->mtu);
+	cursor.waiter = &qp->rq.hold.waiter;
 	do {
 		next_packet(qp, response, 1, &packet);
 		outcome = roce_transmit(qp, &route, &packet, &cursor, &qp->rq.stalls);
@@ -162,6 +184,8 @@ static int send_part(struct roce_qp *qp, struct roce_response *response, int bud
 
 	if (outcome == ROCE_STALLED)
 		send_rest_in(qp, BUSY_NS);
+	else if (soft_cursor_waits(&cursor))
+		qp->rq.response_awaits_page = true;
 	else if (outcome == ROCE_FAULTED)
 		fail_read(qp, response, &cursor, packet.psn);
 	return outcome > ROCE_LOST ? -1 : budget;
@@ -174,6 +198,7 @@ void roce_responses_send(struct roce_qp *qp)
 	int budget;
 
 	lockdep_assert_held(&rq->lock);
+	rq->response_awaits_page = false;
 	if (unlikely(rq->throttle.gap))
 		allowance = roce_throttle_allowance(&rq->throttle, ktime_get_ns());
 	budget = min_t(u32, allowance, ROCE_BUDGET);
@@ -208,7 +233,7 @@ void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8
 	} else if (likely(!roce_responses_pending(qp))) {
 		send_ack(qp, syndrome, psn);
 	} else {
-		roce_count(qp->dev, ROCE_ACKS_DEFERRED);
+		roce_qp_count(qp, ROCE_ACKS_DEFERRED);
 		/* A NAK that waits says all that the ACK of a duplicate would. */
 		if (rq->ack_due && rq->nak_sent && syndrome == ROCE_SYNDROME_OK)
 			return;
@@ -229,13 +254,17 @@ void roce_response_start(struct roce_qp *qp, const struct roce_arrival *arrival,
 	response->psn = response->first_psn;
 	response->msn = rq->msn;
 
-	/* Within the device a response cannot be lost, so there is nothing to keep. */
+	/*
+	 * Within the device a response cannot be lost, and a read has placed its data. But the
+	 * requester of an atomic may find the page for the value absent, and then asks again.
+	 */
 	if (arrival->response) {
 		next_packet(qp, response, response->psns, arrival->response);
-		return;
+		if (response->op == ROCE_READ)
+			return;
 	}
 
-	response->pending = true;
+	response->pending = !arrival->response;
 	*response_at(rq, rq->responses_made++) = *response;
 	if (rq->responses_made - rq->responses_sent > rq->response_mask + 1)
 		rq->responses_sent++;
@@ -253,7 +282,8 @@ void roce_response_replay(struct roce_qp *qp, const struct roce_arrival *arrival
 	const struct roce_packet *packet = arrival->packet;
 	u32 psns = packet->op == ROCE_READ ? roce_psns_for(packet->rdma_length, qp->mtu) : 1;
 	struct roce_rq *rq = &qp->rq;
-	u32 kept = rq->responses && !arrival->response ? rq->response_mask + 1 : 0;
+	bool is_local_read = arrival->response && packet->op == ROCE_READ;
+	u32 kept = rq->responses && !is_local_read ? rq->response_mask + 1 : 0;
 
 	for (u32 age = 1; age <= kept; age++) {
 		struct roce_response *response = response_at(rq, rq->responses_made - age);
@@ -261,6 +291,10 @@ void roce_response_replay(struct roce_qp *qp, const struct roce_arrival *arrival
 
 		if (response->op != packet->op || skipped + psns > response->psns)
 			continue;
+		if (arrival->response) {
+			next_packet(qp, response, 1, arrival->response);
+			return;
+		}
 		if (packet->op == ROCE_READ)
 			response->source = (struct keel_sge){
 				packet->address, packet->rdma_length, packet->rkey
@@ -272,7 +306,9 @@ void roce_response_replay(struct roce_qp *qp, const struct roce_arrival *arrival
 		if (age > rq->responses_made - rq->responses_sent)
 			rq->responses_sent = rq->responses_made - age;
 		roce_responses_send(qp);
+		if (rq->response_awaits_page && response == response_at(rq, rq->responses_sent))
+			roce_ask_for_patience(qp, response->psn + response->sent);
 		return;
 	}
-	roce_count(qp->dev, ROCE_DROP_SEQUENCE);
+	roce_qp_count(qp, ROCE_DROP_SEQUENCE);
 }

@@ -16,6 +16,7 @@ bool roce_responses_have_room(const struct roce_qp *qp);
 void roce_responses_send(struct roce_qp *qp);
 
 void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8 syndrome, u32 psn);
+void roce_ask_for_patience(struct roce_qp *qp, u32 psn);
 void roce_repeat_fatal_nak(struct roce_qp *qp, const struct roce_arrival *arrival);
 void roce_response_start(struct roce_qp *qp, const struct roce_arrival *arrival,
 			 struct roce_response *response);

@@ -52,7 +52,7 @@ void roce_recover_from_loss(struct roce_qp *qp)
 
 	if (sq->recovering)
 		return;
-	roce_count(qp->dev, ROCE_RETRIES);
+	roce_qp_count(qp, ROCE_RETRIES);
 	roce_share_congested(roce_oldest_share(sq), 0, sq->psn - sq->unacked);
 	roce_go_back(qp);
 }
@@ -119,6 +119,9 @@ void roce_set_timer(struct roce_qp *qp)
 {
 	if (has_deadline(qp))
 		mod_timer(&qp->sq_timer, deadline(qp));
+	/* The page may be that of a peer on this device. If that QP goes, nothing tells us. */
+	else if (unlikely(qp->sq.awaits_page) && !roce_sq_has_window(&qp->sq))
+		mod_timer(&qp->sq_timer, jiffies + HZ);
 }
 
 /* A repeated probe may have to wait behind those of other QPs. No retry is spent meanwhile. */
@@ -142,7 +145,7 @@ static bool spend_retry(struct roce_qp *qp)
 	sq->retried_at = jiffies;
 	if (sq->timeouts++ < attr->retry_cnt)
 		return true;
-	roce_count(qp->dev, ROCE_RETRIES_EXCEEDED);
+	roce_qp_count(qp, ROCE_RETRIES_EXCEEDED);
 	roce_qp_explain(qp, -ETIMEDOUT, "QP %u at %pISc (%pM) did not answer PSN %u in %u tries",
 			attr->dest_qpn, keel_printable(&attr->path.dest.dgid),
 			sq->hop.state == KEEL_NEXT_HOP_VALID ? sq->hop.mac : attr->path.dmac,
@@ -167,7 +170,7 @@ bool roce_check_deadline(struct roce_qp *qp)
 	if (qp->base.attr.timeout && time_after_eq(jiffies, retry_time(qp)) && !spend_retry(qp))
 		return false;
 
-	roce_count(qp->dev, ROCE_RETRIES);
+	roce_qp_count(qp, ROCE_RETRIES);
 	if (roce_share_timed_out(roce_oldest_share(sq), roce_age_since(sq->waiting_since)))
 		keel_next_hop_solicit(&sq->hop, &qp->base.attr.path);
 	if (!sq->probes)

@@ -44,6 +44,7 @@ void roce_rq_reset(struct roce_qp *qp)
 	struct roce_rq *rq = &qp->rq;
 
 	roce_wq_discard(&rq->wq);
+	roce_hold_clear(&rq->hold);
 	memset_startat(rq, 0, has_request);
 }
 
@@ -169,7 +170,7 @@ void roce_rq_complete(struct roce_qp *qp, const struct roce_arrival *arrival, u3
 		wc.flags |= KEEL_WC_WITH_INV;
 		wc.invalidated_rkey = last->imm_or_rkey;
 	}
-	roce_count(qp->dev, ROCE_RECEIVES);
+	roce_qp_count(qp, ROCE_RECEIVES);
 	retire(qp, &wc, last->flags & ROCE_SOLICITED);
 }
 
@@ -189,6 +190,7 @@ void roce_rq_flush(struct roce_qp *qp)
 	struct roce_rq *rq = &qp->rq;
 	u32 left;
 
+	roce_hold_clear(&rq->hold);
 	if (rq->has_request)
 		roce_rq_abort(qp, KEEL_WC_WR_FLUSH_ERR);
 

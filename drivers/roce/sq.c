@@ -21,9 +21,11 @@
 			 BIT(KEEL_WR_LOCAL_INV) | BIT(KEEL_WR_BIND_MW) | BIT(KEEL_WR_REG_MR))
 #define RC_OPCODES	(UC_OPCODES | BIT(KEEL_WR_SEND_WITH_INV) | BIT(KEEL_WR_RDMA_READ) | \
 			 BIT(KEEL_WR_ATOMIC_CMP_AND_SWP) | BIT(KEEL_WR_ATOMIC_FETCH_AND_ADD) | \
-			 BIT(KEEL_WR_ATOMIC_WRITE))
+			 BIT(KEEL_WR_ATOMIC_WRITE) | BIT(KEEL_WR_FLUSH))
 
-/* Of these, a process has no KEEL_WR_REG_MR, and a kernel client has no KEEL_WR_BIND_MW. */
+#define PROCESS_ONLY	(BIT(KEEL_WR_BIND_MW) | BIT(KEEL_WR_FLUSH))
+#define KERNEL_ONLY	BIT(KEEL_WR_REG_MR)
+
 static const u32 opcodes_of[] = {
 	[ROCE_RC] = RC_OPCODES, [ROCE_UC] = UC_OPCODES, [ROCE_UD] = UD_OPCODES,
 };
@@ -42,6 +44,7 @@ static const struct {
 	[KEEL_WR_ATOMIC_CMP_AND_SWP]	= { ROCE_COMPARE_SWAP },
 	[KEEL_WR_ATOMIC_FETCH_AND_ADD]	= { ROCE_FETCH_ADD },
 	[KEEL_WR_ATOMIC_WRITE]		= { ROCE_ATOMIC_WRITE },
+	[KEEL_WR_FLUSH]			= { ROCE_FLUSH },
 };
 
 /* Only a reliable request stays with us after it is sent. */
@@ -138,6 +141,7 @@ void roce_sq_start(struct roce_qp *qp, u32 psn)
 	struct roce_sq *sq = &qp->sq;
 
 	roce_sq_write_off(sq);
+	keel_waiter_clear(&sq->waiter);
 	memset_startat(&sq->reads, 0, first);
 	memset_startat(sq, 0, head);
 	sq->unacked = psn;
@@ -183,6 +187,23 @@ static void decode_target(const struct roce_qp *qp, struct soft_wqe *wqe,
 	}
 }
 
+/* It has no data. librxe puts the length of its range where that of the data would be. */
+static enum keel_wc_status decode_flush(const struct roce_qp *qp, struct soft_wqe *wqe,
+					const struct rxe_send_wr *wr, u32 length)
+{
+	wqe->rkey = wr->wr.flush.rkey;
+	wqe->flags &= ~KEEL_SEND_INLINE;
+	wqe->flush.address = wr->wr.flush.remote_addr;
+	wqe->flush.length = length;
+	wqe->flush.placement = wr->wr.flush.type;
+	wqe->flush.selectivity = wr->wr.flush.level;
+	if (soft_flush_access(wqe->flush.placement, wqe->flush.selectivity))
+		return KEEL_WC_SUCCESS;
+	roce_qp_explain(qp, -EINVAL, "there is no flush of type %#x and level %u",
+			wqe->flush.placement, wqe->flush.selectivity);
+	return KEEL_WC_LOC_QP_OP_ERR;
+}
+
 /* A slot states the total length of its list too, but some versions of librxe add it up wrongly. */
 static enum keel_wc_status decode_slot(const struct roce_qp *qp, struct soft_wqe *wqe,
 				       const struct rxe_send_wqe *slot)
@@ -194,11 +215,13 @@ static enum keel_wc_status decode_slot(const struct roce_qp *qp, struct soft_wqe
 	*wqe = (struct soft_wqe){
 		.wr_id = wr.wr_id, .opcode = KEEL_WR_SEND, .flags = wr.send_flags,
 	};
-	if (!soft_has_opcode(opcodes_of[qp->service] & ~BIT(KEEL_WR_REG_MR), wr.opcode)) {
+	if (!soft_has_opcode(opcodes_of[qp->service] & ~KERNEL_ONLY, wr.opcode)) {
 		roce_qp_explain(qp, -EOPNOTSUPP, "its type has no opcode %u", wr.opcode);
 		return KEEL_WC_LOC_QP_OP_ERR;
 	}
 	wqe->opcode = array_index_nospec(wr.opcode, KEEL_WR_OPCODES);
+	if (wqe->opcode == KEEL_WR_FLUSH)
+		return decode_flush(qp, wqe, &wr, length);
 	decode_target(qp, wqe, &wr);
 	if (soft_verb_of(wqe)->is_local)
 		return KEEL_WC_SUCCESS;
@@ -264,7 +287,7 @@ static void retire_oldest(struct roce_qp *qp, enum keel_wc_status status)
 		sq->next++;
 	roce_wq_consume(&sq->wq, 1);
 	if (!status && wqe->op == ROCE_SEND)
-		roce_count(qp->dev, ROCE_SENDS);
+		roce_qp_count(qp, ROCE_SENDS);
 	if (soft_wqe_completion(&qp->base, &wqe->wr, status, &wc))
 		roce_qp_complete(qp, qp->base.config.send_cq, &wc, false);
 }
@@ -327,5 +350,5 @@ int roce_sq_post(struct roce_qp *qp, const struct keel_send_wr *wr,
 		 const struct keel_send_wr **bad_wr)
 {
 	return soft_post_send(qp->sq.wq.kernel, &qp->base,
-			      opcodes_of[qp->service] & ~BIT(KEEL_WR_BIND_MW), wr, bad_wr);
+			      opcodes_of[qp->service] & ~PROCESS_ONLY, wr, bad_wr);
 }

@@ -26,6 +26,14 @@ static inline u32 roce_wqe_end(const struct roce_wqe *wqe)
 	return wqe->first_psn + wqe->psns;
 }
 
+/* Opens a cursor at @offset in the request's local memory. */
+static inline void roce_wqe_cursor(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
+				   struct soft_cursor *cursor)
+{
+	soft_wqe_cursor(&qp->base, &wqe->wr, offset, cursor);
+	cursor->waiter = &qp->sq.waiter;
+}
+
 /* For the send queue's 32-bit PSNs. */
 static inline bool roce_psn_before(u32 psn, u32 other)
 {

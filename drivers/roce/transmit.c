@@ -26,6 +26,7 @@ void roce_route_for_qp(struct roce_route *route, const struct roce_qp *qp, u32 d
 {
 	route->source_port = roce_source_port(route->dest.flow_label, qp->base.obj.id, dest_qpn);
 	route->port = KEEL_ROCE_PORT;
+	route->qp = &qp->base;
 	/* ECT promises to slow down at a mark, and an unreliable QP has no window to do it with. */
 	if (qp->service != ROCE_RC)
 		route->dest.traffic_class &= ~INET_ECN_MASK;
@@ -56,7 +57,7 @@ static bool fill(struct sk_buff *skb, const struct roce_packet *packet, struct s
 
 static enum roce_outcome count_as_lost(struct roce_qp *qp, enum roce_counter cause)
 {
-	roce_count(qp->dev, cause);
+	roce_qp_count(qp, cause);
 	return ROCE_LOST;
 }
 

@@ -26,13 +26,18 @@
 
 /* What follows the base header, in this order. A datagram's own header comes first. */
 enum parts {
-	RDMA	= BIT(0),
-	ATOMIC	= BIT(1),
-	ACK	= BIT(2),
-	FOUND	= BIT(3),
-	EXTRA	= BIT(4),
-	PAYLOAD	= BIT(5),
+	FLUSH	= BIT(0),
+	RDMA	= BIT(1),
+	ATOMIC	= BIT(2),
+	ACK	= BIT(3),
+	FOUND	= BIT(4),
+	EXTRA	= BIT(5),
+	PAYLOAD	= BIT(6),
 };
+
+/* The one word of the FLUSH header. */
+#define SELECTIVITY	GENMASK(5, 4)
+#define PLACEMENT	GENMASK(3, 0)
 
 /* A CNP has only reserved bytes after its base header. */
 #define CNP_OPCODE	0x81
@@ -75,6 +80,7 @@ static const struct meaning {
 	[0x14] = { ROCE_FETCH_ADD,	 ROCE_ONLY,	  RC,	 ATOMIC },
 	[0x16] = { ROCE_SEND,		 ROCE_LAST | INV, RC,	 EXTRA | PAYLOAD },
 	[0x17] = { ROCE_SEND,		 ROCE_ONLY | INV, RC,	 EXTRA | PAYLOAD },
+	[0x1c] = { ROCE_FLUSH,		 ROCE_ONLY,	  RC,	 FLUSH | RDMA },
 	[0x1d] = { ROCE_ATOMIC_WRITE,	 ROCE_ONLY,	  RC,	 RDMA | PAYLOAD },
 };
 
@@ -100,7 +106,7 @@ void __init roce_wire_init(void)
 		encodings[meaning->op][meaning->form] = (struct encoding){
 			code, ROCE_BASE_HEADER_SIZE + (parts & RDMA ? 16 : 0) +
 			(parts & ATOMIC ? 28 : 0) + (parts & ACK ? 4 : 0) +
-			(parts & FOUND ? 8 : 0) + (parts & EXTRA ? 4 : 0)
+			(parts & FOUND ? 8 : 0) + (parts & (EXTRA | FLUSH) ? 4 : 0)
 		};
 	}
 	encodings[ROCE_CNP][0] = (struct encoding){
@@ -151,6 +157,9 @@ void roce_encode(const struct roce_packet *packet, u8 *to)
 		put32(&to, packet->qkey);
 		put32(&to, packet->source_qpn);
 	}
+	if (parts & FLUSH)
+		put32(&to, FIELD_PREP(SELECTIVITY, packet->selectivity) |
+			   FIELD_PREP(PLACEMENT, packet->placement));
 	if (parts & (RDMA | ATOMIC)) {
 		put64(&to, packet->address);
 		put32(&to, packet->rkey);
@@ -185,6 +194,12 @@ static void decode_parts(struct roce_packet *packet, const u8 *from, u8 parts)
 	if (packet->service == ROCE_UD) {
 		packet->qkey = get32(&from);
 		packet->source_qpn = get32(&from) & NUMBER;
+	}
+	if (parts & FLUSH) {
+		u32 word = get32(&from);
+
+		packet->selectivity = FIELD_GET(SELECTIVITY, word);
+		packet->placement = FIELD_GET(PLACEMENT, word);
 	}
 	if (parts & (RDMA | ATOMIC)) {
 		packet->address = get64(&from);
@@ -259,3 +274,13 @@ unsigned int roce_rnr_microseconds(unsigned int code)
 	return (code % 2 ? 15 : 10) << (code / 2);
 }
 EXPORT_SYMBOL_IF_KUNIT(roce_rnr_microseconds);
+
+/* The code of the shortest time that is at least so long, or of the longest but one. */
+unsigned int roce_rnr_code(unsigned int microseconds)
+{
+	unsigned int code = 1;
+
+	while (code < 31 && roce_rnr_microseconds(code) < microseconds)
+		code++;
+	return code;
+}

@@ -11,6 +11,7 @@
 #define ROCE_MAX_PAYLOAD	4096
 #define ROCE_ICRC_SIZE		4
 #define ROCE_PSN_MASK		0xffffff
+#define ROCE_RNR_RETRY_FOR_EVER	7
 
 /* The top three bits of an opcode. */
 enum roce_service {
@@ -24,11 +25,12 @@ enum roce_op {
 	ROCE_NO_OP,
 	ROCE_SEND,
 	ROCE_WRITE,
-	/* Reads and atomics: these have a response other than an ACK. */
+	/* Reads, atomics and FLUSH: these have a response other than an ACK. */
 	ROCE_READ,
 	ROCE_COMPARE_SWAP,
 	ROCE_FETCH_ADD,
 	ROCE_ATOMIC_WRITE,
+	ROCE_FLUSH,
 	/* Responses. */
 	ROCE_ACK,
 	ROCE_READ_RESPONSE,
@@ -89,6 +91,8 @@ struct roce_packet {
 	u64 operand;			/* the value to swap in or add, or the one found */
 	u64 compare;
 	u32 imm_or_rkey;		/* the immediate, or the key to invalidate */
+	u8 placement;			/* of a FLUSH: enum ib_placement_type */
+	u8 selectivity;			/* and its enum ib_selectivity_level */
 };
 
 enum roce_verdict { ROCE_GOOD, ROCE_MALFORMED, ROCE_BAD_OPCODE, ROCE_BAD_PKEY };
@@ -130,5 +134,6 @@ static inline u16 roce_source_port(u32 flow_label, u32 qpn, u32 dest_qpn)
 }
 
 unsigned int roce_rnr_microseconds(unsigned int code);
+unsigned int roce_rnr_code(unsigned int microseconds);
 
 #endif

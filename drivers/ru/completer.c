@@ -30,13 +30,13 @@ static void on_read_data(struct ru_flow *flow, struct ru_op *op, const struct ru
 		ru_flow_fail_op(flow, op, KEEL_WC_BAD_RESP_ERR);
 		return;
 	}
-	soft_wqe_cursor(&flow->qp->base, &op->wr, offset, &cursor);
+	ru_op_cursor(flow->qp, op, offset, &cursor);
 	placed = soft_cursor_write(&cursor, arrival->payload, arrival->packet.length);
 	soft_cursor_close(&cursor);
 	if (placed)
 		acknowledge(flow, arrival->packet.psn);
 	else
-		ru_flow_fail_memory(flow, op, &cursor);
+		ru_flow_stop_on_memory(flow, arrival->packet.psn, &cursor);
 }
 
 static void on_error(struct ru_flow *flow, struct ru_op *op, u8 result)
@@ -95,7 +95,7 @@ static bool on_ack(struct ru_flow *flow, struct ru_op *op, const struct ru_arriv
 static bool on_nack(struct ru_flow *flow, const struct ru_packet *nack)
 {
 	if (nack->code == RU_NOT_READY) {
-		roce_count(flow->qp->dev, ROCE_RNR_RECEIVED);
+		roce_qp_count(flow->qp, ROCE_RNR_RECEIVED);
 		ru_flow_note_rnr(flow, nack->psn);
 		return true;
 	}
@@ -118,7 +118,7 @@ static bool on_nack(struct ru_flow *flow, const struct ru_packet *nack)
 static void on_mark(struct ru_flow *flow, const struct ru_op *op, const struct ru_packet *response)
 {
 	if (response->delivery & RU_MARKED)
-		roce_count(flow->qp->dev, ROCE_CNPS_HANDLED);
+		roce_qp_count(flow->qp, ROCE_CNPS_HANDLED);
 	roce_share_congested(op ? ru_op_share(flow, op) : &flow->shares[ROCE_OUTBOUND], 0, 0);
 }
 
@@ -152,6 +152,7 @@ static bool deliver(struct ru_flow *flow, const struct ru_arrival *arrival)
 	const struct ru_slot *slot;
 
 	guard(spinlock)(&flow->qp->lock);
+	ru_count_arrival(flow->qp, arrival);
 	if (flow->closed || !ru_scoreboard_span(board) || !ru_qp_is_running(flow->qp) ||
 	    board->next - packet->psn - 1 >= ru_scoreboard_span(board) + flow->max_span)
 		return false;

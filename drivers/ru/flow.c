@@ -69,7 +69,7 @@ static int name_flow(struct ru_flow *flow)
 
 static bool join_contexts(struct ru_flow *flow, const struct ru_resumers *resumers)
 {
-	struct mem_cgroup *previous = set_active_memcg(flow->qp->memcg);
+	struct mem_cgroup *previous = set_active_memcg(flow->qp->hold.memcg);
 	kuid_t user = flow->qp->base.obj.owner.uid;
 
 	for (int i = 0; i < ROCE_DIRECTIONS; i++) {
@@ -154,6 +154,7 @@ void ru_flow_route(struct ru_flow *flow, struct roce_route *route)
 {
 	roce_route_along(route, &flow->path, &flow->hop, &flow->qp->base.obj);
 	ru_route_for_flow(route, flow->name.id);
+	route->qp = &flow->qp->base;
 }
 
 /* A target that has not answered may have a context all the same, if a SYN has left. */
@@ -278,10 +279,15 @@ void ru_flow_fail_op(struct ru_flow *flow, struct ru_op *op, enum keel_wc_status
 	ru_sq_complete(flow->qp, op, status);
 }
 
-void ru_flow_fail_memory(struct ru_flow *flow, struct ru_op *op, const struct soft_cursor *cursor)
+/* @cursor has stopped in the memory of a pending packet. If it only waits, that goes again. */
+void ru_flow_stop_on_memory(struct ru_flow *flow, u32 psn, const struct soft_cursor *cursor)
 {
+	if (soft_cursor_waits(cursor)) {
+		ru_flow_write_off(flow, psn, RU_LOST);
+		return;
+	}
 	soft_cursor_explain(cursor, &flow->qp->base);
-	ru_flow_fail_op(flow, op, KEEL_WC_LOC_PROT_ERR);
+	ru_flow_fail_op(flow, ru_slot_at(&flow->board, psn)->op, KEEL_WC_LOC_PROT_ERR);
 }
 
 /* The target's context is lost, and with it the requests that have begun. */

@@ -58,6 +58,7 @@ struct ru_flow {
 	unsigned long waiting_since;	/* for any sign that the peer is there */
 	unsigned long retry_at;		/* for the packets that found no receive */
 	u8 probes;			/* since the last answer */
+	bool awaits_page;		/* the QP's work item gives it another turn */
 	bool keep_alive;		/* its next packet does not wait for room */
 
 	struct ru_scoreboard board;
@@ -122,7 +123,7 @@ void ru_flow_write_off(struct ru_flow *flow, u32 psn, enum ru_packet_state state
 void ru_flow_yield(struct ru_flow *flow);
 void ru_flow_settle(struct ru_flow *flow);
 void ru_flow_fail_op(struct ru_flow *flow, struct ru_op *op, enum keel_wc_status status);
-void ru_flow_fail_memory(struct ru_flow *flow, struct ru_op *op, const struct soft_cursor *cursor);
+void ru_flow_stop_on_memory(struct ru_flow *flow, u32 psn, const struct soft_cursor *cursor);
 void ru_flow_fail(struct ru_flow *flow, enum keel_wc_status status, bool all);
 void ru_flow_send_close(struct ru_flow *flow);
 void ru_flow_close(struct ru_flow *flow);

@@ -109,11 +109,13 @@ bool ru_reply(const struct ru_arrival *arrival, const struct ru_packet *packet,
 	struct keel_next_hop hop;
 	struct roce_route route;
 
-	roce_route_back(&route, &hop, arrival->skb, netdev, arrival->destination, arrival->source);
+	roce_route_back(&route, &hop, &arrival->origin, netdev, arrival->destination,
+			arrival->source);
 	route.source_port = arrival->source_port;
 	route.port = RU_UDP_PORT;
+	route.qp = arrival->target;
 	/* An initiator that sends ECT also slows down when a response is marked. */
-	if (!INET_ECN_is_not_ect(roce_frame_traffic_class(arrival->skb)))
+	if (!INET_ECN_is_not_ect(arrival->origin.traffic_class))
 		route.dest.traffic_class |= INET_ECN_ECT_0;
 	if (ether_addr_equal(hop.mac, netdev->dev_addr) &&
 	    keel_gid_find(&arrival->dev->soft.base.port, arrival->source, netdev,

@@ -21,11 +21,14 @@ struct ru_arrival {
 	const struct in6_addr *source;
 	const struct in6_addr *destination;
 
-	const struct sk_buff *skb;
+	struct roce_origin origin;
 	const u8 *payload;
+	u16 size;			/* from the IP header on */
 	u16 source_port;
 	bool marked;			/* by a switch, as having met congestion */
+	bool held;			/* it has waited for a page, and is not on the stack */
 	struct ru_job *job;
+	const struct keel_qp *target;	/* of a request, once that is found */
 	struct ru_packet packet;
 };
 

@@ -7,7 +7,7 @@
 /* Traffic arrives in anybody's context, so the QP's maker is charged explicitly. */
 void *ru_qp_alloc(struct ru_qp *qp, size_t size)
 {
-	struct mem_cgroup *old = set_active_memcg(qp->memcg);
+	struct mem_cgroup *old = set_active_memcg(qp->hold.memcg);
 	void *memory = kzalloc(size, RU_GFP);
 
 	set_active_memcg(old);

@@ -18,6 +18,7 @@
 #include <linux/timer.h>
 
 #include "frame.h"
+#include "roce/base/hold.h"
 #include "roce/base/ring.h"
 #include "roce/base/work.h"
 
@@ -43,8 +44,7 @@ struct ru_qp {
 	struct keel_qp base;
 	struct roce_device *dev;
 	struct ru_job *job;
-	struct mem_cgroup *memcg;	/* its maker's, which pays for what traffic allocates */
-	struct work_struct work;
+	struct work_struct work;	/* also what the two waiters wake */
 	struct timer_list timer;	/* queues the work */
 
 	spinlock_t lock;		/* base.attr, and the rest */
@@ -52,6 +52,7 @@ struct ru_qp {
 	struct roce_ring send_ring;
 	void *ops;			/* copies of the requests under way */
 	struct list_head free_ops;
+	struct keel_waiter waiter;	/* for the pages of its own requests */
 
 	struct roce_ring recv_ring;
 	struct list_head abandoned;	/* messages that were abandoned, for their receives */
@@ -63,6 +64,7 @@ struct ru_qp {
 	struct list_head idle;		/* the others, oldest first */
 	u32 retransmitted;
 
+	struct roce_hold hold;		/* its cgroup pays for all that traffic allocates */
 	struct rhashtable by_syn;	/* contexts, by what a SYN says */
 	struct xarray contexts;		/* by id */
 	u32 next_context;
@@ -87,6 +89,13 @@ static inline void ru_qp_wake_at(struct ru_qp *qp, unsigned long time)
 	/* The timer is shared: whoever is woken too early asks again. */
 	if (!timer_pending(&qp->timer) || time_before(time, READ_ONCE(qp->timer.expires)))
 		timer_reduce(&qp->timer, time);
+}
+
+/* For the QP's counter set. The device has counted the packet already. */
+static inline void ru_count_arrival(const struct ru_qp *qp, const struct ru_arrival *arrival)
+{
+	if (soft_sets_exist())
+		roce_set_count_received(&qp->base, arrival->size, arrival->marked);
 }
 
 void ru_qp_complete(struct ru_qp *qp, struct keel_cq *cq, struct keel_wc *wc);

@@ -27,6 +27,8 @@ static void flush(struct ru_qp *qp)
 {
 	bool more;
 
+	keel_waiter_clear(&qp->waiter);
+	roce_hold_clear(&qp->hold);
 	ru_flows_flush(qp, UINT_MAX);
 	ru_contexts_flush(qp);
 	more = ru_sq_flush(qp);
@@ -44,6 +46,7 @@ static void ru_qp_work(struct work_struct *item)
 	guard(rcu)();
 	guard(spinlock_bh)(&qp->lock);
 	if (ru_qp_is_running(qp)) {
+		ru_target_serve_held(qp);
 		ru_contexts_expire(qp);
 		ru_flows_expire(qp);
 		ru_flows_run(qp);
@@ -55,6 +58,16 @@ static void ru_qp_work(struct work_struct *item)
 static void ru_qp_timer(struct timer_list *timer)
 {
 	ru_qp_defer(container_of(timer, struct ru_qp, timer));
+}
+
+static void ru_qp_initiator_wake(struct keel_waiter *waiter)
+{
+	ru_qp_defer(container_of(waiter, struct ru_qp, waiter));
+}
+
+static void ru_qp_target_wake(struct keel_waiter *waiter)
+{
+	ru_qp_defer(container_of(waiter, struct ru_qp, hold.waiter));
 }
 
 static int ru_doorbell(struct keel_qp *base)
@@ -107,7 +120,6 @@ static void free_queues(struct ru_qp *qp)
 {
 	ru_sq_free(qp);
 	ru_rq_free(qp);
-	mem_cgroup_put(qp->memcg);
 }
 
 static int ru_create_qp(struct keel_qp *base, struct keel_udata *udata)
@@ -120,11 +132,12 @@ static int ru_create_qp(struct keel_qp *base, struct keel_udata *udata)
 		return PTR_ERR(reply) ?: keel_refuse(-EOPNOTSUPP, "only a process has RU QPs");
 	qp->dev = to_roce_device(base->obj.dev);
 	qp->job = to_ru_job(base->config.ru.jkey->job);
-	qp->memcg = get_mem_cgroup_from_mm(current->mm);
 	qp->running_since = jiffies;
 	spin_lock_init(&qp->lock);
 	INIT_WORK(&qp->work, ru_qp_work);
 	timer_setup(&qp->timer, ru_qp_timer, 0);
+	keel_waiter_init(&qp->waiter, ru_qp_initiator_wake);
+	roce_hold_init(&qp->hold, ru_qp_target_wake);
 
 	err = ru_sq_init(qp) ?: ru_rq_init(qp) ?: ru_flows_init(qp);
 	if (err)
@@ -144,6 +157,7 @@ free_contexts:
 free_flows:
 	rhashtable_destroy(&qp->flows);
 free_queues:
+	roce_hold_destroy(&qp->hold);
 	free_queues(qp);
 	return err;
 }
@@ -179,6 +193,8 @@ static void ru_describe_qp(struct keel_object *obj, struct keel_description *out
 	keel_describe(out, "src_id", NULL, base->config.ru.source_id);
 	keel_describe(out, "flows", NULL, atomic_read(&qp->flows.nelems));
 	keel_describe(out, "contexts", NULL, atomic_read(&qp->by_syn.nelems));
+	if (READ_ONCE(qp->hold.count))
+		keel_describe(out, "held", NULL, READ_ONCE(qp->hold.count));
 
 	/* Each flow has its own path. This is that of the longest busy, or else of the last. */
 	guard(spinlock_bh)(&qp->lock);
@@ -212,6 +228,8 @@ static void ru_destroy_qp(struct keel_qp *base)
 	scoped_guard(spinlock_bh, &qp->lock)
 		flush(qp);
 	timer_shutdown_sync(&qp->timer);
+	keel_waiter_destroy(&qp->waiter);
+	roce_hold_destroy(&qp->hold);
 	cancel_work_sync(&qp->work);
 	keel_xa_finish(&qp->contexts);
 	rhashtable_destroy(&qp->by_syn);

@@ -45,7 +45,8 @@ static enum roce_counter check(struct ru_arrival *arrival, struct sk_buff *skb,
 	    !ru_decode(packet, skb->data + start, skb->len - start))
 		return ROCE_DROP_MALFORMED;
 
-	arrival->skb = skb;
+	arrival->origin = roce_frame_origin(skb, arrival->netdev);
+	arrival->size = skb->len;
 	arrival->payload = skb->data + start + ru_headers_size(packet);
 	arrival->source_port = ntohs(udp->source);
 	arrival->marked = roce_frame_is_marked(skb);

@@ -116,7 +116,7 @@ void ru_flow_give_up(struct ru_flow *flow)
 {
 	struct ru_qp *qp = flow->qp;
 
-	roce_count(qp->dev, ROCE_RETRIES_EXCEEDED);
+	roce_qp_count(qp, ROCE_RETRIES_EXCEEDED);
 	ru_qp_explain(qp, -ETIMEDOUT, "QP %u at %pISc did not answer in %lu s", flow->peer.qpn,
 		      keel_printable(&flow->peer.address), (jiffies - flow->waiting_since) / HZ);
 	ru_flow_fail(flow, KEEL_WC_RETRY_EXC_ERR, true);
@@ -134,7 +134,7 @@ static void time_out(struct ru_flow *flow)
 	while (ru_slot_at(board, oldest)->state != RU_OVERDUE)
 		oldest++;
 
-	roce_count(flow->qp->dev, ROCE_RETRIES);
+	roce_qp_count(flow->qp, ROCE_RETRIES);
 	if (roce_share_timed_out(ru_op_share(flow, ru_slot_at(board, oldest)->op),
 				 roce_age_since(flow->waiting_since)))
 		keel_next_hop_solicit(&flow->hop, &flow->path);
@@ -156,6 +156,10 @@ static void expire(struct ru_flow *flow)
 {
 	struct ru_scoreboard *board = &flow->board;
 
+	if (flow->awaits_page) {
+		flow->awaits_page = false;
+		ru_flow_take_turn(flow);
+	}
 	if (board->count[RU_REFUSED] && has_come(flow->qp, flow->retry_at)) {
 		for (u32 psn = board->base; psn != board->next; psn++) {
 			if (ru_slot_at(board, psn)->state == RU_REFUSED)

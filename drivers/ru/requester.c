@@ -107,7 +107,7 @@ static void seek(struct turn *turn, struct ru_op *op, const struct ru_packet *pa
 	if (!soft_cursor_is_open(&turn->cursor) || turn->op != op ||
 	    turn->offset != packet->offset) {
 		soft_cursor_close(&turn->cursor);
-		soft_wqe_cursor(&turn->flow->qp->base, &op->wr, packet->offset, &turn->cursor);
+		ru_op_cursor(turn->flow->qp, op, packet->offset, &turn->cursor);
 	}
 	turn->op = op;
 	turn->offset = packet->offset + packet->length;
@@ -141,7 +141,7 @@ static void send_packet(struct turn *turn, u32 psn, u8 delivery)
 	seek(turn, op, &packet);
 	if (unlikely(!ru_transmit(qp->job, &turn->route, &packet, &turn->cursor))) {
 		soft_cursor_close(&turn->cursor);
-		ru_flow_fail_memory(flow, op, &turn->cursor);
+		ru_flow_stop_on_memory(flow, psn, &turn->cursor);
 		ru_flow_settle(flow);
 	}
 }
@@ -151,7 +151,7 @@ static void send_again(struct turn *turn, u32 psn)
 	struct ru_qp *qp = turn->flow->qp;
 
 	ru_slot_at(&turn->flow->board, psn)->repeated = true;
-	roce_count(qp->dev, ROCE_RETRANSMITTED);
+	roce_qp_count(qp, ROCE_RETRANSMITTED);
 	qp->retransmitted++;
 	send_packet(turn, psn, RU_REPEATED | RU_ACK_REQUEST);
 }
@@ -228,15 +228,41 @@ static void charge(const struct turn *turn, struct roce_share *share, u32 psn)
 	ru_flow_expect_progress(flow);
 }
 
+static bool probe_memory(struct ru_flow *flow, struct ru_op *op, u32 offset)
+{
+	struct soft_cursor cursor;
+
+	ru_op_cursor(flow->qp, op, offset, &cursor);
+	soft_cursor_reach(&cursor, ru_op_length_at(op, offset));
+	if (soft_cursor_waits(&cursor)) {
+		flow->awaits_page = true;
+	} else if (cursor.problem) {
+		soft_cursor_explain(&cursor, &flow->qp->base);
+		op->wr.status = KEEL_WC_LOC_PROT_ERR;
+	}
+	return !cursor.problem;
+}
+
+/*
+ * Whether the local memory of a request's packet is there. If not, it has been asked for, or the
+ * request has got a status. A read looks too, since its data would have nowhere to wait.
+ */
+static bool is_present(struct ru_flow *flow, struct ru_op *op, u32 packet)
+{
+	return likely(!soft_wqe_is_on_demand(&op->wr)) ||
+	       (!op->wr.status && probe_memory(flow, op, packet * op->mtu));
+}
+
 /* A packet asks for an ACK if a receive hangs on it, or if no other is sure to follow at once. */
 static bool wants_ack(struct ru_flow *flow, const struct ru_op *op)
 {
-	const struct ru_op *next;
+	struct ru_op *next;
 
 	if (!ru_op_share(flow, op)->credit || (op->sent == op->packets && op->needs_receive))
 		return true;
 	next = next_op(flow);
-	return !next || ru_op_share(flow, next) != ru_op_share(flow, op);
+	return !next || ru_op_share(flow, next) != ru_op_share(flow, op) ||
+	       !is_present(flow, next, next->sent);
 }
 
 static void send_fresh(struct turn *turn, struct ru_op *op)
@@ -284,6 +310,14 @@ static struct ru_op *choose(struct ru_flow *flow, u32 *wanted)
 	return op;
 }
 
+/* The number, within the request that choose() has returned, of the packet that is to go. */
+static u32 chosen_packet(struct ru_flow *flow, const struct ru_op *op)
+{
+	if (flow->board.count[RU_LOST])
+		return ru_scoreboard_first_lost(&flow->board) - op->first_psn;
+	return op->sent;
+}
+
 /* Sends one batch at most, and perhaps a shorter tail. Returns its number of packets. */
 static int take_turn(struct ru_flow *flow)
 {
@@ -294,6 +328,13 @@ static int take_turn(struct ru_flow *flow)
 	u32 wanted;
 
 	while (!flow->probes && (op = choose(flow, &wanted))) {
+		if (soft_wqe_is_on_demand(&op->wr) && !is_present(flow, op, chosen_packet(flow, op))) {
+			if (!op->wr.status)
+				break;
+			ru_flow_fail_op(flow, op, op->wr.status);
+			ru_flow_settle(flow);
+			continue;
+		}
 		share = ru_op_share(flow, op);
 		if (!roce_share_claim(share, wanted) && !flow->keep_alive)
 			break;

@@ -80,14 +80,9 @@ static void complete_in_error(struct ru_qp *qp, u64 wr_id, enum keel_wc_status s
 	ru_qp_complete(qp, qp->base.config.recv_cq, &wc);
 }
 
-static enum keel_wc_status place(struct ru_qp *qp, struct ru_message *message,
-				 const struct ru_arrival *arrival)
+static enum keel_wc_status check_fit(struct ru_qp *qp, const struct ru_message *message,
+				     const struct ru_packet *packet)
 {
-	const struct soft_asker asker = soft_qp_asker(&qp->base, IB_UVERBS_ACCESS_LOCAL_WRITE);
-	const struct ru_packet *packet = &arrival->packet;
-	struct soft_cursor cursor;
-	bool placed;
-
 	if (message->num_sge > max_sge(qp)) {
 		ru_qp_explain(qp, -EINVAL, "a receive has %u SGEs, and the limit is %u",
 			      message->num_sge, max_sge(qp));
@@ -98,24 +93,42 @@ static enum keel_wc_status place(struct ru_qp *qp, struct ru_message *message,
 			      packet->total, message->capacity);
 		return KEEL_WC_LOC_LEN_ERR;
 	}
-	soft_cursor_init(&cursor, &asker, message->sge, message->num_sge, packet->offset);
-	placed = soft_cursor_write(&cursor, arrival->payload, packet->length);
-	soft_cursor_close(&cursor);
-	if (likely(placed))
-		return KEEL_WC_SUCCESS;
-	soft_cursor_explain(&cursor, &qp->base);
-	return KEEL_WC_LOC_PROT_ERR;
+	return KEEL_WC_SUCCESS;
 }
 
-/* A message that fails stays, so that its other packets do not use up more receives. */
-void ru_rq_place(struct ru_qp *qp, struct ru_message *message, const struct ru_arrival *arrival)
+static enum soft_problem place(struct ru_qp *qp, struct ru_message *message,
+			       const struct ru_arrival *arrival)
 {
-	enum keel_wc_status status = place(qp, message, arrival);
+	const struct soft_asker asker = soft_qp_asker(&qp->base, IB_UVERBS_ACCESS_LOCAL_WRITE);
+	const struct ru_packet *packet = &arrival->packet;
+	struct soft_cursor cursor;
 
-	if (!status)
-		return;
-	message->result = status == KEEL_WC_LOC_LEN_ERR ? RU_TOO_LONG : RU_FAILED;
-	complete_in_error(qp, message->wr_id, status);
+	soft_cursor_init(&cursor, &asker, message->sge, message->num_sge, packet->offset);
+	cursor.needed = packet->total - packet->offset;
+	cursor.waiter = &qp->hold.waiter;
+	soft_cursor_write(&cursor, arrival->payload, packet->length);
+	soft_cursor_close(&cursor);
+	if (unlikely(cursor.problem))
+		soft_cursor_explain(&cursor, &qp->base);
+	return cursor.problem;
+}
+
+/*
+ * False if the packet is to wait for a page. A message that fails stays, so that its other
+ * packets do not use up more receives.
+ */
+bool ru_rq_place(struct ru_qp *qp, struct ru_message *message, const struct ru_arrival *arrival)
+{
+	enum keel_wc_status status = check_fit(qp, message, &arrival->packet);
+	enum soft_problem problem = status ? SOFT_OK : place(qp, message, arrival);
+
+	if (problem == SOFT_ABSENT)
+		return false;
+	if (status || problem) {
+		message->result = status == KEEL_WC_LOC_LEN_ERR ? RU_TOO_LONG : RU_FAILED;
+		complete_in_error(qp, message->wr_id, status ?: KEEL_WC_LOC_PROT_ERR);
+	}
+	return true;
 }
 
 /* @last is whichever packet came last. */
@@ -133,7 +146,7 @@ void ru_rq_complete(struct ru_qp *qp, struct ru_message *message, const struct r
 		wc.imm_data = cpu_to_be32(message->immediate);
 	}
 	discard(qp, message);
-	roce_count(qp->dev, ROCE_RECEIVES);
+	roce_qp_count(qp, ROCE_RECEIVES);
 	ru_qp_complete(qp, qp->base.config.recv_cq, &wc);
 }
 

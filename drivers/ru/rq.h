@@ -25,7 +25,7 @@ void ru_rq_free(struct ru_qp *qp);
 
 /* With the QP's lock. */
 struct ru_message *ru_rq_take(struct ru_qp *qp);
-void ru_rq_place(struct ru_qp *qp, struct ru_message *message, const struct ru_arrival *arrival);
+bool ru_rq_place(struct ru_qp *qp, struct ru_message *message, const struct ru_arrival *arrival);
 void ru_rq_complete(struct ru_qp *qp, struct ru_message *message, const struct ru_packet *last);
 void ru_rq_abandon(struct ru_qp *qp, struct ru_message *message);
 bool ru_rq_flush(struct ru_qp *qp);

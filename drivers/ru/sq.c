@@ -64,7 +64,7 @@ static enum keel_wc_status check_key(struct ru_qp *qp, u32 value)
 	if (!problem)
 		return KEEL_WC_SUCCESS;
 
-	roce_count(qp->dev, ROCE_JOB_KEY_ERRORS);
+	roce_qp_count(qp, ROCE_JOB_KEY_ERRORS);
 	ru_qp_explain(qp, -EACCES, "a request names the job key %#x, which is not of %s", value,
 		      problem);
 	return KEEL_WC_LOC_ACCESS_ERR;
@@ -144,7 +144,7 @@ void ru_sq_complete(struct ru_qp *qp, struct ru_op *op, enum keel_wc_status stat
 
 	list_move(&op->node, &qp->free_ops);
 	if (!status && op->opcode == RU_SEND)
-		roce_count(qp->dev, ROCE_SENDS);
+		roce_qp_count(qp, ROCE_SENDS);
 	if (soft_wqe_completion(&qp->base, &op->wr, status, &wc))
 		ru_qp_complete(qp, qp->base.config.send_cq, &wc);
 }

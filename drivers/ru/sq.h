@@ -33,6 +33,14 @@ static inline u32 ru_op_length_at(const struct ru_op *op, u32 offset)
 	return min(op->wr.length - offset, op->mtu);
 }
 
+/* Opens a cursor at @offset in the request's local memory. */
+static inline void ru_op_cursor(struct ru_qp *qp, struct ru_op *op, u32 offset,
+				struct soft_cursor *cursor)
+{
+	soft_wqe_cursor(&qp->base, &op->wr, offset, cursor);
+	cursor->waiter = &qp->waiter;
+}
+
 int ru_sq_init(struct ru_qp *qp);
 void ru_sq_free(struct ru_qp *qp);
 

@@ -9,6 +9,7 @@
 
 #include <linux/rhashtable.h>
 
+#include "held.h"
 #include "rq.h"
 #include "target.h"
 
@@ -60,7 +61,7 @@ int ru_contexts_init(struct ru_qp *qp)
 
 static int number_context(struct ru_qp *qp, struct context *context)
 {
-	struct mem_cgroup *previous = set_active_memcg(qp->memcg);
+	struct mem_cgroup *previous = set_active_memcg(qp->hold.memcg);
 	int err = xa_alloc_cyclic(&qp->contexts, &context->id, context, CONTEXT_IDS,
 				  &qp->next_context, RU_GFP);
 
@@ -162,6 +163,7 @@ static bool may_open(const struct ru_qp *qp, const struct ru_packet *packet)
 	       (is_inquiry(packet) && age - age / 1024 > packet->silence);
 }
 
+/* A packet that was held opens none: a copy of it may have been carried out, and forgotten. */
 static struct context *find_context(struct ru_qp *qp, const struct ru_arrival *arrival)
 {
 	const struct ru_packet *packet = &arrival->packet;
@@ -175,7 +177,7 @@ static struct context *find_context(struct ru_qp *qp, const struct ru_arrival *a
 		};
 
 		return rhashtable_lookup(&qp->by_syn, &syn_key, syn_params) ?:
-		       (may_open(qp, packet) ? open_context(qp, &syn_key) : NULL);
+		       (!arrival->held && may_open(qp, packet) ? open_context(qp, &syn_key) : NULL);
 	}
 	context = xa_load(&qp->contexts, packet->context);
 	return context && context->syn_key.flow == packet->flow &&
@@ -294,12 +296,15 @@ static enum ru_result open_memory(struct ru_qp *qp, const struct ru_packet *pack
 		packet->address, packet->total, packet->key <= U32_MAX ? packet->key : 0
 	};
 	soft_cursor_init(cursor, &asker, range, 1, packet->offset);
+	cursor->waiter = &qp->hold.waiter;
 	return RU_OK;
 }
 
 static enum ru_result close_memory(struct ru_qp *qp, struct soft_cursor *cursor)
 {
 	soft_cursor_close(cursor);
+	if (soft_cursor_waits(cursor))
+		return RU_ABSENT;
 	soft_cursor_explain(cursor, &qp->base);
 	return cursor->problem ? RU_BAD_KEY : RU_OK;
 }
@@ -370,8 +375,9 @@ static enum ru_result serve_message(struct ru_qp *qp, struct context *context,
 
 	if (!message)
 		return 0;
-	if (message->result == RU_OK && packet->opcode == RU_SEND)
-		ru_rq_place(qp, message, arrival);
+	if (message->result == RU_OK && packet->opcode == RU_SEND &&
+	    !ru_rq_place(qp, message, arrival))
+		return RU_ABSENT;
 	if (message->result != RU_OK)
 		return message->result;
 
@@ -399,7 +405,8 @@ static enum ru_result serve(struct ru_qp *qp, struct context *context,
 	return serve_message(qp, context, arrival);
 }
 
-static void respond(struct ru_qp *qp, struct context *context, const struct ru_arrival *arrival,
+/* False if the request is to wait for a page. */
+static bool respond(struct ru_qp *qp, struct context *context, const struct ru_arrival *arrival,
 		    struct ru_packet *ack)
 {
 	const struct ru_packet *packet = &arrival->packet;
@@ -410,18 +417,21 @@ static void respond(struct ru_qp *qp, struct context *context, const struct ru_a
 	clear_before(qp, context, packet->base);
 	ahead = packet->psn - context->base;
 	if (ahead < 0 || ahead >= RU_SPAN || test_bit(packet->psn % RU_SPAN, context->seen)) {
-		roce_count(qp->dev, ROCE_DUPLICATES);
+		roce_qp_count(qp, ROCE_DUPLICATES);
 		if (ahead >= -RU_SPAN && ahead < RU_SPAN)
 			make_ack(ack, arrival, context, RU_OK, false);
-		return;
+		return true;
 	}
 
 	result = serve(qp, context, arrival);
+	if (unlikely(result == RU_ABSENT))
+		return false;
 	if (!result) {
-		roce_count(qp->dev, ROCE_RNR_SENT);
+		roce_qp_count(qp, ROCE_RNR_SENT);
 		nack(arrival, context->id, RU_NOT_READY);
 	} else if (result != RU_OK) {
-		ru_job_drop(qp->job, result == RU_TOO_LONG ? ROCE_DROP_TOO_LONG : ROCE_DROP_ACCESS);
+		roce_qp_count(qp, result == RU_TOO_LONG ? ROCE_DROP_TOO_LONG : ROCE_DROP_ACCESS);
+		atomic64_inc(&qp->job->base.drops);
 		make_ack(ack, arrival, context, result, false);
 	} else if (packet->opcode != RU_READ) {
 		__set_bit(packet->psn % RU_SPAN, context->seen);
@@ -429,6 +439,40 @@ static void respond(struct ru_qp *qp, struct context *context, const struct ru_a
 		/* The initiator should hear soon of a mark, and of a gap, which may be a loss. */
 		if (ahead || arrival->marked || (packet->delivery & RU_ACK_REQUEST))
 			make_ack(ack, arrival, context, RU_OK, false);
+	}
+	return true;
+}
+
+/*
+ * A first copy is held in silence, since most faults end before it is missed. Any other is told
+ * to come again, which also tells the initiator that we are there.
+ */
+static void wait_for_page(struct ru_qp *qp, const struct context *context,
+			  const struct ru_arrival *arrival)
+{
+	if (!(arrival->packet.delivery & RU_REPEATED) && ru_held_add(qp, arrival))
+		return;
+	roce_qp_count(qp, ROCE_RNR_SENT);
+	nack(arrival, context->id, RU_NOT_READY);
+}
+
+/* Goes on with the requests that are held. Under RCU, with the QP's lock. */
+void ru_target_serve_held(struct ru_qp *qp)
+{
+	for (int budget = ROCE_BUDGET; !roce_hold_is_empty(&qp->hold); budget--) {
+		const struct ru_arrival *arrival = ru_held_peek(qp);
+		struct context *context = arrival ? find_context(qp, arrival) : NULL;
+		struct ru_packet ack = {};
+
+		if (!budget || !ru_qp_is_running(qp)) {
+			ru_qp_defer(qp);
+			return;
+		}
+		if (context && !respond(qp, context, arrival, &ack))
+			return;
+		if (ack.type)
+			ru_reply(arrival, &ack, NULL);
+		ru_held_remove(qp);
 	}
 }
 
@@ -439,6 +483,7 @@ static enum roce_counter deliver(struct ru_qp *qp, const struct ru_arrival *arri
 	struct context *context;
 
 	guard(spinlock)(&qp->lock);
+	ru_count_arrival(qp, arrival);
 	if (!ru_qp_is_running(qp))
 		return ROCE_DROP_QP_STATE;
 	context = find_context(qp, arrival);
@@ -447,12 +492,12 @@ static enum roce_counter deliver(struct ru_qp *qp, const struct ru_arrival *arri
 	retain(qp, context, &arrival->packet);
 	if (is_inquiry(&arrival->packet))
 		nack(arrival, context->id, RU_NO_CONTEXT);
-	else if (!(arrival->packet.delivery & RU_CLOSING))
-		respond(qp, context, arrival, ack);
+	else if (!(arrival->packet.delivery & RU_CLOSING) && !respond(qp, context, arrival, ack))
+		wait_for_page(qp, context, arrival);
 	return 0;
 }
 
-void ru_target_receive(const struct ru_arrival *arrival)
+void ru_target_receive(struct ru_arrival *arrival)
 {
 	struct ru_qp *qp = xa_load(&arrival->job->qps, arrival->packet.qpn);
 	struct ru_packet ack __uninitialized;
@@ -460,6 +505,7 @@ void ru_target_receive(const struct ru_arrival *arrival)
 
 	/* An ACK leaves without the lock, which the owner may already want to post an answer. */
 	ack.type = 0;
+	arrival->target = qp ? &qp->base : NULL;
 	drop = qp ? deliver(qp, arrival, &ack) : ROCE_DROP_NO_QP;
 	if (ack.type)
 		ru_reply(arrival, &ack, NULL);

@@ -11,7 +11,8 @@ void ru_contexts_expire(struct ru_qp *qp);
 void ru_contexts_flush(struct ru_qp *qp);
 
 /* Requests from the wire, with bottom halves off: for a job that is here, and for none. */
-void ru_target_receive(const struct ru_arrival *arrival);
+void ru_target_receive(struct ru_arrival *arrival);
+void ru_target_serve_held(struct ru_qp *qp);
 void ru_target_nack_unknown(const struct ru_arrival *arrival, enum ru_nack_code code);
 
 #endif

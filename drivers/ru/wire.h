@@ -56,6 +56,7 @@ enum ru_result {
 	RU_FAILED	= 0x18,
 	RU_BAD_KEY	= 0x1c,
 	RU_TOO_LONG	= 0x22,
+	RU_ABSENT	= 0x100,	/* never sent: the request waits for a page */
 };
 
 /* In a NACK. */

@@ -19,8 +19,8 @@ static enum soft_problem open_dma(const struct soft_asker *asker, const struct k
 	return SOFT_OK;
 }
 
-enum soft_problem soft_span_open(const struct soft_asker *asker, const struct keel_sge *range,
-				 struct soft_span *span)
+static enum soft_problem open_key(const struct soft_asker *asker, const struct keel_sge *range,
+				  struct soft_span *span)
 {
 	u32 value = range->lkey, length = range->length;
 	u64 address = range->addr;
@@ -37,6 +37,16 @@ enum soft_problem soft_span_open(const struct soft_asker *asker, const struct ke
 	return soft_mw_open(to_soft_mw(key), asker, value, address, length, span);
 }
 
+enum soft_problem soft_span_open(const struct soft_asker *asker, const struct keel_sge *range,
+				 struct soft_span *span)
+{
+	enum soft_problem problem = open_key(asker, range, span);
+
+	if (!problem && span->kind == SOFT_SPAN_ON_DEMAND)
+		span->epoch = keel_odp_begin_copy(span->odp);
+	return problem;
+}
+
 void soft_span_close(struct soft_span *span)
 {
 	struct soft_key *key = span->key;
@@ -44,6 +54,8 @@ void soft_span_close(struct soft_span *span)
 	if (!key)
 		return;
 	span->key = NULL;
+	if (span->kind == SOFT_SPAN_ON_DEMAND)
+		keel_odp_end_copy(span->odp, span->epoch);
 	if (likely(key->kind == SOFT_KEY_REGION))
 		soft_mr_close(to_soft_mr(key));
 	else if (key->kind == SOFT_KEY_FAST)
@@ -52,6 +64,43 @@ void soft_span_close(struct soft_span *span)
 		soft_mw_close(to_soft_mw(key));
 }
 EXPORT_SYMBOL_GPL(soft_span_close);
+
+static enum soft_problem check_flush(const struct soft_asker *asker, const struct keel_sge *range,
+				     bool whole_region)
+{
+	enum soft_problem problem;
+	struct soft_span span;
+	struct soft_key *key;
+
+	guard(rcu)();
+	key = soft_key_find(asker->keys, range->lkey);
+	if (!key || key->kind != SOFT_KEY_REGION)
+		return key ? SOFT_NO_ACCESS : SOFT_NO_SUCH_KEY;
+	problem = soft_mr_open(to_soft_mr(key), asker, range->lkey,
+			       whole_region ? READ_ONCE(key->iova) : range->addr,
+			       whole_region ? 0 : range->length, &span);
+	if (!problem)
+		soft_mr_close(to_soft_mr(key));
+	return problem;
+}
+
+/*
+ * For the peer's KEEL_WR_FLUSH, which needs only the right to it. The writes before it were made
+ * under the QP's lock, and so are visible. If the region is persistent, each has also been written
+ * back at once: flushing a range now could keep a softirq busy for minutes.
+ */
+bool soft_flush(const struct keel_qp *qp, u32 access, const struct keel_sge *range,
+		bool whole_region)
+{
+	const struct soft_asker asker = soft_qp_asker(qp, access);
+	enum soft_problem problem = check_flush(&asker, range, whole_region);
+
+	if (problem)
+		soft_qp_explain(qp, -EACCES, "the peer cannot flush with key %#x: %s", range->lkey,
+				soft_problem_text(problem));
+	return !problem;
+}
+EXPORT_SYMBOL_GPL(soft_flush);
 
 static enum soft_problem invalidate(const struct keel_qp *qp, u32 value, bool by_peer)
 {

@@ -10,6 +10,19 @@ enum soft_problem soft_span_open(const struct soft_asker *asker, const struct ke
 				 struct soft_span *span);
 void soft_span_close(struct soft_span *span);
 
+/* The IB_UVERBS_ACCESS_FLUSH_* that a FLUSH needs, or 0 if there is no such FLUSH. */
+static inline u32 soft_flush_access(u8 placement, u8 selectivity)
+{
+	if (placement & ~(IB_FLUSH_GLOBAL | IB_FLUSH_PERSISTENT) || selectivity > IB_FLUSH_MR)
+		return 0;
+	return (placement & IB_FLUSH_GLOBAL ? IB_UVERBS_ACCESS_FLUSH_GLOBAL : 0) |
+	       (placement & IB_FLUSH_PERSISTENT ? IB_UVERBS_ACCESS_FLUSH_PERSISTENT : 0);
+}
+
+/* False after telling the QP's owner why. */
+bool soft_flush(const struct keel_qp *qp, u32 access, const struct keel_sge *range,
+		bool whole_region);
+
 /*
  * These return false after telling the QP's owner why. They wait for the copies that are under
  * way with the key, so the caller must have no cursor open.

@@ -19,6 +19,7 @@ static bool open_next(struct soft_cursor *cursor)
 		cursor->problem = soft_span_open(&cursor->asker, entry, &cursor->span);
 		if (cursor->problem)
 			return false;
+		cursor->on_demand |= cursor->span.kind == SOFT_SPAN_ON_DEMAND;
 		cursor->span.offset += cursor->skip;
 		cursor->left = entry->length - cursor->skip;
 		cursor->skip = 0;
@@ -27,14 +28,45 @@ static bool open_next(struct soft_cursor *cursor)
 	return false;
 }
 
-/* The address of the span's position. It shortens *@length to the end of that page. */
-static void *locate(const struct soft_span *span, u32 *length)
+/* The page at the cursor is absent. The rest of the entry is asked for along with it. */
+static __cold void ask_for_page(struct soft_cursor *cursor, bool write)
 {
+	const struct soft_span *span = &cursor->span;
+	u64 bytes = (u64)offset_in_page(span->offset) + min(cursor->left, cursor->needed);
+	int err = keel_waiter_ask(cursor->waiter, span->odp, PFN_DOWN(span->offset), PFN_UP(bytes),
+				  write);
+
+	cursor->problem = !err ? SOFT_ABSENT :
+			  err == -EFAULT ? SOFT_UNMAPPED :
+			  err == -EACCES ? SOFT_PROTECTED :
+			  err == -ESRCH ? SOFT_ORPHANED : SOFT_UNOBTAINABLE;
+}
+
+static struct page *page_at(struct soft_cursor *cursor)
+{
+	const struct soft_span *span = &cursor->span;
+	bool write = cursor->asker.access & SOFT_WRITING;
+	struct page *page;
+
+	if (likely(span->kind == SOFT_SPAN_PAGES))
+		return span->pages[PFN_DOWN(span->offset)];
+	page = keel_odp_page(span->odp, PFN_DOWN(span->offset), write);
+	if (unlikely(!page))
+		ask_for_page(cursor, write);
+	return page;
+}
+
+/* The address of the cursor's position, or NULL. It shortens *@length to the end of that page. */
+static void *locate(struct soft_cursor *cursor, u32 *length)
+{
+	const struct soft_span *span = &cursor->span;
 	u64 offset = span->offset, within;
 
-	if (likely(span->kind == SOFT_SPAN_PAGES)) {
+	if (likely(span->kind <= SOFT_SPAN_ON_DEMAND)) {
+		const struct page *page = page_at(cursor);
+
 		*length = min_t(u32, *length, PAGE_SIZE - offset_in_page(offset));
-		return page_address(span->pages[PFN_DOWN(offset)]) + offset_in_page(offset);
+		return page ? page_address(page) + offset_in_page(offset) : NULL;
 	}
 	if (span->kind == SOFT_SPAN_FLAT)
 		return (void *)(uintptr_t)offset;
@@ -57,8 +89,9 @@ void *soft_cursor_take(struct soft_cursor *cursor, u32 *length)
 	}
 
 	*length = min(*length, cursor->left);
-	bytes = locate(span, length);
+	bytes = locate(cursor, length);
 	span->offset += *length;
+	cursor->needed -= *length;
 	cursor->left -= *length;
 	return bytes;
 }
@@ -72,6 +105,18 @@ bool soft_cursor_check(struct soft_cursor *cursor)
 	return !cursor->problem;
 }
 EXPORT_SYMBOL_GPL(soft_cursor_check);
+
+/* Returns how many of the next @length bytes are present, and leaves the cursor closed. */
+u32 soft_cursor_reach(struct soft_cursor *cursor, u32 length)
+{
+	u32 reached = 0, piece;
+
+	while ((piece = length - reached) && soft_cursor_take(cursor, &piece))
+		reached += piece;
+	soft_cursor_close(cursor);
+	return reached;
+}
+EXPORT_SYMBOL_GPL(soft_cursor_reach);
 
 bool soft_cursor_read(struct soft_cursor *from, void *to, u32 length)
 {
@@ -94,6 +139,7 @@ bool soft_cursor_write(struct soft_cursor *to, const void *from, u32 length)
 		if (!bytes)
 			return false;
 		memcpy(bytes, from, piece);
+		soft_cursor_wrote(to, bytes, piece);
 	}
 	return true;
 }
@@ -107,6 +153,7 @@ bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u
 
 		if (!bytes || WARN_ON_ONCE(skb_copy_bits(from, offset, bytes, piece)))
 			return false;
+		soft_cursor_wrote(to, bytes, piece);
 	}
 	return true;
 }
@@ -147,12 +194,12 @@ enum keel_wc_status soft_cursor_admit(struct soft_cursor *cursor, const struct k
 }
 EXPORT_SYMBOL_GPL(soft_cursor_admit);
 
-/* Tells the QP's owner why the cursor stopped. */
+/* Tells the QP's owner why the cursor stopped, unless it only waits. */
 void soft_cursor_explain(const struct soft_cursor *cursor, const struct keel_qp *qp)
 {
 	const struct keel_sge *entry = cursor->next - 1;
 
-	if (cursor->problem)
+	if (cursor->problem && !soft_cursor_waits(cursor))
 		keel_record_refusal(&qp->obj.owner, -EACCES,
 				    "QP %u of %s: %s key %#x does not open %u bytes at %#llx: %s",
 				    qp->obj.id, qp->obj.dev->name,

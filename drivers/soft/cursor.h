@@ -3,10 +3,14 @@
  * A position in a scatter list. Keys are checked as it reaches them, and it
  * holds one region open at a time. Use it with bottom halves off, and close it
  * before they come back on.
+ *
+ * On a device with on-demand paging, whoever moves data gives the cursor a waiter. At an absent
+ * page it then stops with SOFT_ABSENT, and the copy is to be repeated when that has been woken.
  */
 #ifndef _KEEL_SOFT_CURSOR_H
 #define _KEEL_SOFT_CURSOR_H
 
+#include <linux/libnvdimm.h>
 #include <linux/skbuff.h>
 
 #include "access.h"
@@ -17,6 +21,9 @@ struct soft_cursor {
 	const struct keel_sge *end;
 	u32 skip;			/* bytes still to pass over */
 	u32 left;			/* in the open entry */
+	u32 needed;			/* no page beyond so many bytes is brought in */
+	bool on_demand;			/* it has opened such a region */
+	struct keel_waiter *waiter;
 	struct soft_span span;
 	enum soft_problem problem;	/* why it stopped, at the entry before next */
 };
@@ -38,6 +45,9 @@ static inline void soft_cursor_init(struct soft_cursor *cursor, const struct sof
 	cursor->end = list + count;
 	cursor->skip = offset;
 	cursor->left = 0;
+	cursor->needed = U32_MAX;
+	cursor->on_demand = false;
+	cursor->waiter = NULL;
 	cursor->span.key = NULL;
 	cursor->problem = SOFT_OK;
 }
@@ -47,8 +57,10 @@ static inline void soft_cursor_init_flat(struct soft_cursor *cursor, void *buffe
 	cursor->next = NULL;
 	cursor->end = NULL;
 	cursor->left = length;
+	cursor->needed = length;
 	cursor->span.key = NULL;
 	cursor->span.kind = SOFT_SPAN_FLAT;
+	cursor->span.persistent = false;
 	cursor->span.offset = (uintptr_t)buffer;
 	cursor->problem = SOFT_OK;
 }
@@ -64,6 +76,20 @@ static inline void soft_cursor_close(struct soft_cursor *cursor)
 		soft_span_close(&cursor->span);
 }
 
+static inline bool soft_cursor_waits(const struct soft_cursor *cursor)
+{
+	return unlikely(cursor->problem == SOFT_ABSENT);
+}
+
+/* Whoever writes to what soft_cursor_take() has returned calls this afterwards. */
+static inline void soft_cursor_wrote(const struct soft_cursor *cursor, void *bytes, u32 length)
+{
+	if (unlikely(cursor->span.persistent)) {
+		arch_wb_cache_pmem(bytes, length);
+		pmem_wmb();
+	}
+}
+
 /* These return false, or NULL, after setting the problem of the cursor that has one. */
 void *soft_cursor_take(struct soft_cursor *cursor, u32 *length);
 bool soft_cursor_check(struct soft_cursor *cursor);
@@ -73,6 +99,7 @@ bool soft_cursor_write_skb(struct soft_cursor *to, const struct sk_buff *from, u
 			   u32 length);
 bool soft_cursor_copy(struct soft_cursor *to, struct soft_cursor *from, u32 length);
 
+u32 soft_cursor_reach(struct soft_cursor *cursor, u32 length);
 enum keel_wc_status soft_cursor_admit(struct soft_cursor *cursor, const struct keel_qp *qp,
 				      u32 *length);
 void soft_cursor_explain(const struct soft_cursor *cursor, const struct keel_qp *qp);

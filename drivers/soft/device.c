@@ -62,16 +62,20 @@ void soft_device_release(struct keel_device *dev)
 }
 EXPORT_SYMBOL_GPL(soft_device_release);
 
-void soft_read_counters(struct keel_device *dev, u64 *values)
+void soft_sum_counters(const u64 __percpu *counters, unsigned int count, u64 *values)
 {
-	unsigned int count = dev->ops->counter_count;
 	int cpu;
 
 	memset(values, 0, count * sizeof(*values));
 	for_each_possible_cpu(cpu) {
 		for (unsigned int i = 0; i < count; i++)
-			values[i] += READ_ONCE(per_cpu_ptr(to_soft_device(dev)->counters, cpu)[i]);
+			values[i] += READ_ONCE(per_cpu_ptr(counters, cpu)[i]);
 	}
+}
+
+void soft_read_counters(struct keel_device *dev, u64 *values)
+{
+	soft_sum_counters(to_soft_device(dev)->counters, dev->ops->counter_count, values);
 }
 EXPORT_SYMBOL_GPL(soft_read_counters);
 
@@ -94,8 +98,6 @@ struct soft_traffic soft_read_traffic(struct keel_device *dev)
 	for_each_possible_cpu(cpu) {
 		const struct soft_traffic *part = per_cpu_ptr(to_soft_device(dev)->traffic, cpu);
 
-		sum.sent_octets += READ_ONCE(part->sent_octets);
-		sum.received_octets += READ_ONCE(part->received_octets);
 		sum.sent_unicast += READ_ONCE(part->sent_unicast);
 		sum.received_unicast += READ_ONCE(part->received_unicast);
 		sum.sent_multicast += READ_ONCE(part->sent_multicast);

@@ -14,11 +14,9 @@ struct soft_keys {
 /* No region or window has the index 0. */
 #define SOFT_LOCAL_DMA_LKEY 0xda
 
-/* What the port counters need beyond a provider's own list. */
+/* The packets that the port counters need beyond a provider's own list. */
 struct soft_traffic {
-	u64 sent_octets;
-	u64 received_octets;
-	u64 sent_unicast;		/* packets, these four */
+	u64 sent_unicast;
 	u64 received_unicast;
 	u64 sent_multicast;
 	u64 received_multicast;
@@ -41,14 +39,14 @@ static inline struct soft_keys *soft_keys_of(const struct keel_object *obj)
 	return &to_soft_device(obj->dev)->keys;
 }
 
-static inline void soft_count(const struct keel_device *dev, unsigned int counter)
+static inline void soft_count_many(const struct keel_device *dev, unsigned int counter, u32 amount)
 {
-	this_cpu_inc(to_soft_device(dev)->counters[counter]);
+	this_cpu_add(to_soft_device(dev)->counters[counter], amount);
 }
 
-static inline struct soft_traffic __percpu *soft_traffic_of(const struct keel_device *dev)
+static inline void soft_count(const struct keel_device *dev, unsigned int counter)
 {
-	return to_soft_device(dev)->traffic;
+	soft_count_many(dev, counter, 1);
 }
 
 /* @size is that of a structure that starts with the struct soft_device. */
@@ -56,6 +54,7 @@ struct keel_device *soft_device_alloc(size_t size, const struct keel_device_ops 
 				      const struct keel_device_attr *attr,
 				      const struct net_device *netdev, const char *description);
 void soft_device_release(struct keel_device *dev);
+void soft_sum_counters(const u64 __percpu *counters, unsigned int count, u64 *values);
 void soft_read_counters(struct keel_device *dev, u64 *values);
 u64 soft_read_counter(struct keel_device *dev, unsigned int counter);
 struct soft_traffic soft_read_traffic(struct keel_device *dev);

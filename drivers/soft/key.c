@@ -66,6 +66,11 @@ const char *soft_problem_text(enum soft_problem problem)
 		[SOFT_STILL_BOUND]	 = "a type 2 window is unbound only by invalidating it",
 		[SOFT_ZERO_BASED_REGION] = "a zero-based region cannot have windows",
 		[SOFT_ZERO_BASED_WINDOW] = "a type 1 window cannot be zero-based",
+		[SOFT_ABSENT]		 = "a page has not been brought in yet",
+		[SOFT_UNMAPPED]		 = "a page is not mapped",
+		[SOFT_PROTECTED]	 = "a page's protection does not allow that access",
+		[SOFT_UNOBTAINABLE]	 = "a page is past its file's end, or its mapping cannot give it",
+		[SOFT_ORPHANED]		 = "the region's process has exited",
 	};
 
 	return texts[problem];

@@ -3,6 +3,8 @@
 #ifndef _KEEL_SOFT_KEY_H
 #define _KEEL_SOFT_KEY_H
 
+#include <keel/odp.h>
+
 #include "device.h"
 
 #define SOFT_TAG_BITS		8
@@ -10,6 +12,7 @@
 
 #define SOFT_REMOTE_CHANGE	(IB_UVERBS_ACCESS_REMOTE_WRITE | IB_UVERBS_ACCESS_REMOTE_ATOMIC)
 #define SOFT_REMOTE_ACCESS	(SOFT_REMOTE_CHANGE | IB_UVERBS_ACCESS_REMOTE_READ)
+#define SOFT_WRITING		(SOFT_REMOTE_CHANGE | IB_UVERBS_ACCESS_LOCAL_WRITE)
 
 /* Why a key cannot be used. soft_problem_text() has a sentence for each. */
 enum soft_problem {
@@ -31,10 +34,16 @@ enum soft_problem {
 	SOFT_STILL_BOUND,
 	SOFT_ZERO_BASED_REGION,
 	SOFT_ZERO_BASED_WINDOW,
+	/* The key is good, but a page of its on-demand region is not there. */
+	SOFT_ABSENT,			/* yet: the cursor's waiter will be woken */
+	SOFT_UNMAPPED,
+	SOFT_PROTECTED,
+	SOFT_UNOBTAINABLE,
+	SOFT_ORPHANED,
 };
 
 enum soft_key_kind {
-	SOFT_KEY_REGION,		/* of pinned pages */
+	SOFT_KEY_REGION,		/* of pinned or on-demand pages */
 	SOFT_KEY_FAST,
 	SOFT_KEY_WINDOW,
 };
@@ -61,6 +70,7 @@ struct soft_asker {
 
 enum soft_span_kind {
 	SOFT_SPAN_PAGES,		/* a list of struct page */
+	SOFT_SPAN_ON_DEMAND,		/* a mirror, in which a page may be absent */
 	SOFT_SPAN_ADDRESSES,		/* a list of the kernel addresses of pages */
 	SOFT_SPAN_FLAT,			/* no list: the offset is a kernel address */
 };
@@ -70,11 +80,14 @@ struct soft_span {
 	struct soft_key *key;		/* NULL if there is nothing to close */
 	union {
 		struct page *const *pages;
+		struct keel_odp *odp;
 		const u64 *addresses;
 	};
 	u64 offset;			/* from the start of the list's first page */
 	u8 kind;			/* enum soft_span_kind */
 	u8 page_shift;			/* of the addresses */
+	u8 epoch;			/* of the mirror's copy */
+	bool persistent;		/* what is written must leave the CPU's caches */
 };
 
 static inline struct soft_asker soft_qp_asker(const struct keel_qp *qp, u32 access)

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* What the providers that move data with the CPU share. The module has no state of its own. */
+/* What the providers that move data with the CPU share. */
 
 #include <linux/module.h>
 

@@ -1,7 +1,34 @@
 // SPDX-License-Identifier: GPL-2.0
 
+#include <linux/ioport.h>
+
 #include "fast.h"
 #include "mr.h"
+
+/* A device's pages, since persistent memory can also have been made ordinary RAM. */
+static bool is_persistent(const struct page *page)
+{
+	return IS_ENABLED(CONFIG_ARCH_HAS_PMEM_API) && is_zone_device_page(page) &&
+	       region_intersects(PFN_PHYS(page_to_pfn(page)), PAGE_SIZE, IORESOURCE_MEM,
+				 IORES_DESC_PERSISTENT_MEMORY) == REGION_INTERSECTS;
+}
+
+static int check_persistence(const struct keel_mr_attr *attr)
+{
+	const struct keel_umem *umem = attr->umem;
+
+	if (!(attr->access & IB_UVERBS_ACCESS_FLUSH_PERSISTENT))
+		return 0;
+	if (umem->odp)
+		return keel_refuse(-EOPNOTSUPP, "an on-demand region cannot promise persistence");
+	for (size_t i = 0; i < umem->page_count; i++) {
+		if (!is_persistent(umem->pages[i]))
+			return keel_refuse(-EINVAL, "the page at %#lx is not persistent memory",
+					   (umem->address & PAGE_MASK) + i * PAGE_SIZE);
+		cond_resched();
+	}
+	return 0;
+}
 
 static void open_region(struct soft_mr *mr, const struct keel_pd *pd,
 			const struct keel_mr_attr *attr)
@@ -25,7 +52,7 @@ int soft_mr_create(struct keel_mr *base, struct keel_udata *udata)
 		return soft_fast_create(base, &mr->fast);
 
 	keel_gate_init(&mr->gate);
-	err = soft_key_add(soft_keys_of(&base->obj), &mr->key);
+	err = check_persistence(&base->attr) ?: soft_key_add(soft_keys_of(&base->obj), &mr->key);
 	if (err)
 		return err;
 	base->lkey = mr->key.value;
@@ -43,7 +70,10 @@ EXPORT_SYMBOL_GPL(soft_mr_create);
 int soft_mr_modify(struct keel_mr *base, struct keel_pd *pd, const struct keel_mr_attr *attr)
 {
 	struct soft_mr *mr = container_of(base, struct soft_mr, base);
+	int err = check_persistence(attr);
 
+	if (err)
+		return err;
 	if (atomic_read(&base->obj.users) <= 0) {
 		keel_gate_close(&mr->gate);
 		if (atomic_read(&base->obj.users) <= 0) {
@@ -68,6 +98,20 @@ void soft_mr_destroy(struct keel_mr *base)
 	keel_gate_close(&mr->gate);
 }
 EXPORT_SYMBOL_GPL(soft_mr_destroy);
+
+struct keel_mr *soft_mr_enter(struct keel_device *dev, u32 lkey)
+{
+	struct soft_key *key;
+	struct keel_mr *mr;
+
+	guard(rcu)();
+	key = soft_key_find(&to_soft_device(dev)->keys, lkey);
+	if (!key || key->kind != SOFT_KEY_REGION || READ_ONCE(key->value) != lkey)
+		return NULL;
+	mr = &to_soft_mr(key)->base;
+	return keel_gate_enter(&mr->obj.gate) ? mr : NULL;
+}
+EXPORT_SYMBOL_GPL(soft_mr_enter);
 
 enum soft_problem soft_mr_open(struct soft_mr *mr, const struct soft_asker *asker, u32 value,
 			       u64 address, u64 length, struct soft_span *span)

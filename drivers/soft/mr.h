@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory regions of pinned pages. A fast region only points to its state; see fast.h. */
+/* Memory regions of pinned or on-demand pages. A fast region only points to its state; see fast.h. */
 #ifndef _KEEL_SOFT_MR_H
 #define _KEEL_SOFT_MR_H
 
@@ -27,6 +27,7 @@ static inline struct soft_mr *to_soft_mr(struct soft_key *key)
 int soft_mr_create(struct keel_mr *mr, struct keel_udata *udata);
 int soft_mr_modify(struct keel_mr *mr, struct keel_pd *pd, const struct keel_mr_attr *attr);
 void soft_mr_destroy(struct keel_mr *mr);
+struct keel_mr *soft_mr_enter(struct keel_device *dev, u32 lkey);
 
 /* The rest is for this module, under RCU and with bottom halves off. */
 enum soft_problem soft_mr_open(struct soft_mr *mr, const struct soft_asker *asker, u32 value,
@@ -38,8 +39,12 @@ static inline void soft_mr_span(const struct soft_mr *mr, struct soft_key *key, 
 				struct soft_span *span)
 {
 	span->key = key;
-	span->kind = SOFT_SPAN_PAGES;
-	span->pages = mr->umem->pages;
+	span->kind = mr->umem->odp ? SOFT_SPAN_ON_DEMAND : SOFT_SPAN_PAGES;
+	if (mr->umem->odp)
+		span->odp = mr->umem->odp;
+	else
+		span->pages = mr->umem->pages;
+	span->persistent = mr->key.access & IB_UVERBS_ACCESS_FLUSH_PERSISTENT;
 	span->offset = offset_in_page(mr->umem->address) + offset;
 }
 

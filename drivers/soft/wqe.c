@@ -20,6 +20,7 @@ const struct soft_verb soft_verbs[KEEL_WR_OPCODES] = {
 					    .writes_locally = true, .is_atomic = true },
 	[KEEL_WR_ATOMIC_WRITE]		= { "atomic write", KEEL_WC_ATOMIC_WRITE,
 					    .is_atomic = true },
+	[KEEL_WR_FLUSH]			= { "flush", KEEL_WC_FLUSH },
 	[KEEL_WR_BIND_MW]		= { "bind", KEEL_WC_BIND_MW, .is_local = true },
 	[KEEL_WR_LOCAL_INV]		= { "invalidation", KEEL_WC_LOCAL_INV, .is_local = true },
 	[KEEL_WR_REG_MR]		= { "registration", KEEL_WC_REG_MR, .is_local = true },
@@ -147,9 +148,12 @@ enum keel_wc_status soft_wqe_admit(const struct keel_qp *qp, struct soft_wqe *wq
 	struct soft_cursor cursor __uninitialized;
 	enum keel_wc_status status = KEEL_WC_SUCCESS;
 
+	wqe->flags &= ~SOFT_WQE_ON_DEMAND;
 	if (!(wqe->flags & KEEL_SEND_INLINE)) {
 		soft_wqe_cursor(qp, wqe, 0, &cursor);
 		status = soft_cursor_admit(&cursor, qp, &wqe->length);
+		if (cursor.on_demand)
+			wqe->flags |= SOFT_WQE_ON_DEMAND;
 	}
 	if (status || !soft_verb_of(wqe)->is_atomic || wqe->length == sizeof(u64))
 		return status;

@@ -22,6 +22,9 @@ struct soft_verb {
 
 extern const struct soft_verb soft_verbs[KEEL_WR_OPCODES];
 
+/* Among a request's flags, once it is admitted: some of its memory comes on demand. */
+#define SOFT_WQE_ON_DEMAND BIT(7)
+
 struct soft_wqe {
 	u64 wr_id;
 	u32 length;			/* of inline data; that of a list once it is admitted */
@@ -46,6 +49,12 @@ struct soft_wqe {
 			u32 qkey;
 			u32 ah;		/* the handle's id */
 		} datagram;
+		struct {
+			u64 address;
+			u32 length;
+			u8 placement;	/* enum ib_placement_type */
+			u8 selectivity;	/* enum ib_selectivity_level */
+		} flush;
 		struct soft_bind bind;
 		struct soft_registration registration;
 	};
@@ -97,6 +106,11 @@ static inline void soft_wqe_cursor(const struct keel_qp *qp, struct soft_wqe *wq
 		soft_cursor_init_flat(cursor, (void *)wqe->sge + offset, wqe->length - offset);
 	else
 		soft_cursor_init(cursor, &asker, wqe->sge, wqe->num_sge, offset);
+}
+
+static inline bool soft_wqe_is_on_demand(const struct soft_wqe *wqe)
+{
+	return wqe->flags & SOFT_WQE_ON_DEMAND;
 }
 
 /* Fills in the completion of a request that has ended. False if it is to have none. */

@@ -222,8 +222,16 @@ struct keel_device_attr {
 	bool kernel_verbs;		/* without it, the kernel can have only QP 1 */
 	bool roce_v1;			/* it has that version too; gid_count is then even */
 	bool dmabuf;			/* it can register a dma-buf */
+	bool on_demand_paging;		/* for every operation, and with implicit regions */
 	bool spans_bond;		/* a card whose port is all members of its netdev's bond */
 	bool follows_paths;		/* its traffic survives a change of MAC at either end */
+};
+
+struct keel_counter_sets {
+	struct mutex lock;		/* the rest, each set's users and QPs, and the QPs' sets */
+	struct xarray by_id;
+	u32 next_id;
+	u32 criteria;			/* RDMA_COUNTER_MASK_*, by which new QPs are bound */
 };
 
 struct keel_device {
@@ -253,6 +261,7 @@ struct keel_device {
 		u32 next_id;
 		struct keel_quota quota;
 	} objects[KEEL_OBJECT_TYPES];
+	struct keel_counter_sets counter_sets;
 	struct xarray jobs;			/* all, by serial number */
 	u32 next_job_serial;
 	struct xarray job_ids;			/* those that are not revoked, by id */
@@ -282,6 +291,7 @@ struct keel_port_status {
 	u8 width;
 	u8 speed;
 	enum keel_mtu mtu;
+	u32 mbps;			/* exactly; 0 while the port is down */
 	u32 capabilities;
 	const char *state_name;
 	const char *physical_state_name;

@@ -78,6 +78,39 @@ struct keel_qp_ops {
 	bool (*has_requests)(struct keel_qp *qp);
 };
 
+/* Counters of the QPs that are bound to it: the first so many of the port's, by the same names. */
+struct keel_counter_set {
+	struct keel_device *dev;
+	unsigned int counter_count;
+
+	/* The rest is the core's. */
+	u32 id;
+	u32 criteria;			/* by which QPs are bound to it; 0 by hand */
+	enum keel_qp_type type;		/* these two are of its first QP */
+	struct keel_owner owner;
+	unsigned int users;
+	struct xarray qps;		/* by number */
+};
+
+/**
+ * struct keel_counter_set_ops - what a provider does for "rdma statistic qp"
+ * @size: of a structure that starts with the struct keel_counter_set
+ * @create: sets counter_count; the counters start at 0
+ * @destroy: no QP is bound to the set, but one may have found it under RCU just now
+ * @read: stores the counters' values
+ * @bind: optional: the QP is about to get that set, or NULL, as its counter_set. It is not called
+ *	for a QP that is being destroyed. The QP's mutex is held.
+ *
+ * All may sleep. The port's own counters must go on including those of every set.
+ */
+struct keel_counter_set_ops {
+	size_t size;
+	int (*create)(struct keel_counter_set *set);
+	void (*destroy)(struct keel_counter_set *set);
+	void (*read)(struct keel_counter_set *set, u64 *values);
+	int (*bind)(struct keel_qp *qp, struct keel_counter_set *set);
+};
+
 /**
  * struct keel_device_ops - a provider's constant half of a device
  * @driver_id: selects the userspace library
@@ -85,6 +118,7 @@ struct keel_qp_ops {
  * @object_size: the size of the structure that starts with each core object,
  *	or 0 for a type that the provider does not have
  * @counter_count: how many counters the port has, at most KEEL_MAX_COUNTERS
+ * @counter_sets: optional: how it counts for single QPs
  * @numbers_qps: whether creating a QP, other than QP 1, stores a card's own number in its id
  * @qp: the operations for each type of QP, or NULL for a type that the provider does not have
  * @stream: how an iWARP device connects; see <keel/stream.h>
@@ -98,6 +132,7 @@ struct keel_device_ops {
 	u32 abi_version;
 	size_t object_size[KEEL_OBJECT_TYPES];
 	unsigned int counter_count;
+	const struct keel_counter_set_ops *counter_sets;
 	bool numbers_qps;
 	const struct keel_qp_ops *qp[KEEL_QP_TYPES];
 	const struct keel_stream_ops *stream;
@@ -126,6 +161,10 @@ struct keel_device_ops {
 	int (*create_pd)(struct keel_pd *pd, struct keel_udata *udata);
 	void (*destroy_pd)(struct keel_pd *pd);
 
+	/* Optional, both or none: for a process that imports a context, the replies of creation. */
+	int (*query_context)(struct keel_context *ctx, struct keel_udata *udata);
+	int (*query_pd)(struct keel_pd *pd, struct keel_udata *udata);
+
 	/* Optional. What the context maps at @page of its file; -ENOENT leaves it to the core. */
 	int (*find_registers)(struct keel_context *ctx, unsigned long page,
 			      struct keel_registers *registers);
@@ -142,6 +181,8 @@ struct keel_device_ops {
 	int (*modify_mr)(struct keel_mr *mr, struct keel_pd *pd,
 			 const struct keel_mr_attr *attr);	/* optional */
 	void (*destroy_mr)(struct keel_mr *mr);
+	/* With attr.on_demand_paging. As keel_object_enter(), but by the region's local key. */
+	struct keel_mr *(*enter_mr)(struct keel_device *dev, u32 lkey);
 	int (*create_mw)(struct keel_mw *mw, struct keel_udata *udata);
 	void (*destroy_mw)(struct keel_mw *mw);
 

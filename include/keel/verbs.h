@@ -20,8 +20,10 @@
 #include <keel/refusal.h>
 
 struct dma_buf;
+struct keel_counter_set;
 struct keel_cq;
 struct keel_object;
+struct keel_odp;
 struct keel_qp_ops;
 struct keel_wc;
 struct scatterlist;
@@ -169,6 +171,7 @@ struct keel_jkey {
 /*
  * Pages that stay put. The first byte is at offset_in_page(address) of the first.
  * A part of a dma-buf has no pages, and its address is the offset into that.
+ * Nor has on-demand memory: <keel/odp.h> finds those that are present.
  */
 struct keel_umem {
 	unsigned long address;
@@ -176,6 +179,7 @@ struct keel_umem {
 	bool writable;
 	struct mm_struct *mm;		/* only for the pages of a process */
 	struct dma_buf *dmabuf;
+	struct keel_odp *odp;
 	refcount_t holders;
 	size_t page_count;
 	struct page *pages[] __counted_by(page_count);
@@ -192,7 +196,7 @@ struct keel_mr_attr {
 };
 
 enum keel_mr_kind {
-	KEEL_MR_USER,			/* pinned memory of a process */
+	KEEL_MR_USER,			/* memory of a process, pinned or on demand */
 	KEEL_MR_DMABUF,			/* another device's, such as a GPU's; with attr.dmabuf */
 	KEEL_MR_BUFFER,			/* a kernel buffer that stays registered, for local use */
 	KEEL_MR_FAST,			/* gets its memory from a KEEL_WR_REG_MR request */
@@ -231,6 +235,12 @@ struct keel_mr {
 	struct keel_mr_attr attr;
 	struct keel_page_list *pages;
 };
+
+/* NULL unless its pages come on demand. Under obj.lock, unless the caller is its provider. */
+static inline struct keel_odp *keel_mr_odp(const struct keel_mr *mr)
+{
+	return mr->attr.umem ? mr->attr.umem->odp : NULL;
+}
 
 struct keel_mr *keel_mr_create_buffer(struct keel_pd *pd, void *buffer, size_t size);
 struct keel_mr *keel_mr_create_fast(struct keel_pd *pd, u32 max_pages);
@@ -424,7 +434,7 @@ struct keel_qp_attr {
 	u32 state;			/* enum keel_qp_state */
 	u32 current_state;		/* the state that the caller believes it is in */
 	u32 notify_drained;
-	u32 access;			/* IB_UVERBS_ACCESS_REMOTE_* */
+	u32 access;			/* IB_UVERBS_ACCESS_REMOTE_* and _FLUSH_* */
 	u32 pkey_index;
 	u32 port;
 	u32 qkey;
@@ -469,6 +479,7 @@ struct keel_qp {
 	struct keel_qp_config config;
 	struct keel_qp_attr attr;	/* written by the provider, which may also fail the QP */
 	struct list_head groups;	/* multicast; under obj.lock */
+	struct keel_counter_set __rcu *counter_set;	/* that it is bound to, or NULL */
 	bool posted_in_error;		/* tells keel_qp_drain() to wait once more */
 };
 

@@ -36,6 +36,7 @@ enum keel_wr_opcode {
 	KEEL_WR_BIND_MW			= 8,	/* only for processes */
 	KEEL_WR_SEND_WITH_INV		= 9,
 	KEEL_WR_RDMA_READ_WITH_INV	= 11,	/* iWARP: invalidates the lkey that it read into */
+	KEEL_WR_FLUSH			= 14,	/* only for processes */
 	KEEL_WR_ATOMIC_WRITE		= 15,
 	KEEL_WR_REG_MR,				/* only for the kernel */
 	KEEL_WR_OPCODES
@@ -149,6 +150,7 @@ enum keel_wc_opcode {
 	KEEL_WC_FETCH_ADD	= 4,
 	KEEL_WC_BIND_MW		= 5,
 	KEEL_WC_LOCAL_INV	= 6,
+	KEEL_WC_FLUSH		= 8,
 	KEEL_WC_ATOMIC_WRITE	= 9,
 	KEEL_WC_REG_MR,
 	KEEL_WC_RECV		= 128,

@@ -2,6 +2,7 @@
 /* What the state table's outputs are as messages, and what they agree on as QP attributes. */
 
 #include "base/counter.h"
+#include "verbs/verbs.h"
 #include "roce.h"
 
 /* What a peer is asked to wait for our client to decide: about a minute. */
@@ -235,7 +236,8 @@ static u32 connected_attr(const struct keel_cm_id *id, struct keel_qp_attr *attr
 			attr->access = IB_UVERBS_ACCESS_REMOTE_WRITE;
 		if (agreed->max_dest_rd_atomic)
 			attr->access |= IB_UVERBS_ACCESS_REMOTE_READ |
-					IB_UVERBS_ACCESS_REMOTE_ATOMIC;
+					IB_UVERBS_ACCESS_REMOTE_ATOMIC |
+					keel_flush_access(id->device->dev);
 		return KEEL_QP_PKEY_INDEX | KEEL_QP_PORT | KEEL_QP_ACCESS;
 	}
 	if (attr->state == KEEL_QP_RTR) {

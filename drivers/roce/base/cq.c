@@ -151,7 +151,7 @@ bool roce_cq_push(struct keel_cq *cq, const struct keel_wc *wc, bool solicited)
 	else
 		pushed = push_to_ring(to_roce_cq(cq), wc, solicited);
 	if (unlikely(!pushed))
-		roce_count(to_roce_device(cq->obj.dev), ROCE_CQ_OVERRUNS);
+		soft_qp_count(wc->qp, ROCE_CQ_OVERRUNS, 1);
 	return pushed;
 }
 

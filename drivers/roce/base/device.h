@@ -5,7 +5,7 @@
 
 #include <linux/hashtable.h>
 
-#include "soft/device.h"
+#include "soft/counter_set.h"
 
 #define ROCE_MAX_SGE 32
 
@@ -26,6 +26,8 @@ enum roce_counter {
 	ROCE_LINK_DOWNED,
 	ROCE_SENDS,
 	ROCE_RECEIVES,
+	ROCE_SENT_BYTES,
+	ROCE_RECEIVED_BYTES,
 	ROCE_RETRANSMITTED,
 	ROCE_LOCAL_COPIES,
 	ROCE_CQ_OVERRUNS,
@@ -51,6 +53,7 @@ enum roce_counter {
 	ROCE_DROP_NO_CONTEXT,
 	ROCE_JOB_KEY_ERRORS,
 	ROCE_DROP_NO_ROUTE,
+	ROCE_DROP_NO_PAGE,
 	ROCE_MARKED,
 	ROCE_CNPS_SENT,
 	ROCE_CNPS_HANDLED,
@@ -77,15 +80,27 @@ static inline void roce_count(struct roce_device *dev, enum roce_counter counter
 	soft_count(&dev->soft.base, counter);
 }
 
-/* @size is from the IP header on. */
+/* For a struct roce_qp or a struct ru_qp: in its device's counter, and its counter set's. */
+#define roce_qp_count(qp, counter) soft_qp_count(&(qp)->base, counter, 1)
+
+/* @size is from the IP header on, here and in the next. */
 static inline void roce_count_received(struct roce_device *dev, unsigned int size, bool multicast)
 {
 	roce_count(dev, ROCE_RECEIVED);
-	this_cpu_add(dev->soft.traffic->received_octets, ETH_HLEN + size);
+	soft_count_many(&dev->soft.base, ROCE_RECEIVED_BYTES, size);
 	if (unlikely(multicast))
 		this_cpu_inc(dev->soft.traffic->received_multicast);
 	else
 		this_cpu_inc(dev->soft.traffic->received_unicast);
+}
+
+/* The same packet has found its QP. Only if soft_sets_exist(). */
+static inline void roce_set_count_received(const struct keel_qp *qp, unsigned int size, bool marked)
+{
+	soft_set_count(qp, ROCE_RECEIVED, 1);
+	soft_set_count(qp, ROCE_RECEIVED_BYTES, size);
+	if (marked)
+		soft_set_count(qp, ROCE_MARKED, 1);
 }
 
 #endif

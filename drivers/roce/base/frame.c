@@ -60,19 +60,27 @@ void roce_route_along(struct roce_route *route, const struct keel_path *path,
 		route->drop = can_send(netdev) ? ROCE_DROP_NO_ROUTE : ROCE_SEND_ERRORS;
 }
 
-/* To the MAC that @skb came from, in its class but without ECN. It fills in @hop too. */
-void roce_route_back(struct roce_route *route, struct keel_next_hop *hop, const struct sk_buff *skb,
-		     struct net_device *netdev, const struct in6_addr *ours,
-		     const struct in6_addr *theirs)
+struct roce_origin roce_frame_origin(const struct sk_buff *skb, const struct net_device *netdev)
+{
+	struct roce_origin origin = { .traffic_class = roce_frame_traffic_class(skb) };
+
+	ether_addr_copy(origin.mac, has_macs(netdev) ? eth_hdr(skb)->h_source : netdev->dev_addr);
+	return origin;
+}
+
+/* To the MAC that a frame came from, in its class but without ECN. It fills in @hop too. */
+void roce_route_back(struct roce_route *route, struct keel_next_hop *hop,
+		     const struct roce_origin *origin, struct net_device *netdev,
+		     const struct in6_addr *ours, const struct in6_addr *theirs)
 {
 	*hop = (struct keel_next_hop){ .state = KEEL_NEXT_HOP_VALID, .kind = KEEL_PATH_NEIGHBOUR };
-	ether_addr_copy(hop->mac, has_macs(netdev) ? eth_hdr(skb)->h_source : netdev->dev_addr);
+	ether_addr_copy(hop->mac, origin->mac);
 	*route = (struct roce_route){
 		.netdev			= netdev,
 		.source			= ours,
 		.dest.dgid		= *theirs,
 		.dest.hop_limit		= IPDEFTTL,
-		.dest.traffic_class	= roce_frame_traffic_class(skb) & ~INET_ECN_MASK,
+		.dest.traffic_class	= origin->traffic_class & ~INET_ECN_MASK,
 		.hop			= hop,
 		.mtu			= READ_ONCE(netdev->mtu),
 		.drop			= can_send(netdev) ? 0 : ROCE_SEND_ERRORS,

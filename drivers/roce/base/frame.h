@@ -18,9 +18,16 @@ struct roce_route {
 	struct keel_destination dest;
 	const struct keel_next_hop *hop;
 	unsigned int mtu;
-	u16 source_port;		/* the caller sets these two */
+	u16 source_port;		/* the caller sets these three */
 	u16 port;
+	const struct keel_qp *qp;	/* whose counter set the packets count in, or NULL */
 	enum roce_counter drop;		/* why nothing can be sent, or 0 */
+};
+
+/* What a reply needs to know of the frame that it answers. */
+struct roce_origin {
+	u8 mac[ETH_ALEN] __aligned(2);
+	u8 traffic_class;		/* with its ECN bits */
 };
 
 static inline unsigned int roce_ip_header_size(const struct keel_destination *dest)
@@ -61,12 +68,16 @@ static inline enum roce_counter roce_frame_check(const struct roce_route *route,
 	return 0;
 }
 
-/* For a UDP payload of @size. Like a card, the port counts whole frames. */
+/* For a UDP payload of @size. */
 static inline void roce_count_sent(struct roce_device *dev, const struct roce_route *route,
 				   unsigned int size)
 {
 	roce_count(dev, ROCE_SENT);
-	this_cpu_add(dev->soft.traffic->sent_octets, ETH_HLEN + roce_frame_size(route, size));
+	soft_count_many(&dev->soft.base, ROCE_SENT_BYTES, roce_frame_size(route, size));
+	if (soft_sets_exist() && route->qp) {
+		soft_set_count(route->qp, ROCE_SENT, 1);
+		soft_set_count(route->qp, ROCE_SENT_BYTES, roce_frame_size(route, size));
+	}
 	if (unlikely(keel_addr_is_multicast(&route->dest.dgid)))
 		this_cpu_inc(dev->soft.traffic->sent_multicast);
 	else
@@ -75,9 +86,10 @@ static inline void roce_count_sent(struct roce_device *dev, const struct roce_ro
 
 void roce_route_along(struct roce_route *route, const struct keel_path *path,
 		      struct keel_next_hop *hop, const struct keel_object *owner);
-void roce_route_back(struct roce_route *route, struct keel_next_hop *hop, const struct sk_buff *skb,
-		     struct net_device *netdev, const struct in6_addr *ours,
-		     const struct in6_addr *theirs);
+struct roce_origin roce_frame_origin(const struct sk_buff *skb, const struct net_device *netdev);
+void roce_route_back(struct roce_route *route, struct keel_next_hop *hop,
+		     const struct roce_origin *origin, struct net_device *netdev,
+		     const struct in6_addr *ours, const struct in6_addr *theirs);
 
 unsigned int roce_put_ip_header(void *to, const struct in6_addr *source,
 				const struct keel_destination *dest, unsigned int size);

@@ -73,6 +73,7 @@ static const struct capability {
 	{ GENERAL(vport_counters), 1 },
 	{ GENERAL(cc_query_allowed), 1 },
 	{ GENERAL(max_qp_cnt), 200 },
+	{ GENERAL(rts2rts_qp_counters_set_id), 1 },
 	{ GENERAL(out_of_seq_cnt), 1 },
 	{ GENERAL(retransmission_q_counters), 1 },
 	{ GENERAL(enhanced_error_q_counters), 1 },

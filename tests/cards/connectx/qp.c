@@ -18,6 +18,7 @@ enum { OWN_RQ, SHARED_RQ, NO_RQ = 3 };
 #define OPT_MIGRATION	BIT(10)
 #define OPT_AFFINITY	BIT(15)
 #define OPT_PORT	BIT(16)
+#define OPT_COUNTERS	BIT(25)
 #define OPT_ACCESS	(OPT_READ | OPT_ATOMIC | OPT_WRITE)
 
 #define QPC(name)	FIELD(qpc, name)
@@ -36,7 +37,7 @@ static const struct parameter {
 	{ QPC(rwe), MLX5_CMD_OP_RST2INIT_QP, OPT_WRITE },
 	{ QPC(rae), MLX5_CMD_OP_RST2INIT_QP, OPT_ATOMIC },
 	{ QPC(atomic_mode), MLX5_CMD_OP_RST2INIT_QP, OPT_ATOMIC },
-	{ QPC(counter_set_id), MLX5_CMD_OP_RST2INIT_QP },
+	{ QPC(counter_set_id), MLX5_CMD_OP_RST2INIT_QP, OPT_COUNTERS },
 	{ QPC(lag_tx_port_affinity), MLX5_CMD_OP_RST2INIT_QP, OPT_AFFINITY },
 	{ QPC(mtu), MLX5_CMD_OP_INIT2RTR_QP },
 	{ QPC(log_msg_max), MLX5_CMD_OP_INIT2RTR_QP },
@@ -306,10 +307,12 @@ static void change(struct command *cmd, const struct transition *transition)
 
 	if (!qp->pd)
 		qp->pd = object_hold(cmd, PD, GET(qpc, qpc, pd));
-	check_change(cmd, transition, qpc, options);
+	/* To change only the counters, mlx5_ib leaves the rest of the context empty. */
+	if (transition->opcode != MLX5_CMD_OP_RTS2RTS_QP || options != OPT_COUNTERS)
+		check_change(cmd, transition, qpc, options);
 	if (!require(cmd, !set || counters, STATUS_BAD_RESOURCE, "there is no set %#x", set))
 		return;
-	if (transition->opcode == MLX5_CMD_OP_RST2INIT_QP)
+	if (transition->opcode == MLX5_CMD_OP_RST2INIT_QP || options & OPT_COUNTERS)
 		use_counters(qp, counters);
 	for (const struct parameter *parameter = parameters; parameter->opcode; parameter++)
 		if (parameter->opcode == transition->opcode || parameter->option & options)
