@@ -35,7 +35,7 @@ static const struct {
 	{ keel_devices_init,	keel_devices_exit },
 	{ keel_netdev_init,	keel_netdev_exit },
 	{ keel_resolver_init,	keel_resolver_exit },
-	{ keel_odp_init,	keel_odp_exit },
+	{ NULL,			keel_odp_exit },
 	{ keel_poll_init,	keel_poll_exit },
 	{ keel_cm_init,		keel_cm_exit },
 	{ keel_uverbs_init,	keel_uverbs_exit },

@@ -26,6 +26,12 @@ test_jobs() {
 	between_ends job_traffic every_operation
 }
 
+test_paging() {
+	topo_pair
+	between_ends paging '@(every_operation|bad_ranges|forked)'
+	between_ends paging_stalls '@(deregistration|death)'
+}
+
 test_consumers() {
 	topo_single
 	load_every_consumer

@@ -4,6 +4,9 @@
 #include "base/counter.h"
 #include "counter.h"
 
+/* More than the headers and the device's name that start a buffer, and less than a set. */
+#define BEFORE_FIRST_ENTRY 256
+
 /* With @values, a counter's name and value; without, its name and index. */
 int nldev_put_counter(struct sk_buff *skb, const char *name, u32 index, const u64 *values)
 {
@@ -83,37 +86,47 @@ static int put_set(struct nldev_request *request, struct keel_counter_set *set, 
 	       put_qps(skb, set, qpn);
 }
 
-/* A reader in a pid namespace sees only the sets that are for one of its processes. */
-static bool is_visible(const struct keel_counter_set *set)
+/* In a pid namespace a reader sees the sets of its processes, and those that it could bind. */
+static bool is_visible(const struct nldev_request *request, const struct keel_counter_set *set)
 {
-	return task_active_pid_ns(current) == &init_pid_ns ||
-	       ((set->criteria & RDMA_COUNTER_MASK_PID) && keel_nl_visible_pid(&set->owner) > 0);
+	if (task_active_pid_ns(current) == &init_pid_ns)
+		return true;
+	if (set->criteria & RDMA_COUNTER_MASK_PID)
+		return keel_nl_visible_pid(&set->owner) > 0;
+	return netlink_capable(request->skb, CAP_NET_ADMIN);
 }
 
 /*
- * A set may have more QPs than a message holds, and then takes several entries. So a position is
+ * A set with more QPs than a whole buffer holds takes several entries of a dump. So a position is
  * the set's id and, below that, the QP to go on with. The caller adds 1 to get the next.
  */
 static int nldev_put_next_set(struct nldev_request *request, unsigned long *position,
 			      unsigned long last)
 {
 	struct keel_counter_sets *sets = &request->dev->counter_sets;
+	bool is_first = request->reply->len < BEFORE_FIRST_ENTRY;
 	unsigned long id = upper_32_bits(*position), qpn;
 	struct keel_counter_set *set;
 	int err;
 
 	guard(mutex)(&sets->lock);
 	while ((set = xa_find(&sets->by_id, &id, upper_32_bits(last), XA_PRESENT)) &&
-	       !is_visible(set))
+	       !is_visible(request, set))
 		id++;
 	if (!set)
 		return NLDEV_NOTHING;
 
 	qpn = id == upper_32_bits(*position) ? lower_32_bits(*position) : 0;
 	err = put_set(request, set, &qpn);
-	if (!err)
-		*position = id << 32 | (u32)(qpn - 1);
-	return err;
+	if (err)
+		return err;
+	if (qpn && !request->cursor)
+		return keel_refuse(-EMSGSIZE, "the counter set %lu has more QPs than one reply holds",
+				   id);
+	if (qpn && !is_first)
+		return -EMSGSIZE;
+	*position = id << 32 | (u32)(qpn - 1);
+	return 0;
 }
 
 const struct nldev_resource nldev_counter_sets = {

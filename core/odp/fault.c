@@ -25,7 +25,7 @@
 /* A failure is for the access that has waited for it. One that comes later asks afresh. */
 #define FAILURE_LIFE	HZ
 
-/* Pages that a prefetch goes through before it lets its user's other faults have a turn. */
+/* Pages that a prefetch goes through before it lets its user's others have a turn. */
 #define PREFETCH_TURN	1024
 
 struct keel_fault {
@@ -47,6 +47,11 @@ struct keel_fault {
 	int err;
 	unsigned long ended_at;
 };
+
+static struct keel_lane *lane_of(struct keel_odp *odp, bool is_prefetch)
+{
+	return &odp->pager->lanes[is_prefetch ? KEEL_LANE_PREFETCHES : KEEL_LANE_FAULTS];
+}
 
 static void put_fault(struct keel_fault *fault)
 {
@@ -72,10 +77,12 @@ static void keel_fault_watchdog(struct timer_list *timer)
 {
 	struct keel_fault *fault = container_of(timer, struct keel_fault, watchdog);
 
-	if (keel_space_is_orphaned(fault->odp->space))
-		end_fault(fault, -ESRCH);
-	else
+	if (!keel_space_is_orphaned(fault->odp->space)) {
 		mod_timer(timer, jiffies + WATCH_INTERVAL);
+		return;
+	}
+	end_fault(fault, -ESRCH);
+	keel_spaces_reap_soon();
 }
 
 /* Moves *@index and *@count on by up to @turn pages. Without faulting, absent ones are skipped. */
@@ -156,6 +163,7 @@ static void keel_fault_work(struct work_struct *work)
 {
 	struct keel_fault *fault = container_of(work, struct keel_fault, work);
 	struct keel_odp *odp = fault->odp;
+	struct keel_lane *lane = lane_of(odp, fault->is_prefetch);
 	int err = -ESRCH;
 
 	if (keel_space_hold(odp->space)) {
@@ -163,7 +171,7 @@ static void keel_fault_work(struct work_struct *work)
 		keel_space_release(odp->space);
 	}
 	if (!err && fault->is_prefetch && fault->count) {
-		queue_work(odp->pager->workqueue, work);
+		queue_work(lane->workqueue, work);
 		return;
 	}
 	end_fault(fault, err);
@@ -171,7 +179,7 @@ static void keel_fault_work(struct work_struct *work)
 	xa_lock_bh(&odp->pages);
 	list_del(&fault->node);
 	xa_unlock_bh(&odp->pages);
-	atomic_dec(&odp->pager->queued);
+	atomic_dec(&lane->queued);
 	put_fault(fault);
 	keel_odp_put(odp);
 	module_put(THIS_MODULE);
@@ -181,12 +189,13 @@ static void keel_fault_work(struct work_struct *work)
 static int start_fault(struct keel_odp *odp, unsigned long index, unsigned long count,
 		       unsigned int gup_flags, struct keel_waiter *waiter)
 {
+	struct keel_lane *lane = lane_of(odp, !waiter);
 	struct keel_fault *fault;
 
 	fault = kzalloc(sizeof(*fault), (waiter ? GFP_ATOMIC : GFP_KERNEL_ACCOUNT) | __GFP_NOWARN);
 	if (!fault)
 		return -ENOMEM;
-	if (!atomic_add_unless(&odp->pager->queued, 1, KEEL_PAGER_QUEUED)) {
+	if (!atomic_add_unless(&lane->queued, 1, KEEL_LANE_LENGTH)) {
 		kfree(fault);
 		return -EAGAIN;
 	}
@@ -208,7 +217,7 @@ static int start_fault(struct keel_odp *odp, unsigned long index, unsigned long 
 	list_add(&fault->node, &odp->faults);
 	xa_unlock_bh(&odp->pages);
 	__module_get(THIS_MODULE);
-	queue_work(odp->pager->workqueue, &fault->work);
+	queue_work(lane->workqueue, &fault->work);
 	return 0;
 }
 

@@ -15,7 +15,6 @@
 
 #ifdef CONFIG_MMU_NOTIFIER
 
-int keel_odp_init(void);
 void keel_odp_exit(void);
 void keel_odp_reap(void);
 
@@ -27,7 +26,6 @@ int keel_odp_prefetch(struct keel_odp *odp, unsigned long index, unsigned long c
 
 #else
 
-static inline int keel_odp_init(void) { return 0; }
 static inline void keel_odp_exit(void) {}
 static inline void keel_odp_reap(void) {}
 static inline struct keel_odp *keel_odp_create(unsigned long address, size_t length, kuid_t payer)

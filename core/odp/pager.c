@@ -1,25 +1,33 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The threads that run faults. A user can make a fault last for ever, with userfaultfd or FUSE,
- * and each such fault takes a thread. So each user has a workqueue of its own: that bounds the
+ * and each such fault takes a thread. So each user has workqueues of its own: that bounds the
  * threads that the user can tie up, and leaves the other users theirs.
  */
 
 #include <linux/mutex.h>
 #include <linux/slab.h>
 
-#include "odp.h"
 #include "pager.h"
+
+/* An idle pager stays so long, since a program may register a region for each request. */
+#define LINGER HZ
+
+static const struct {
+	const char *name;
+	int threads;
+} lane_kinds[KEEL_LANES] = {
+	[KEEL_LANE_FAULTS]	= { "fault", 256 },
+	[KEEL_LANE_PREFETCHES]	= { "prefetch", 4 },
+};
 
 static DEFINE_MUTEX(pagers_lock);	/* the list, and each pager's users */
 static LIST_HEAD(pagers);
-static struct workqueue_struct *cleanup_workqueue;
 
-static void keel_pager_destroy_work(struct work_struct *work)
+static void destroy_pager(struct keel_pager *pager)
 {
-	struct keel_pager *pager = container_of(work, struct keel_pager, destroy_work);
-
-	destroy_workqueue(pager->workqueue);
+	for (int i = 0; i < KEEL_LANES && pager->lanes[i].workqueue; i++)
+		destroy_workqueue(pager->lanes[i].workqueue);
 	kfree(pager);
 }
 
@@ -29,15 +37,17 @@ static struct keel_pager *create_pager(kuid_t uid)
 
 	if (!pager)
 		return NULL;
-	pager->workqueue = alloc_workqueue("keel_fault-%u", WQ_UNBOUND, KEEL_PAGER_RUNNING,
-					   __kuid_val(uid));
-	if (!pager->workqueue) {
-		kfree(pager);
-		return NULL;
+	for (int i = 0; i < KEEL_LANES; i++) {
+		pager->lanes[i].workqueue = alloc_workqueue("keel_%s-%u", WQ_UNBOUND,
+							    lane_kinds[i].threads,
+							    lane_kinds[i].name, __kuid_val(uid));
+		if (!pager->lanes[i].workqueue) {
+			destroy_pager(pager);
+			return NULL;
+		}
 	}
 	pager->uid = uid;
 	pager->users = 1;
-	INIT_WORK(&pager->destroy_work, keel_pager_destroy_work);
 	list_add(&pager->node, &pagers);
 	return pager;
 }
@@ -57,23 +67,32 @@ struct keel_pager *keel_pager_get(kuid_t uid)
 	return create_pager(uid);
 }
 
-/* The last put may come from the pager's own work, which cannot destroy its queue. */
+/* The last put may have come from the pager's own work, which destroying it waits for. */
+static void keel_pagers_sweep(struct work_struct *work)
+{
+	struct keel_pager *pager, *next;
+	LIST_HEAD(idle);
+
+	scoped_guard(mutex, &pagers_lock) {
+		list_for_each_entry_safe(pager, next, &pagers, node) {
+			if (!pager->users)
+				list_move(&pager->node, &idle);
+		}
+	}
+	list_for_each_entry_safe(pager, next, &idle, node)
+		destroy_pager(pager);
+}
+
+static DECLARE_DELAYED_WORK(sweep_work, keel_pagers_sweep);
+
 void keel_pager_put(struct keel_pager *pager)
 {
 	guard(mutex)(&pagers_lock);
-	if (--pager->users)
-		return;
-	list_del(&pager->node);
-	queue_work(cleanup_workqueue, &pager->destroy_work);
+	if (!--pager->users)
+		schedule_delayed_work(&sweep_work, LINGER);
 }
 
-int __init keel_odp_init(void)
+void keel_pagers_exit(void)
 {
-	cleanup_workqueue = alloc_workqueue("keel_pagers", WQ_UNBOUND, 0);
-	return cleanup_workqueue ? 0 : -ENOMEM;
-}
-
-void keel_odp_exit(void)
-{
-	destroy_workqueue(cleanup_workqueue);
+	flush_delayed_work(&sweep_work);
 }

@@ -58,3 +58,9 @@ void keel_odp_put(struct keel_odp *odp)
 	xa_destroy(&odp->pages);
 	kfree(odp);
 }
+
+void keel_odp_exit(void)
+{
+	keel_spaces_exit();
+	keel_pagers_exit();
+}

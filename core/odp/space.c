@@ -22,9 +22,10 @@ struct keel_space {
 	struct list_head regions;	/* those that are deregistered too, until their faults end */
 	spinlock_t lock;		/* holds, together with our changes to mm_users */
 	unsigned int holds;
+	bool reaped;			/* its mirrors have been closed */
 };
 
-static DEFINE_MUTEX(spaces_lock);	/* the table, and each space's regions */
+static DEFINE_MUTEX(spaces_lock);	/* the table, and each space's regions and reaped */
 static DEFINE_HASHTABLE(spaces, 8);
 
 static struct keel_space *find_or_add(struct mm_struct *mm)
@@ -100,11 +101,7 @@ void keel_space_release(struct keel_space *space)
 	mmput(space->mm);
 }
 
-/*
- * An exiting process closes its files after it has left its address space, and before its parent
- * hears of it. Called then, this cuts the peers off although a fault is still running.
- */
-void keel_odp_reap(void)
+static void keel_spaces_reap(struct work_struct *unused)
 {
 	struct keel_space *space;
 	struct keel_odp *odp;
@@ -112,9 +109,35 @@ void keel_odp_reap(void)
 
 	guard(mutex)(&spaces_lock);
 	hash_for_each(spaces, bucket, space, node) {
-		if (!keel_space_is_orphaned(space))
+		if (space->reaped || !keel_space_is_orphaned(space))
 			continue;
-		list_for_each_entry(odp, &space->regions, space_node)
+		space->reaped = true;
+		list_for_each_entry(odp, &space->regions, space_node) {
 			keel_mirror_close(odp);
+			cond_resched();
+		}
 	}
+}
+
+static DECLARE_WORK(reap_work, keel_spaces_reap);
+
+/*
+ * For each close of a device's file. An exiting process does that after it has left its address
+ * space, and before its parent hears of it. So the peers are cut off although a fault still runs.
+ */
+void keel_odp_reap(void)
+{
+	if ((current->flags & PF_EXITING) || current->in_execve)
+		keel_spaces_reap(NULL);
+}
+
+/* For an orphan that had closed the file earlier, or whose space had another user just then. */
+void keel_spaces_reap_soon(void)
+{
+	schedule_work(&reap_work);
+}
+
+void keel_spaces_exit(void)
+{
+	flush_work(&reap_work);
 }

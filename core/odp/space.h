@@ -10,5 +10,7 @@ void keel_space_leave(struct keel_odp *odp);
 bool keel_space_hold(struct keel_space *space);
 void keel_space_release(struct keel_space *space);
 bool keel_space_is_orphaned(struct keel_space *space);
+void keel_spaces_reap_soon(void);
+void keel_spaces_exit(void);
 
 #endif

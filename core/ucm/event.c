@@ -9,8 +9,8 @@
 #define USER_EVENT		18
 #define LIBRARY_EVENT		19
 
-/* An id with so many unread events takes no more that are written. */
-#define MAX_UNREAD		65536
+/* An id with so many of those unread takes no more. */
+#define MAX_WRITTEN		65536
 
 /* On two lists, so that neither reading nor destroying an id has to search. */
 struct ucm_event {
@@ -23,9 +23,19 @@ struct ucm_event {
 	struct rdma_ucm_event_resp body;
 };
 
+static bool is_written(const struct ucm_event *event)
+{
+	return event->body.event >= USER_EVENT;
+}
+
+static u32 *count_of(const struct ucm_event *event)
+{
+	return is_written(event) ? &event->id->written : &event->id->unread;
+}
+
 static void free_event(struct ucm_event *event)
 {
-	if (event->body.event >= USER_EVENT)
+	if (is_written(event))
 		keel_memory_return(&event->writer, sizeof(*event));
 	kfree(event);
 }
@@ -36,7 +46,7 @@ void ucm_queue_event(struct ucm_id *id, struct ucm_event *event)
 	event->id = id;
 	list_add_tail(&event->id_node, &id->events);
 	list_add_tail(&event->file_node, &id->file->events);
-	id->unread++;
+	++*count_of(event);
 	wake_up_interruptible(&id->file->readers);
 }
 
@@ -44,7 +54,7 @@ static void unqueue(struct ucm_event *event)
 {
 	list_del(&event->file_node);
 	list_del(&event->id_node);
-	event->id->unread--;
+	--*count_of(event);
 }
 
 static void describe_connection(const struct keel_cm_event *from, struct rdma_ucm_conn_param *to)
@@ -186,7 +196,7 @@ void ucm_move_events(struct ucm_id *id)
 	lockdep_assert_held(&id->file->lock);
 	list_for_each_entry(event, &id->events, id_node)
 		list_move_tail(&event->file_node, &id->file->events);
-	if (id->unread)
+	if (!list_empty(&id->events))
 		wake_up_interruptible(&id->file->readers);
 }
 
@@ -252,9 +262,9 @@ static int queue_written(struct ucm_id *id, struct ucm_event *event)
 
 	if (!id->uid)
 		return keel_refuse(-EINVAL, "id %u has no events before it is accepted", id->handle);
-	if (id->unread >= MAX_UNREAD)
+	if (id->written >= MAX_WRITTEN)
 		return keel_refuse(-ENOBUFS, "id %u has %u unread events, which is the limit",
-				   id->handle, id->unread);
+				   id->handle, id->written);
 	event->body.uid = id->uid;
 	ucm_queue_event(id, event);
 	return 0;

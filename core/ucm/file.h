@@ -36,7 +36,8 @@ struct ucm_id {
 	struct ucm_file *file;		/* NULL until its request has been read */
 	struct list_head node;
 	struct list_head events;	/* unread */
-	u32 unread;
+	u32 unread;			/* how many of them the kernel has made */
+	u32 written;			/* and how many the process */
 	u32 reported;
 	struct list_head groups;
 	struct rcu_head rcu;

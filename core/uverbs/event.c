@@ -15,10 +15,7 @@
 /* As many as one source has kinds of event. */
 #define MAX_BACKLOG 8
 
-/*
- * For each file, which has one for each process that imports it. A port's event goes to all of them
- * with interrupts off.
- */
+/* For each file, which has one for each process that imports it. */
 #define MAX_ASYNC_QUEUES 1024
 
 struct source {
@@ -44,6 +41,7 @@ struct uverbs_queue {
 	struct fasync_struct *fasync;
 
 	struct keel_event_handler handler;	/* asynchronous queues only */
+	struct keel_device *heard;		/* where that is registered; under hearing_lock */
 	struct source device;
 	struct source port;
 };
@@ -53,6 +51,8 @@ struct subscription {
 	struct source async;
 	struct source completion;
 };
+
+static DEFINE_MUTEX(hearing_lock);
 
 static void uverbs_free_queue(struct kref *ref)
 {
@@ -188,10 +188,20 @@ static int uverbs_queue_fasync(int fd, struct file *filp, int on)
 	return fasync_helper(fd, filp, on, &queue->fasync);
 }
 
+/* A port's event goes to every handler with interrupts off, so a closed queue must not keep one. */
+static void stop_hearing(struct uverbs_queue *queue)
+{
+	guard(mutex)(&hearing_lock);
+	if (queue->heard)
+		keel_event_handler_unregister(queue->heard, &queue->handler);
+	queue->heard = NULL;
+}
+
 static int uverbs_queue_release(struct inode *inode, struct file *filp)
 {
 	struct uverbs_queue *queue = filp->private_data;
 
+	stop_hearing(queue);
 	WRITE_ONCE(queue->closed, true);
 	kref_put(&queue->ref, uverbs_free_queue);
 	return 0;
@@ -224,7 +234,7 @@ static void uverbs_device_event(struct keel_event_handler *handler, enum keel_ev
 static void disconnect(struct uverbs_file *file, struct uverbs_queue *queue)
 {
 	if (queue->kind == UVERBS_ASYNC_EVENTS) {
-		keel_event_handler_unregister(file->udev->dev, &queue->handler);
+		stop_hearing(queue);
 		if (!keel_gate_is_open(&file->udev->gate))
 			post(&queue->device, KEEL_EVENT_DEVICE_FATAL);
 	}
@@ -273,7 +283,8 @@ static int connect(struct uverbs_file *file, struct uverbs_queue *new)
 	new->file = file;
 	list_add_tail(&new->node, &file->queues);
 	if (new->kind == UVERBS_ASYNC_EVENTS) {
-		keel_event_handler_register(file->udev->dev, &new->handler);
+		new->heard = file->udev->dev;
+		keel_event_handler_register(new->heard, &new->handler);
 		file->async = file->async ?: new;
 	}
 	return 0;

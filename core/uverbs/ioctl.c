@@ -27,13 +27,15 @@ static int slot_of(const struct uverbs_method *method, u16 id)
 	return slot >= 0 && method->kinds[slot] != UVERBS_NONE ? slot : -1;
 }
 
+#define NO_ATTRIBUTE "method %u of object %u has no attribute %#x"
+
 /* Those of a driver are how programs probe for a card's features. */
 static int lacks_attribute(const struct uverbs_method *method, u16 id)
 {
-	if (id & UVERBS_ID_NS_MASK)
-		return -EPROTONOSUPPORT;
-	return keel_refuse(-EPROTONOSUPPORT, "method %u of object %u has no attribute %u",
-			   method->id, method->object, id);
+	if (!(id & UVERBS_ID_NS_MASK))
+		return keel_refuse(-EPROTONOSUPPORT, NO_ATTRIBUTE, method->id, method->object, id);
+	keel_record_probe(-EPROTONOSUPPORT, NO_ATTRIBUTE, method->id, method->object, id);
+	return -EPROTONOSUPPORT;
 }
 
 static int decode(const struct uverbs_method *method, struct uverbs_request *request,

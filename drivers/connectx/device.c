@@ -170,7 +170,9 @@ static void read_limits(const struct cx_function *function, struct keel_device_a
 		.vector_count	= mlx5_comp_vectors_max(mdev),
 		.ack_delay	= MLX5_CAP_GEN(mdev, local_ca_ack_delay),
 		.atomics	= has_atomics(mdev),
-		.cq_flags	= IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN,
+		/* The card stamps every CQE, whether it is asked to or not. */
+		.cq_flags	= IB_UVERBS_CQ_FLAGS_IGNORE_OVERRUN |
+				  IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION,
 		/* A dead subfunction cannot be cut off from a client's memory: see flush.c. */
 		.kernel_verbs	= cx_umr_loads_pages(function) &&
 				  mdev->coredev_type != MLX5_COREDEV_SF,

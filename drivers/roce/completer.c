@@ -38,6 +38,11 @@ static bool acknowledge_before(struct roce_qp *qp, u32 psn)
 	return true;
 }
 
+static bool takes_receive(const struct roce_wqe *wqe)
+{
+	return wqe->op == ROCE_SEND || soft_verb_of(&wqe->wr)->has_immediate;
+}
+
 static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 {
 	u32 allowed = qp->base.attr.rnr_retry;
@@ -48,7 +53,9 @@ static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 		return;
 	if (allowed != ROCE_RNR_RETRY_FOR_EVER && sq->rnr_naks++ >= allowed) {
 		roce_qp_count(qp, ROCE_RNR_RETRIES_EXCEEDED);
-		roce_qp_explain(qp, -ENOBUFS, "the peer had no receive posted in %u tries",
+		roce_qp_explain(qp, -ENOBUFS, "the peer had no %s in %u tries",
+				takes_receive(roce_sq_wqe(sq, sq->head)) ? "receive posted" :
+									   "page present",
 				sq->rnr_naks);
 		roce_sq_fail(qp, KEEL_WC_RNR_RETRY_EXC_ERR);
 		return;
@@ -164,7 +171,9 @@ static void take_rd_atomic_response(struct roce_qp *qp, u32 psn, const struct ro
 	problem = place(qp, wqe, index * qp->mtu, arrival);
 	if (unlikely(problem == SOFT_ABSENT)) {
 		/* It is asked for again when the page is there. The network is not to blame. */
-		roce_qp_count(qp, ROCE_DROP_NO_PAGE);
+		if (arrival->skb)
+			roce_qp_count(qp, ROCE_DROP_NO_PAGE);
+		wqe->wr.flags |= SOFT_WQE_ON_DEMAND;
 		roce_go_back(qp);
 		sq->awaits_page = true;
 	} else if (problem) {

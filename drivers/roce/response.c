@@ -14,8 +14,8 @@
 /* The wait for a full queue or for the throttle. */
 #define BUSY_NS		(2 * NSEC_PER_MSEC)
 
-/* How long a page is waited for in silence. See roce_ask_for_patience(). */
-#define SILENT_WAIT	(HZ / 10)
+/* How long a page is waited for in silence at least. See silent_wait(). */
+#define MIN_SILENT_WAIT	(HZ / 4)
 
 struct roce_response *roce_responses_alloc(u32 count)
 {
@@ -94,16 +94,31 @@ static void send_ack(struct roce_qp *qp, u8 syndrome, u32 psn)
 }
 
 /*
+ * A program that sends no messages may allow few RNR NAKs or none, and its retries would outlast
+ * a fault that those do not. We cannot know the peer's settings, so we go by our own, and keep
+ * silent for three quarters of the time that they allow. Before RTS we have none.
+ */
+static unsigned long silent_wait(const struct roce_qp *qp)
+{
+	const struct keel_qp_attr *attr = &qp->base.attr;
+	u64 ns = (attr->retry_cnt + 1) * ((u64)ROCE_TIMEOUT_UNIT_NS << attr->timeout);
+
+	if (attr->rnr_retry == ROCE_RNR_RETRY_FOR_EVER)
+		return 0;
+	if (!attr->timeout && roce_qp_state(qp) != KEEL_QP_RTR)
+		return MAX_JIFFY_OFFSET;
+	return max_t(u64, MIN_SILENT_WAIT, nsecs_to_jiffies64(ns - ns / 4));
+}
+
+/*
  * The peer has repeated the request at @psn, which waits for a page. Silence would use up its
- * retries, so it gets an RNR NAK, for as long again as the fault has lasted. But a program that
- * sends no messages may allow no such NAK, and would have outlived a short fault without one. We
- * cannot know the peer's rnr_retry, so we go by our own, and if that is finite we first wait.
+ * retries, so it gets an RNR NAK, for as long again as the fault has lasted.
  */
 void roce_ask_for_patience(struct roce_qp *qp, u32 psn)
 {
 	unsigned long age = keel_waiter_age(&qp->rq.hold.waiter);
 
-	if (qp->base.attr.rnr_retry != ROCE_RNR_RETRY_FOR_EVER && age < SILENT_WAIT)
+	if (age < silent_wait(qp))
 		return;
 	roce_qp_count(qp, ROCE_RNR_SENT);
 	send_ack(qp, ROCE_SYNDROME_RNR | roce_rnr_code(jiffies_to_usecs(clamp(age, 1, HZ))), psn);

@@ -10,8 +10,6 @@
 
 #include "retry.h"
 
-#define TIMEOUT_UNIT_NS		4096
-
 void roce_pause(struct roce_qp *qp, unsigned long duration)
 {
 	qp->sq.paused = true;
@@ -69,6 +67,10 @@ void roce_end_probing(struct roce_qp *qp, u32 psn, const struct roce_packet *res
 
 	sq->probes = 0;
 	sq->probe_booked = false;
+	/* The peer has had the packets all along, and was waiting itself. */
+	if (response->op == ROCE_ACK &&
+	    (response->syndrome & ROCE_SYNDROME_KIND) == ROCE_SYNDROME_RNR)
+		return;
 	if (ktime_get_ns() - sq->probe_sent_at > roce_share_rtt_bound(share))
 		roce_share_answered_late(share, roce_age_since(sq->waiting_since));
 	if (response->op == ROCE_ACK && !(response->syndrome & ROCE_SYNDROME_KIND) &&
@@ -85,7 +87,7 @@ void roce_end_probing(struct roce_qp *qp, u32 psn, const struct roce_packet *res
  */
 static unsigned long retry_time(struct roce_qp *qp)
 {
-	u64 ns = max_t(u64, (u64)TIMEOUT_UNIT_NS << qp->base.attr.timeout, ROCE_MIN_RTO_NS);
+	u64 ns = max_t(u64, (u64)ROCE_TIMEOUT_UNIT_NS << qp->base.attr.timeout, ROCE_MIN_RTO_NS);
 	struct roce_sq *sq = &qp->sq;
 	unsigned long timeout = 1 + DIV_ROUND_UP(ns << min(sq->timeouts, 2), TICK_NSEC);
 	unsigned long rto = roce_share_rto(roce_oldest_share(sq), !sq->timeouts);

@@ -284,3 +284,4 @@ unsigned int roce_rnr_code(unsigned int microseconds)
 		code++;
 	return code;
 }
+EXPORT_SYMBOL_IF_KUNIT(roce_rnr_code);

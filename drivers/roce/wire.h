@@ -12,6 +12,7 @@
 #define ROCE_ICRC_SIZE		4
 #define ROCE_PSN_MASK		0xffffff
 #define ROCE_RNR_RETRY_FOR_EVER	7
+#define ROCE_TIMEOUT_UNIT_NS	4096
 
 /* The top three bits of an opcode. */
 enum roce_service {

@@ -282,12 +282,15 @@ void ru_flow_fail_op(struct ru_flow *flow, struct ru_op *op, enum keel_wc_status
 /* @cursor has stopped in the memory of a pending packet. If it only waits, that goes again. */
 void ru_flow_stop_on_memory(struct ru_flow *flow, u32 psn, const struct soft_cursor *cursor)
 {
+	struct ru_op *op = ru_slot_at(&flow->board, psn)->op;
+
 	if (soft_cursor_waits(cursor)) {
+		op->wr.flags |= SOFT_WQE_ON_DEMAND;
 		ru_flow_write_off(flow, psn, RU_LOST);
 		return;
 	}
 	soft_cursor_explain(cursor, &flow->qp->base);
-	ru_flow_fail_op(flow, ru_slot_at(&flow->board, psn)->op, KEEL_WC_LOC_PROT_ERR);
+	ru_flow_fail_op(flow, op, KEEL_WC_LOC_PROT_ERR);
 }
 
 /* The target's context is lost, and with it the requests that have begun. */

@@ -445,12 +445,15 @@ static bool respond(struct ru_qp *qp, struct context *context, const struct ru_a
 
 /*
  * A first copy is held in silence, since most faults end before it is missed. Any other is told
- * to come again, which also tells the initiator that we are there.
+ * to come again, which also tells the initiator that we are there. If nothing else waits it is held
+ * as well: by the time that it comes again, the waiter may have forgotten how its fault ended.
  */
 static void wait_for_page(struct ru_qp *qp, const struct context *context,
 			  const struct ru_arrival *arrival)
 {
-	if (!(arrival->packet.delivery & RU_REPEATED) && ru_held_add(qp, arrival))
+	bool is_first = !(arrival->packet.delivery & RU_REPEATED);
+
+	if ((is_first || roce_hold_is_empty(&qp->hold)) && ru_held_add(qp, arrival) && is_first)
 		return;
 	roce_qp_count(qp, ROCE_RNR_SENT);
 	nack(arrival, context->id, RU_NOT_READY);
@@ -473,6 +476,8 @@ void ru_target_serve_held(struct ru_qp *qp)
 		if (ack.type)
 			ru_reply(arrival, &ack, NULL);
 		ru_held_remove(qp);
+		if (!context)
+			keel_waiter_clear(&qp->hold.waiter);
 	}
 }
 

@@ -22,7 +22,10 @@ struct soft_verb {
 
 extern const struct soft_verb soft_verbs[KEEL_WR_OPCODES];
 
-/* Among a request's flags, once it is admitted: some of its memory comes on demand. */
+/*
+ * Among a request's flags: some of its memory comes on demand. Admission sets it, and so does
+ * whoever meets an absent page later, since a region can be registered again under the same key.
+ */
 #define SOFT_WQE_ON_DEMAND BIT(7)
 
 struct soft_wqe {

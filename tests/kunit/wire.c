@@ -62,7 +62,7 @@ static void source_ports(struct kunit *test)
 	KUNIT_EXPECT_EQ(test, roce_source_port(0, 0x100000, 0x300000), 0xc003);
 }
 
-/* 24 of RC, 12 of UC, 2 of UD and the CNP: each decodes, and encodes to itself. */
+/* 25 of RC, 12 of UC, 2 of UD and the CNP: each decodes, and encodes to itself. */
 static void every_opcode(struct kunit *test)
 {
 	struct rnd_state random = seeded(1);
@@ -87,7 +87,7 @@ static void every_opcode(struct kunit *test)
 		KUNIT_ASSERT_EQ(test, roce_decode(&twin, again, size), ROCE_GOOD);
 		KUNIT_EXPECT_MEMEQ(test, &twin, &packet, sizeof(packet));
 	}
-	KUNIT_EXPECT_EQ(test, known, 24 + 12 + 2 + 1);
+	KUNIT_EXPECT_EQ(test, known, 25 + 12 + 2 + 1);
 }
 
 /* Each buffer is exactly as long as the packet, so that KASAN sees a read past it. */
@@ -132,6 +132,11 @@ static void rnr_times(struct kunit *test)
 
 	for (size_t i = 0; i < ARRAY_SIZE(times); i++)
 		KUNIT_EXPECT_EQ(test, roce_rnr_microseconds(times[i][0]), times[i][1]);
+	for (unsigned int code = 1; code < 32; code++) {
+		KUNIT_EXPECT_EQ(test, roce_rnr_code(roce_rnr_microseconds(code)), code);
+		KUNIT_EXPECT_EQ(test, roce_rnr_code(roce_rnr_microseconds(code) + 1),
+				min(code + 1, 31));
+	}
 }
 
 /* The bits of a byte that the network may change. */

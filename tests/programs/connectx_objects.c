@@ -210,7 +210,47 @@ static void until_stopped(void)
 	expect(round);
 }
 
+static void timestamps_asked_for(void)
+{
+	struct ibv_cq_init_attr_ex attr = {
+		.cqe = CQ_SIZE - 1, .wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP,
+	};
+
+	expect(ibv_create_cq_ex(end_a.ctx, &attr));
+}
+
+/* A second context on the same file, as another process would make of a descriptor. */
+static void imported(void)
+{
+	struct ibv_context *ctx = must(ibv_import_device(dup(end_a.ctx->cmd_fd)));
+	struct pair *p = new_pair(.unconnected = true);
+	struct end guest = end_a;
+	struct ibv_mr *mr;
+	u8 *memory = p->a.mem;
+
+	guest.ctx = ctx;
+	guest.pd = must(ibv_import_pd(ctx, end_a.pd->handle));
+	mr = must(ibv_import_mr(guest.pd, p->a.mr->handle));
+	expect(mr->lkey == p->a.mr->lkey && mr->rkey == p->a.mr->rkey);
+	expect_eq(mr->length, p->a.mr->length);
+
+	create_side(&p->a, &guest, &p->b, p->a.setup);
+	p->a.mem = memory;
+	p->a.mr = mr;
+	bring_up(&p->a, IBV_QPS_RTS);
+	bring_up(&p->b, IBV_QPS_RTS);
+	write_checked(p, 1);
+
+	/* The QP's events come to the context that made it. */
+	post(&p->b, IBV_WR_RDMA_WRITE, .len = 8, .rkey = mr->rkey ^ 1);
+	expect_send(&p->b, 0, IBV_WC_REM_ACCESS_ERR);
+	expect_event(&guest, IBV_EVENT_QP_ACCESS_ERR, p->a.qp);
+	expect_no_event(&end_a);
+}
+
 static const struct test_case cases[] = {
+	CASE(timestamps_asked_for),
+	CASE(imported),
 	CASE(overrun_ignored),
 	CASE(overrun_noticed),
 	CASE(thread_domains),

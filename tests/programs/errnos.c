@@ -521,7 +521,7 @@ static void arguments(void)
 		{ "remote atomics alone", ALL, reg_with_access, IBV_ACCESS_REMOTE_ATOMIC, EINVAL },
 		{ "an unknown right", ALL, reg_with_access, BIT(15), EINVAL },
 		{ "an unknown optional right", ALL, reg_with_access, BIT(25), 0 },
-		{ "paging on demand", SOFT | BNXT, reg_with_access, IBV_ACCESS_ON_DEMAND,
+		{ "paging on demand", SIW | BNXT, reg_with_access, IBV_ACCESS_ON_DEMAND,
 		  EOPNOTSUPP },
 		{ "writing to read-only memory", ALL, reg_for_writing, PROT_READ, EFAULT },
 		{ "memory that is not mapped", ALL, reg_at_address, PAGE, EFAULT },

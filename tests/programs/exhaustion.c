@@ -454,12 +454,13 @@ static void event_descriptors(void)
 {
 	int fd = -1;
 
+	expect_ok(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ 2048, 2048 }));
 	become(ALICE);
 	open_ends();
-	for (int i = 1; i < 8; i++)
+	for (int i = 1; i < 1024; i++)
 		expect((fd = open_async_events()) >= 0);
 	expect_errno(open_async_events() < 0, EMFILE);
-	expect_why(EMFILE, "a context has at most 8 descriptors for its events");
+	expect_why(EMFILE, "a context has at most 1024 descriptors for its events");
 	close(fd);
 	expect(open_async_events() >= 0);
 }

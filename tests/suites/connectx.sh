@@ -12,6 +12,8 @@ in_brief keel.short
 . /keel/tests/lib/card_suite.sh
 # shellcheck source=tests/lib/card_storage.sh
 . /keel/tests/lib/card_storage.sh
+# shellcheck source=tests/lib/counter_sets.sh
+. /keel/tests/lib/counter_sets.sh
 
 bandwidth() {
 	perftests
@@ -561,6 +563,21 @@ add_test keel.nvme.drain_never_ends with keel_connectx drain_never_ends
 add_workloads fast_registration
 add_test keel.nvme.hung_firmware with keel_connectx storage_on_hung_firmware
 add_test keel.nvme.drain_refused with keel_connectx drain_refused
+
+by_methods() {
+	topo_ports
+	between_ends connectx_objects '@(imported|timestamps_asked_for)'
+}
+
+counter_sets() {
+	local COUNTED=rx_write_requests
+
+	topo_ports
+	bound_by_hand
+	bound_automatically type,pid '[1,2]'
+}
+
+add_workloads by_methods counter_sets
 
 # Other kinds of function
 

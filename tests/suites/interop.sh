@@ -45,9 +45,20 @@ congested() {
 	check_perftest "$OUTPUT"
 }
 
+# Of the guests' kernels, only the newest has an rxe that pages on demand.
+on_demand() {
+	local verb
+
+	for verb in write read send atomic; do
+		exchange 4 -x "ib_${verb}_bw" -F -n 20 --odp
+		check_perftest "$OUTPUT"
+	done
+}
+
 add_test client.congested as client congested
 for role in client server; do
 	add_test $role.ipv4 as $role verified 4
 	add_test $role.ipv6 as $role verified 6
 	add_test $role.stock_programs as $role stock_programs
+	[[ $KERNEL != newest ]] || add_test $role.on_demand as $role on_demand
 done

@@ -1,17 +1,13 @@
 # SPDX-License-Identifier: GPL-2.0
 # shellcheck shell=bash
 #
-# rdma-core's own tests. None may fail, and none may be skipped
-# that rxe, in the other guest, runs, but for the limits that compatibility.md states.
+# rdma-core's own tests. None may fail, and none may be skipped that rxe, in the other guest, runs.
 
 needs_peer
 in_brief some_modules
 
 # shellcheck disable=SC2034
 TEST_TIMEOUT=600
-
-# On-demand paging and the FLUSH operation, which newer versions of rxe have.
-NOT_IMPLEMENTED='^test_odp\.|\.test_qp_ex_rc_flush'
 
 # Python's cycle collector can close a context before its CQs, on which pyverbs crashes.
 RUN_TESTS='import gc, runpy, sys; gc.disable(); sys.path.insert(0, "tests")
@@ -81,8 +77,9 @@ test_all_modules() {
 
 	[[ $KERNEL != debug ]] || return 0
 	wait "$reference"
+	echo "Keel passes $(grep -c ' ok$' /tmp/ours), and rxe $(grep -c ' ok$' /tmp/rxe)"
 	expect_gt 'the number of passes on rxe' "$(grep -c ' ok$' /tmp/rxe)" 80
 	join -o 0,1.2,2.2 /tmp/ours /tmp/rxe | awk '$2 == "skipped" && $3 != "skipped" { print $1 }' |
 		tee /tmp/only
-	expect_eq 'what only rxe runs' "$(sed -E "/$NOT_IMPLEMENTED/d" /tmp/only)" ''
+	expect_eq 'what only rxe runs' "$(</tmp/only)" ''
 }

@@ -293,6 +293,13 @@ group_card() {
 	wait_for unload_modules keel_broadcom
 }
 
+# On the newest kernel, since only its rxe pages on demand.
+group_paging() {
+	topo_pair flat
+	group=paging_veth figures_of paging_bench '*' "/$DEV_A/$ADDR_A" "/$DEV_B/$ADDR_B"
+	group=paging_local figures_of paging_bench '*' "/$DEV_A/$ADDR_A"
+}
+
 group_idle() {
 	local tracing=/sys/kernel/tracing
 
@@ -315,6 +322,7 @@ group_qps() {
 
 groups=(local veth jobs mpi jumbo iwarp tcp nvme memory cm parallel daemon idle qps)
 [[ -z $CARD ]] || groups=(card)
+[[ $KERNEL != newest ]] || groups=(paging)
 for group in "${groups[@]}"; do
 	# shellcheck disable=SC2053
 	[[ $group == $1 ]] || continue
