@@ -61,7 +61,7 @@ bound_automatically() {
 	local link=(link "$DEV_B/1") idle
 
 	b rdma statistic qp set "${link[@]}" auto "$1" on
-	expect_match "$(b rdma statistic qp mode "${link[@]}")" "mode auto .*${1%%,*}"
+	expect_match "$(b rdma statistic qp mode "${link[@]}")" "auto $1 on"
 	# shellcheck disable=SC2046
 	spawn b ibv_rc_pingpong $(end_options b -g) -p 1001 >/dev/null
 	idle=$!
