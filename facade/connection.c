@@ -104,8 +104,11 @@ int rdma_connect_locked(struct rdma_cm_id *cm, struct rdma_conn_param *param)
 {
 	struct facade_id *id = to_facade_id(cm);
 	const struct keel_conn_param translated = translate_param(id, param);
+	int err = keel_cm_connect(id->keel, &translated);
 
-	return keel_cm_connect(id->keel, &translated);
+	if (!err)
+		id->phase = FACADE_CONNECTING;
+	return err;
 }
 
 int rdma_connect(struct rdma_cm_id *cm, struct rdma_conn_param *param)

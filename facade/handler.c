@@ -42,9 +42,9 @@ static int facade_cm_resolved(struct facade_id *id, struct rdma_cm_event *event)
 {
 	int err = facade_id_refresh(id);
 
+	id->phase = err ? FACADE_FAILED : FACADE_IDLE;
 	if (!err)
 		return tell(id, event);
-	id->phase = FACADE_FAILED;
 	return tell_as(id, event->event == RDMA_CM_EVENT_ADDR_RESOLVED ? RDMA_CM_EVENT_ADDR_ERROR :
 			   RDMA_CM_EVENT_ROUTE_ERROR, err);
 }
@@ -97,17 +97,23 @@ static int facade_cm_failed(struct facade_id *id, struct rdma_cm_event *event)
 /*
  * This is an id's last event. nvme-rdma ignores it, as its remove callback has deleted the
  * controllers that it knows. One that is still being set up is not among those, and would keep
- * the device for ever. So its connection is made to fail.
+ * the device for ever. So the step that it waits for is made to fail. It must be that very step:
+ * before rdma_connect(), rpcrdma has not set up what it wakes for a CONNECT_ERROR.
  */
 static int facade_cm_removal(struct facade_id *id, struct rdma_cm_event *event)
 {
-	bool was_connecting = id->phase == FACADE_CONNECTING;
+	static const enum rdma_cm_event_type failures[FACADE_FAILED + 1] = {
+		[FACADE_RESOLVING]	= RDMA_CM_EVENT_ADDR_ERROR,
+		[FACADE_ROUTING]	= RDMA_CM_EVENT_ROUTE_ERROR,
+		[FACADE_CONNECTING]	= RDMA_CM_EVENT_CONNECT_ERROR,
+	};
+	enum rdma_cm_event_type failure = failures[id->phase];
 	int err = 0;
 
 	id->phase = FACADE_FAILED;
 	facade_id_fail_qp(id);
-	if (was_connecting)
-		err = tell_as(id, RDMA_CM_EVENT_CONNECT_ERROR, -ENODEV);
+	if (failure)
+		err = tell_as(id, failure, -ENODEV);
 	return err ?: tell(id, event);
 }
 

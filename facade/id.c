@@ -165,13 +165,14 @@ int rdma_resolve_addr(struct rdma_cm_id *cm, struct sockaddr *source,
 	if (err)
 		return err;
 	keel_endpoint_write(&peer, &cm->route.addr.dst_addr);
-	to_facade_id(cm)->phase = FACADE_CONNECTING;
+	to_facade_id(cm)->phase = FACADE_RESOLVING;
 	return keel_cm_resolve_addr(to_facade_id(cm)->keel, has_source ? &local : NULL, &peer,
 				    min_t(unsigned long, timeout_ms, UINT_MAX));
 }
 
 int rdma_resolve_route(struct rdma_cm_id *cm, unsigned long timeout_ms)
 {
+	to_facade_id(cm)->phase = FACADE_ROUTING;
 	return keel_cm_resolve_route(to_facade_id(cm)->keel);
 }
 

@@ -9,7 +9,9 @@
 
 enum facade_phase {
 	FACADE_IDLE,		/* also a listener, and a request that has not been accepted */
-	FACADE_CONNECTING,	/* from rdma_resolve_addr() on */
+	FACADE_RESOLVING,	/* in these three the consumer waits for the result of a call */
+	FACADE_ROUTING,
+	FACADE_CONNECTING,
 	FACADE_ACCEPTED,
 	FACADE_CONNECTED,	/* and then disconnected */
 	FACADE_FAILED,		/* only DEVICE_REMOVAL is still delivered */

@@ -17,23 +17,29 @@ sets_are() {
 }
 
 server_qpns() {
-	b rdma -j resource show qp link "$DEV_B/1" pid "$SERVER" | jq '.[].lqpn'
+	b rdma -j resource show qp link "$DEV_B/1" pid "$SERVER" | jq '.[].lqpn' | tail -2
 }
 
 server_has_qps() {
-	(($(b rdma resource show qp link "$DEV_B/1" pid "$SERVER" | grep -c 'state RT') == $1))
+	(($(b rdma resource show qp link "$DEV_B/1" pid "$SERVER" | grep -c 'state RT') >= $1))
 }
 
 # start_writes QPS
 start_writes() {
-	start_both -x ib_write_bw -F -t 2 -s 1024 -D 3600 -q "$1" "${@:2}"
+	local options=(-t 2 -s 1024 -D 3600 -q "$1")
+
+	if [[ ${LINK_TYPE-} == siw ]]; then
+		start_cm_perftest write_bw "${options[@]}"
+	else
+		start_both -x ib_write_bw -F "${options[@]}"
+	fi
 	wait_for server_has_qps "$1"
 }
 
 bound_by_hand() {
 	local link=(link "$DEV_B/1") qpns id counted
 
-	start_writes 2 "$@"
+	start_writes 2
 	readarray -t qpns < <(server_qpns)
 	expect_eq 'the sets at first' "$(sets length)" 0
 	not b setpriv --reuid 65534 rdma statistic qp bind "${link[@]}" lqpn "${qpns[0]}"

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: GPL-2.0
-/* The FLUSH operation. The librxe of the guests is older, so a read in its ring is made into one. */
+/* The FLUSH operation. The guests' librxe is older, so an atomic in its ring is made into one. */
 #include <fcntl.h>
 
 #include "lib/paging.h"
@@ -37,7 +37,7 @@ static enum ibv_wc_status flush(long at, u32 length, u8 placement, u8 selectivit
 	ibv_wr_start(qp);
 	qp->wr_id = ++id;
 	qp->wr_flags = IBV_SEND_SIGNALED;
-	ibv_wr_rdma_read(qp, fields.rkey, fields.address);
+	ibv_wr_atomic_fetch_add(qp, fields.rkey, fields.address, 0);
 	ibv_wr_set_sge(qp, 0, 0, length);
 	for (size_t i = 0; i < rings.count && !wr; i++)
 		wr = memmem(rings.at[i].iov_base, rings.at[i].iov_len, &id, sizeof(id));

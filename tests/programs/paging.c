@@ -23,7 +23,10 @@
 #define AT	(PAGE - 8)
 #define TO	(2 * PAGE - 16)
 
-static const u32 lengths[] = { 1, 900, 9000, 300000 };
+static const u32 lengths[] = { 1, 900, 9000, 100000, 300000 };
+
+/* A longer message leaves in several turns, and a veth reorders what different CPUs send. */
+#define UC_LONGEST (128 * MTU)
 
 static struct pair *on_files(struct pair *p)
 {
@@ -89,6 +92,8 @@ static void move_all_cold(struct pair *p)
 	enum ibv_qp_type type = p->a.qp->qp_type;
 
 	for_each_row(len, lengths) {
+		if (type == IBV_QPT_UC && *len > UC_LONGEST && !one_device())
+			break;
 		if (type != IBV_QPT_UD || *len <= MTU)
 			move_cold(p, SEND, *len);
 		if (type != IBV_QPT_UD)
@@ -414,10 +419,12 @@ static u64 cgroup_stat(const char *label)
 	return number_after(read_file(CGROUP "/memory.stat"), label);
 }
 
+/* On one device, since the user cannot enter another namespace. */
 static struct pair *pair_without_memlock(void)
 {
 	expect_ok(setrlimit(RLIMIT_MEMLOCK, &(struct rlimit){ 64 * KIB, 64 * KIB }));
 	drop_privilege();
+	end_b = end_a;
 	open_ends();
 	return new_pair();
 }

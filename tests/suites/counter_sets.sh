@@ -20,7 +20,7 @@ on_pair() {
 add_test by_hand on_pair bound_by_hand
 add_test by_type on_pair bound_automatically type '[3]'
 add_test by_pid on_pair bound_automatically type,pid '[1,2]'
-add_test iwarp iwarp_on on_pair bound_by_hand -R
+add_test iwarp iwarp_on on_pair bound_by_hand
 
 test_removal() {
 	on_pair b rdma statistic qp set link rb/1 auto pid on

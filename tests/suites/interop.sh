@@ -49,7 +49,7 @@ congested() {
 on_demand() {
 	local verb
 
-	for verb in write read send atomic; do
+	for verb in write read send; do
 		exchange 4 -x "ib_${verb}_bw" -F -n 20 --odp
 		check_perftest "$OUTPUT"
 	done

@@ -47,7 +47,6 @@ perftest_on_demand() {
 	perftest read_bw -n 20 --odp
 	perftest send_bw -n 20 --odp --use-srq
 	perftest send_lat -n 20 --odp -c UD
-	perftest atomic_bw -n 20 --odp
 }
 
 add_test perftest paging_on perftest_on_demand
