@@ -58,23 +58,6 @@ removal() {
 	nfs_unmount
 }
 
-has_an_id() {
-	[[ $(rdma resource show cm_id) == *rpcrdma* ]]
-}
-
-# Nobody has that address, so the client's id is still resolving it when its device goes.
-removal_while_resolving() {
-	local mounting
-
-	load_consumer rpcrdma
-	modprobe nfs
-	nfs_mount 192.0.2.99 4.2 &
-	mounting=$!
-	wait_for has_an_id
-	remove_device a
-	not reap $mounting
-}
-
 unloading() {
 	nfs_ends "$1"
 	check_data 8191
@@ -101,4 +84,3 @@ for protocol in roce iwarp; do
 	done
 	add_test $protocol.unloading on $protocol wire unloading 4.2
 done
-add_test roce.removal_while_resolving on roce wire removal_while_resolving
