@@ -21,12 +21,12 @@ server_qpns() {
 }
 
 server_has_qps() {
-	(($(b rdma resource show qp link "$DEV_B/1" pid "$SERVER" | grep -c 'state RT') >= $1))
+	(($(b rdma resource show qp link "$DEV_B/1" pid "$SERVER" | grep -c 'state RTS') >= $1))
 }
 
-# start_writes QPS
+# start_writes QPS: both ways, since a ConnectX moves a QP to another set only in RTS.
 start_writes() {
-	local options=(-t 2 -s 1024 -D 3600 -q "$1")
+	local options=(-t 2 -s 1024 -D 3600 -b -q "$1")
 
 	if [[ ${LINK_TYPE-} == siw ]]; then
 		start_cm_perftest write_bw "${options[@]}"

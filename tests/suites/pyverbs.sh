@@ -9,9 +9,11 @@ in_brief some_modules
 # shellcheck disable=SC2034
 TEST_TIMEOUT=600
 
-# Python's cycle collector can close a context before its CQs, on which pyverbs crashes.
-RUN_TESTS='import gc, runpy, sys; gc.disable(); sys.path.insert(0, "tests")
-runpy.run_path("tests/run_tests.py", run_name="__main__")'
+# Python's cycle collector can close a context before its CQs, on which pyverbs crashes. It would
+# run at an orderly exit even when it is off.
+RUN_TESTS='import gc, os, runpy, sys; gc.disable(); sys.path.insert(0, "tests")
+try: runpy.run_path("tests/run_tests.py", run_name="__main__")
+except SystemExit as end: os._exit(end.code)'
 
 # verdicts [MODULE...]: print "NAME VERDICT" for each test, sorted. The log is /tmp/pyverbs.log.
 verdicts() {
