@@ -43,7 +43,7 @@ enum soft_problem soft_span_open(const struct soft_asker *asker, const struct ke
 	enum soft_problem problem = open_key(asker, range, span);
 
 	if (!problem && span->kind == SOFT_SPAN_ON_DEMAND)
-		span->epoch = keel_odp_begin_copy(span->odp);
+		keel_odp_begin_copy(&span->copy);
 	return problem;
 }
 
@@ -55,7 +55,7 @@ void soft_span_close(struct soft_span *span)
 		return;
 	span->key = NULL;
 	if (span->kind == SOFT_SPAN_ON_DEMAND)
-		keel_odp_end_copy(span->odp, span->epoch);
+		keel_odp_end_copy(&span->copy);
 	if (likely(key->kind == SOFT_KEY_REGION))
 		soft_mr_close(to_soft_mr(key));
 	else if (key->kind == SOFT_KEY_FAST)

@@ -33,8 +33,8 @@ static __cold void ask_for_page(struct soft_cursor *cursor, bool write)
 {
 	const struct soft_span *span = &cursor->span;
 	u64 bytes = (u64)offset_in_page(span->offset) + min(cursor->left, cursor->needed);
-	int err = keel_waiter_ask(cursor->waiter, span->odp, PFN_DOWN(span->offset), PFN_UP(bytes),
-				  write);
+	int err = keel_waiter_ask(cursor->waiter, span->copy.odp, PFN_DOWN(span->offset),
+				  PFN_UP(bytes), write);
 
 	cursor->problem = !err ? SOFT_ABSENT :
 			  err == -EFAULT ? SOFT_UNMAPPED :
@@ -44,13 +44,13 @@ static __cold void ask_for_page(struct soft_cursor *cursor, bool write)
 
 static struct page *page_at(struct soft_cursor *cursor)
 {
-	const struct soft_span *span = &cursor->span;
+	struct soft_span *span = &cursor->span;
 	bool write = cursor->asker.access & SOFT_WRITING;
 	struct page *page;
 
 	if (likely(span->kind == SOFT_SPAN_PAGES))
 		return span->pages[PFN_DOWN(span->offset)];
-	page = keel_odp_page(span->odp, PFN_DOWN(span->offset), write);
+	page = keel_odp_page(&span->copy, PFN_DOWN(span->offset), write);
 	if (unlikely(!page))
 		ask_for_page(cursor, write);
 	return page;

@@ -80,13 +80,12 @@ struct soft_span {
 	struct soft_key *key;		/* NULL if there is nothing to close */
 	union {
 		struct page *const *pages;
-		struct keel_odp *odp;
+		struct keel_odp_copy copy;
 		const u64 *addresses;
 	};
 	u64 offset;			/* from the start of the list's first page */
 	u8 kind;			/* enum soft_span_kind */
 	u8 page_shift;			/* of the addresses */
-	u8 epoch;			/* of the mirror's copy */
 	bool persistent;		/* what is written must leave the CPU's caches */
 };
 

@@ -41,7 +41,7 @@ static inline void soft_mr_span(const struct soft_mr *mr, struct soft_key *key, 
 	span->key = key;
 	span->kind = mr->umem->odp ? SOFT_SPAN_ON_DEMAND : SOFT_SPAN_PAGES;
 	if (mr->umem->odp)
-		span->odp = mr->umem->odp;
+		span->copy.odp = mr->umem->odp;
 	else
 		span->pages = mr->umem->pages;
 	span->persistent = mr->key.access & IB_UVERBS_ACCESS_FLUSH_PERSISTENT;

@@ -56,27 +56,46 @@ struct keel_odp {
 	const struct cred *cred;	/* of the process that registered it */
 };
 
-/* Returns what keel_odp_end_copy() needs. Copies may nest, also in one region. */
-static inline u8 keel_odp_begin_copy(struct keel_odp *odp)
-{
-	u8 epoch = READ_ONCE(odp->epoch);
+/* While one lasts, the pages that it has been given stay. Copies may nest, also in one region. */
+struct keel_odp_copy {
+	struct keel_odp *odp;
+	rwlock_t *lock;
+	struct xa_state place;		/* of the last page, since most copies go on to the next */
+};
 
-	read_lock(&odp->copies[epoch]);
-	__release(&odp->copies[epoch]);
-	return epoch;
+static inline void keel_odp_begin_copy(struct keel_odp_copy *copy)
+{
+	struct keel_odp *odp = copy->odp;
+	XA_STATE(nowhere, &odp->pages, ULONG_MAX - 1);
+
+	copy->place = nowhere;
+	copy->lock = &odp->copies[READ_ONCE(odp->epoch)];
+	rcu_read_lock();
+	read_lock(copy->lock);
+	__release(copy->lock);
+	__release(RCU);
 }
 
-static inline void keel_odp_end_copy(struct keel_odp *odp, u8 epoch)
+static inline void keel_odp_end_copy(struct keel_odp_copy *copy)
 {
-	__acquire(&odp->copies[epoch]);
-	read_unlock(&odp->copies[epoch]);
+	__acquire(RCU);
+	__acquire(copy->lock);
+	read_unlock(copy->lock);
+	rcu_read_unlock();
 }
 
-/* Within a copy, and valid until its end. NULL if the page is absent, or not to be written. */
-static inline struct page *keel_odp_page(struct keel_odp *odp, unsigned long index, bool write)
+/* NULL if the page is absent, or not to be written. */
+static inline struct page *keel_odp_page(struct keel_odp_copy *copy, unsigned long index, bool write)
 {
-	void *entry = xa_load(&odp->pages, index);
+	struct xa_state *place = &copy->place;
+	void *entry = index == place->xa_index + 1 ? xas_next(place) : NULL;
 
+	if (!xa_is_value(entry)) {
+		xas_set(place, index);
+		do
+			entry = xas_load(place);
+		while (xas_retry(place, entry));
+	}
 	if (!entry || (write && !(xa_to_value(entry) & KEEL_ODP_WRITABLE)))
 		return NULL;
 	return pfn_to_page(xa_to_value(entry) >> 1);

@@ -7,7 +7,7 @@
 . /keel/tests/programs/lib/ends.sh
 
 in_brief wire.paging wire.paging_races one_device.paging_stalls
-in_full_only one_device.paging_advice
+in_full_only one_device.paging_advice 'unpinned.*'
 
 # One RAM disk is for a file mapping, and the other for swap.
 add_disks() {
@@ -50,3 +50,13 @@ perftest_on_demand() {
 }
 
 add_test perftest paging_on perftest_on_demand
+
+# The cases that other suites run on pinned memory.
+unpinned() {
+	LD_PRELOAD=/run/keel/bin/as_on_demand.so on_both_paths "$@"
+}
+
+for program in reliable unreliable queues; do
+	add_test unpinned.$program paging_on unpinned $program
+done
+add_test unpinned.protection paging_on unpinned protection
