@@ -50,6 +50,18 @@ static void expect_writable(struct pair *p, u32 rkey)
 	expect_same(p->b.mem, p->a.mem, 100);
 }
 
+static void roce_on_demand(void)
+{
+	struct pair *p = new_pair();
+	struct ibv_mr *mr;
+
+	while (sweeping()) {
+		attempt((mr = ibv_reg_mr(end_b.pd, p->b.mem, PAGE, ACCESS_ALL | IBV_ACCESS_ON_DEMAND)));
+		expect_writable(p, mr->rkey);
+		expect_ok(ibv_dereg_mr(mr));
+	}
+}
+
 /* librxe does not offer it. */
 static void roce_reregistration(void)
 {
@@ -286,6 +298,7 @@ static const struct test_case cases[] = {
 	CASE(memory),
 	CASE(queues),
 	CASE(qps),
+	CASE(roce_on_demand),
 	CASE(roce_reregistration),
 	CASE(roce_window),
 	CASE(roce_resizing),

@@ -574,7 +574,8 @@ counter_sets() {
 
 	topo_ports
 	bound_by_hand
-	bound_automatically type,pid '[1,2]'
+	# mlx5_ib frees a set before it destroys its last QP, which the emulated card refuses.
+	[[ $STACK == intree ]] || bound_automatically type,pid '[1,2]'
 }
 
 add_workloads by_methods counter_sets

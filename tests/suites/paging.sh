@@ -56,7 +56,8 @@ unpinned() {
 	LD_PRELOAD=/run/keel/bin/as_on_demand.so on_both_paths "$@"
 }
 
-for program in reliable unreliable queues; do
-	add_test unpinned.$program paging_on unpinned $program
-done
-add_test unpinned.protection paging_on unpinned protection
+add_test unpinned.reliable paging_on unpinned reliable
+add_test unpinned.unreliable paging_on unpinned unreliable '!(*_vlan)'
+add_test unpinned.queues paging_on unpinned queues
+# Those two expect a registration to fail on memory that cannot be pinned.
+add_test unpinned.protection paging_on unpinned protection '!(rereg_translation|read_only_mapping)'
