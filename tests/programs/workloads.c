@@ -397,11 +397,12 @@ static void play_reader(void)
 	open_side(IBV_QPT_RC, 0);
 	for (;; meet()) {
 		int fd = open(files.gl_pathv[below(files.gl_pathc)], O_RDONLY), count = 0;
-		int dump = dumps[below(ARRAY_SIZE(dumps))];
+		struct nlmsghdr *dump = nl_request(dumps[below(ARRAY_SIZE(dumps))], NLM_F_DUMP, &end_b);
 
 		/* A file that is held open meets the removal of its device more often. */
 		expect(fd >= 0);
-		expect_ok(nl_talk(nl_request(dump, NLM_F_DUMP, &end_b), NULL, NULL));
+		mnl_attr_put_u32(dump, ATTR(STAT_RES), below(2) ? ATTR(RES_QP) : ATTR(RES_MR));
+		expect_ok(nl_talk(dump, NULL, NULL));
 		nl_dump(&end_b, NL(RES_QP_GET), count_own_qp, &count);
 		/* An empty slot of the GID table has no type. */
 		expect(read(fd, text, sizeof(text)) >= 0 || errno == EINVAL || errno == EISDIR);

@@ -6,7 +6,7 @@
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
 
-in_brief wire.paging wire.paging_races one_device.paging_stalls
+in_brief wire.paging one_device.paging_races one_device.paging_stalls
 in_full_only one_device.paging_advice 'unpinned.*'
 
 # One RAM disk is for a file mapping, and the other for swap.
