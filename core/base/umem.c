@@ -86,7 +86,8 @@ static int pin(struct keel_umem *umem)
 
 static int refuse_range(unsigned long address, size_t length)
 {
-	return keel_refuse(-EINVAL, "%zu bytes at %#lx do not fit an address space", length, address);
+	return keel_refuse(-EINVAL, "%zu bytes at %#lx do not fit an address space", length,
+			   address);
 }
 
 /* Pins memory of the calling process. Faulting it in may wait for any other process. */

@@ -121,7 +121,7 @@ static int nldev_put_next_set(struct nldev_request *request, unsigned long *posi
 	if (err)
 		return err;
 	if (qpn && !request->cursor)
-		return keel_refuse(-EMSGSIZE, "the counter set %lu has more QPs than one reply holds",
+		return keel_refuse(-EMSGSIZE, "the QPs of the counter set %lu do not fit one reply",
 				   id);
 	if (qpn && !is_first)
 		return -EMSGSIZE;

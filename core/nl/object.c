@@ -92,6 +92,7 @@ static int nldev_fill_mr_counters(struct nldev_request *request, struct keel_obj
 	if (!table)
 		return -EMSGSIZE;
 	for (int i = 0; i < KEEL_ODP_COUNTERS; i++) {
+		/* A count that is being raised just now may be read either way. */
 		if (data_race(nldev_put_counter(request->reply, names[i], i, odp->counters)))
 			return -EMSGSIZE;
 	}

@@ -25,6 +25,9 @@
 /* A failure is for the access that has waited for it. One that comes later asks afresh. */
 #define FAILURE_LIFE	HZ
 
+/* After a fault has found no memory. Each try may have the OOM killer write a report. */
+#define SHORTAGE_PAUSE	(HZ / 10)
+
 /* Pages that a prefetch goes through before it lets its user's others have a turn. */
 #define PREFETCH_TURN	1024
 
@@ -92,7 +95,8 @@ static int prefetch_pages(struct keel_odp *odp, unsigned long *index, unsigned l
 	for (unsigned long passed = 0; *count && passed < turn; cond_resched()) {
 		long done = keel_mirror_fill(odp, *index, *count, gup_flags, KEEL_ODP_PREFETCHES);
 
-		if ((gup_flags & FOLL_NOFAULT) && (done == -EFAULT || done == -EACCES || done == -EIO))
+		if ((gup_flags & FOLL_NOFAULT) &&
+		    (done == -EFAULT || done == -EACCES || done == -EIO))
 			done = 1;
 		if (done < 0)
 			return done;
@@ -339,7 +343,7 @@ int keel_waiter_ask(struct keel_waiter *waiter, struct keel_odp *odp, unsigned l
 
 	/* A shortage passes, or the OOM killer ends it. It is no reason to fail a connection. */
 	if (err || start_fault(odp, index, min(count, odp->page_count - index), gup_flags, waiter))
-		mod_timer(&waiter->retry, jiffies + 1);
+		mod_timer(&waiter->retry, jiffies + (err ? SHORTAGE_PAUSE : 1));
 	return 0;
 }
 EXPORT_SYMBOL_GPL(keel_waiter_ask);

@@ -142,9 +142,9 @@ static long get_pages(struct mm_struct *mm, unsigned long address, unsigned long
 	} else if (!(vma->vm_flags & (gup_flags & FOLL_WRITE ? VM_WRITE : VM_READ))) {
 		got = -EACCES;
 	} else {
+		count = min(count, PFN_DOWN(vma->vm_end - address));
 		/* With &locked it lets go of the lock while it waits for a file or a handler. */
-		got = get_user_pages_remote(mm, address, min(count, PFN_DOWN(vma->vm_end - address)),
-					    gup_flags, pages, &locked);
+		got = get_user_pages_remote(mm, address, count, gup_flags, pages, &locked);
 		if (got < 0 && got != -ENOMEM)
 			got = fatal_signal_pending(current) ? -EINTR : -EIO;
 	}
@@ -188,6 +188,8 @@ static long try_to_fill(struct keel_odp *odp, unsigned long index, unsigned long
 			unsigned int gup_flags, enum keel_odp_counter counter)
 {
 	struct lookup lookup = { .first = index, .end = index + count };
+	unsigned long address = odp->start + (index << PAGE_SHIFT);
+	bool writable = gup_flags & FOLL_WRITE;
 	struct page *pages[KEEL_MIRROR_BATCH];
 	long got, done;
 
@@ -196,8 +198,8 @@ static long try_to_fill(struct keel_odp *odp, unsigned long index, unsigned long
 	xa_unlock_bh(&odp->pages);
 
 	mmu_interval_read_begin(&odp->notifier);
-	got = get_pages(odp->notifier.mm, odp->start + (index << PAGE_SHIFT), count, gup_flags, pages);
-	done = got > 0 ? enter_pages(odp, &lookup, pages, got, gup_flags & FOLL_WRITE, counter) : got;
+	got = get_pages(odp->notifier.mm, address, count, gup_flags, pages);
+	done = got > 0 ? enter_pages(odp, &lookup, pages, got, writable, counter) : got;
 
 	xa_lock_bh(&odp->pages);
 	list_del(&lookup.node);

@@ -19,7 +19,7 @@
 struct keel_space {
 	struct hlist_node node;
 	struct mm_struct *mm;
-	struct list_head regions;	/* those that are deregistered too, until their faults end */
+	struct list_head regions;	/* deregistered ones too, until their faults end */
 	spinlock_t lock;		/* holds, together with our changes to mm_users */
 	unsigned int holds;
 	bool reaped;			/* its mirrors have been closed */

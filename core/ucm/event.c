@@ -261,7 +261,8 @@ static int queue_written(struct ucm_id *id, struct ucm_event *event)
 	CLASS(ucm_file_of, file)(id);
 
 	if (!id->uid)
-		return keel_refuse(-EINVAL, "id %u has no events before it is accepted", id->handle);
+		return keel_refuse(-EINVAL, "id %u has no events before it is accepted",
+				   id->handle);
 	if (id->written >= MAX_WRITTEN)
 		return keel_refuse(-ENOBUFS, "id %u has %u unread events, which is the limit",
 				   id->handle, id->written);
@@ -279,7 +280,8 @@ int ucm_write_event(struct ucm_call *call)
 	int err;
 
 	if (in->event != USER_EVENT && in->event != LIBRARY_EVENT)
-		return keel_refuse(-EINVAL, "a process cannot write an event of type %u", in->event);
+		return keel_refuse(-EINVAL, "a process cannot write an event of type %u",
+				   in->event);
 	err = keel_memory_take(&writer, sizeof(*event), "event");
 	if (err)
 		return err;

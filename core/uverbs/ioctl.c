@@ -49,7 +49,8 @@ static int decode(const struct uverbs_method *method, struct uverbs_request *req
 		return -EFAULT;
 	slot = slot_of(method, raw.attr_id);
 	if (slot < 0)
-		return raw.flags & UVERBS_ATTR_F_MANDATORY ? lacks_attribute(method, raw.attr_id) : 0;
+		return raw.flags & UVERBS_ATTR_F_MANDATORY ?
+		       lacks_attribute(method, raw.attr_id) : 0;
 	attr = &request->attr[slot];
 	kind = method->kinds[slot];
 

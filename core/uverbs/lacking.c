@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: GPL-2.0
 /*
  * The answer to a method that Keel does not have. For most, libibverbs goes on to a write command,
- * and nothing has failed. Those listed here have none, so the program's call fails, and gets a reason.
+ * and nothing has failed. Those listed here have none, so the call fails, and gets a reason.
  */
 
 #include "ioctl.h"

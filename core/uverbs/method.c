@@ -203,7 +203,10 @@ static const struct uverbs_method methods[] = {
 	}, {
 		UVERBS_OBJECT_DEVICE, METHOD_QUERY_PORT_SPEED, uverbs_method_query_port_speed,
 		.required = GENMASK(PORT_SPEED_RESP, 0),
-		.kinds = { [PORT_SPEED_PORT_NUM] = UVERBS_NUMBER, [PORT_SPEED_RESP] = UVERBS_OUTPUT },
+		.kinds = {
+			[PORT_SPEED_PORT_NUM]	= UVERBS_NUMBER,
+			[PORT_SPEED_RESP]	= UVERBS_OUTPUT,
+		},
 	},
 	{}
 };

@@ -8,7 +8,8 @@ void *uverbs_create_srq(struct uverbs_call *call)
 	const struct ib_uverbs_create_srq *in = &call->in.create_srq;
 	const struct keel_srq_attr attr = { .max_wr = in->max_wr, .max_sge = in->max_sge };
 	struct ib_uverbs_create_srq_resp *out = &call->out.create_srq;
-	int err = uverbs_subscribe(call->file, in->user_handle, -1, call->event_fd, &call->callbacks);
+	int err = uverbs_subscribe(call->file, in->user_handle, -1, call->event_fd,
+				   &call->callbacks);
 	struct keel_srq *srq;
 
 	if (err)

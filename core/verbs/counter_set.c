@@ -90,6 +90,12 @@ static int attach(struct keel_qp *qp, struct keel_counter_set *set)
 	return 0;
 }
 
+static bool is_for(const struct keel_counter_set *set, const struct keel_qp *qp)
+{
+	return (!(set->criteria & RDMA_COUNTER_MASK_QP_TYPE) || set->type == qp->config.type) &&
+	       (!(set->criteria & RDMA_COUNTER_MASK_PID) || set->owner.pid == qp->obj.owner.pid);
+}
+
 /* The set that the criteria choose for @qp, with one more user. */
 static struct keel_counter_set *choose_set(struct keel_qp *qp)
 {
@@ -98,8 +104,7 @@ static struct keel_counter_set *choose_set(struct keel_qp *qp)
 	unsigned long id;
 
 	xa_for_each(&sets->by_id, id, set) {
-		if ((!(set->criteria & RDMA_COUNTER_MASK_QP_TYPE) || set->type == qp->config.type) &&
-		    (!(set->criteria & RDMA_COUNTER_MASK_PID) || set->owner.pid == qp->obj.owner.pid)) {
+		if (is_for(set, qp)) {
 			set->users++;
 			return set;
 		}
@@ -164,11 +169,13 @@ int keel_counter_sets_automate(struct keel_device *dev, u32 criteria)
 	if (err)
 		return err;
 	if (criteria & ~ALL_CRITERIA)
-		return keel_refuse(-EINVAL, "QPs are bound by type and by pid, not by %#x", criteria);
+		return keel_refuse(-EINVAL, "QPs are bound by type and by pid, not by %#x",
+				   criteria);
 
 	guard(mutex)(&sets->lock);
 	if (criteria && criteria != sets->criteria && !xa_empty(&sets->by_id))
-		return keel_refuse(-EBUSY, "%s has QPs that are bound by other criteria", dev->name);
+		return keel_refuse(-EBUSY, "%s has QPs that are bound by other criteria",
+				   dev->name);
 	WRITE_ONCE(sets->criteria, criteria);
 	return 0;
 }

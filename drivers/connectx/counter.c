@@ -109,7 +109,8 @@ struct cx_queue_counters *cx_queue_counters_create(struct cx_device *dev)
 	int err;
 
 	if (!cx_cap(dev->function, max_qp_cnt))
-		return ERR_PTR(keel_refuse(-EOPNOTSUPP, "the firmware of %s has no counters for QPs",
+		return ERR_PTR(keel_refuse(-EOPNOTSUPP,
+					   "the firmware of %s has no counters for QPs",
 					   dev->base.name));
 	set = kzalloc(sizeof(*set), GFP_KERNEL);
 	if (!set)

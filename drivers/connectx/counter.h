@@ -20,7 +20,7 @@ struct cx_queue_counters {
 };
 
 struct cx_counters {
-	struct cx_queue_counters *common;	/* of the QPs that are not bound, if there are any */
+	struct cx_queue_counters *common;	/* of the QPs that are not bound, or NULL */
 	struct mutex lock;		/* the rest, the sets' values, and the order of readings */
 	struct list_head sets;
 	u64 values[CX_COUNTERS];	/* the QPs' are sums, to which each reading of a set adds */

@@ -89,7 +89,8 @@ static enum roce_result roce_execute_send(struct roce_qp *qp, const struct roce_
 	enum roce_result result;
 
 	result = open_receive(qp, arrival, qp->rq.placed, packet->length, &cursor) ?:
-		 finish(qp, arrival, &cursor, roce_place_payload(&cursor, arrival), ROCE_BAD_BUFFER);
+		 finish(qp, arrival, &cursor, roce_place_payload(&cursor, arrival),
+			ROCE_BAD_BUFFER);
 	if (!result && (packet->flags & ROCE_INVALIDATE))
 		result = invalidate_key(qp, arrival);
 	if (!result && (packet->flags & ROCE_LAST))
@@ -198,7 +199,8 @@ static enum roce_result roce_execute_flush(struct roce_qp *qp, const struct roce
 	u32 access = soft_flush_access(packet->placement, packet->selectivity);
 
 	if (!access || access & ~qp->base.attr.access)
-		return refuse_invalid(qp, "its qp_access_flags allow no flush of type %#x, level %u",
+		return refuse_invalid(qp,
+				      "its qp_access_flags allow no flush of type %#x, level %u",
 				      packet->placement, packet->selectivity);
 	return soft_flush(&qp->base, access, &range, packet->selectivity == IB_FLUSH_MR) ?
 	       ROCE_DONE : ROCE_FORBIDDEN;

@@ -159,8 +159,9 @@ static int send_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, u32 psns)
 	do {
 		next_packet(qp, wqe, wqe->op == ROCE_READ ? psns : 1, &packet);
 		sent++;
-		if (qp->service == ROCE_RC && (qp->sq.probes || (qp->sq.awaits_page && sent == psns) ||
-					       wants_ack(qp, wqe, &packet)))
+		if (qp->service == ROCE_RC &&
+		    (qp->sq.probes || (qp->sq.awaits_page && sent == psns) ||
+		     wants_ack(qp, wqe, &packet)))
 			packet.flags |= ROCE_ACK_REQUEST;
 	} while (put_on_wire(qp, wqe, &route, &packet, &cursor) && !(packet.flags & ROCE_LAST) &&
 		 sent < psns);

@@ -328,7 +328,8 @@ static int take_turn(struct ru_flow *flow)
 	u32 wanted;
 
 	while (!flow->probes && (op = choose(flow, &wanted))) {
-		if (soft_wqe_is_on_demand(&op->wr) && !is_present(flow, op, chosen_packet(flow, op))) {
+		if (soft_wqe_is_on_demand(&op->wr) &&
+		    !is_present(flow, op, chosen_packet(flow, op))) {
 			if (!op->wr.status)
 				break;
 			ru_flow_fail_op(flow, op, op->wr.status);

@@ -69,7 +69,8 @@ const char *soft_problem_text(enum soft_problem problem)
 		[SOFT_ABSENT]		 = "a page has not been brought in yet",
 		[SOFT_UNMAPPED]		 = "a page is not mapped",
 		[SOFT_PROTECTED]	 = "a page's protection does not allow that access",
-		[SOFT_UNOBTAINABLE]	 = "a page is past its file's end, or its mapping cannot give it",
+		[SOFT_UNOBTAINABLE]	 =
+			"a page is past its file's end, or its mapping cannot give it",
 		[SOFT_ORPHANED]		 = "the region's process has exited",
 	};
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: GPL-2.0 */
-/* Memory regions of pinned or on-demand pages. A fast region only points to its state; see fast.h. */
+/* Regions of pinned or on-demand pages. A fast region only points to its state; see fast.h. */
 #ifndef _KEEL_SOFT_MR_H
 #define _KEEL_SOFT_MR_H
 

@@ -85,7 +85,8 @@ static inline void keel_odp_end_copy(struct keel_odp_copy *copy)
 }
 
 /* NULL if the page is absent, or not to be written. */
-static inline struct page *keel_odp_page(struct keel_odp_copy *copy, unsigned long index, bool write)
+static inline struct page *keel_odp_page(struct keel_odp_copy *copy, unsigned long index,
+					 bool write)
 {
 	struct xa_state *place = &copy->place;
 	void *entry = index == place->xa_index + 1 ? xas_next(place) : NULL;

@@ -37,7 +37,7 @@ start_writes() {
 }
 
 bound_by_hand() {
-	local link=(link "$DEV_B/1") qpns id counted
+	local link=(link "$DEV_B/1") qpns id before
 
 	start_writes 2
 	readarray -t qpns < <(server_qpns)
@@ -52,13 +52,13 @@ bound_by_hand() {
 	b rdma statistic qp bind "${link[@]}" lqpn "${qpns[1]}" cntn "$id"
 	expect_eq 'its QPs' "$(sets 'map(.lqpn | length)')" '[2]'
 
-	counted=$(sets ".[0].$COUNTED")
-	expect_gt "the port's count" "$(counter "$DEV_B" "$COUNTED")" $((counted - 1))
+	before=$(sets ".[0].$COUNTED")
+	expect_gt "the port's count" "$(counter "$DEV_B" "$COUNTED")" $((before - 1))
 	b rdma statistic qp unbind "${link[@]}" cntn "$id" lqpn "${qpns[0]}"
-	wait_for set_has_counted "$id" "$counted"
+	wait_for set_has_counted "$id" "$before"
 	b rdma statistic qp unbind "${link[@]}" cntn "$id"
 	expect_eq 'the sets at last' "$(sets length)" 0
-	expect_gt "the port's count" "$(counter "$DEV_B" "$COUNTED")" "$counted"
+	expect_gt "the port's count" "$(counter "$DEV_B" "$COUNTED")" "$before"
 	slay "$CLIENT" "$SERVER"
 }
 

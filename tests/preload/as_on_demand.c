@@ -6,7 +6,7 @@
 struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
 				unsigned int access)
 {
-	typeof(&ibv_reg_mr_iova2) real = dlsym(RTLD_NEXT, __func__);
+	typeof(ibv_reg_mr_iova2) (*real) = dlsym(RTLD_NEXT, __func__);
 
 	return real(pd, addr, length, iova, access | IBV_ACCESS_ON_DEMAND);
 }

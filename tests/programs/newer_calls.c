@@ -67,7 +67,8 @@ static void written_events(void)
 		expect_ok(write_event(channel, id, type, 5, argument));
 		expect(readable(channel));
 		expect_ok(read_event(channel, &event));
-		expect(event.uid == 77 && event.id == id && event.event == type && event.status == 5);
+		expect(event.uid == 77 && event.id == id);
+		expect(event.event == type && event.status == 5);
 		expect_ok(memcmp(&event.param, &argument, sizeof(argument)));
 	}
 	expect_eq(write_event(channel, id, EVENT_ESTABLISHED, 0, 0), EINVAL);

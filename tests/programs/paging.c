@@ -73,7 +73,8 @@ static void atomics_cold(struct pair *p)
 	expect(*found == 5 && *word == 7);
 
 	cool_both(p);
-	post(&p->a, IBV_WR_ATOMIC_CMP_AND_SWP, .at = AT, .to = TO, .len = 8, .operand = 7, .swap = 9);
+	post(&p->a, IBV_WR_ATOMIC_CMP_AND_SWP, .at = AT, .to = TO, .len = 8, .operand = 7,
+	     .swap = 9);
 	sent(&p->a, 0);
 	expect(*found == 7 && *word == 9);
 
@@ -205,11 +206,13 @@ static void on_file(struct rank *rank)
 static void jobs(void)
 {
 	static const enum ibv_wr_opcode ops[] = { SEND, WRITE, READ };
+	struct ru_request request = { .at = AT, .remote = TO };
 	struct rank *a, *b;
 
 	new_ranks(7, NULL, &a, &b);
 	on_file(a);
 	on_file(b);
+	request.rkey = b->mr->rkey;
 	for_each_row(len, lengths) {
 		for_each_row(op, ops) {
 			note("opcode %d, %u bytes", *op, *len);
@@ -218,8 +221,9 @@ static void jobs(void)
 			cool(b->memory, SIZE);
 			if (*op == SEND)
 				post_ru_receive(b, 1, TO, SIZE - TO);
-			post_ru(a, (struct ru_request){ *op, .at = AT, .len = *len,
-							.rkey = b->mr->rkey, .remote = TO });
+			request.op = *op;
+			request.len = *len;
+			post_ru(a, request);
 			sent(a, 0);
 			if (*op == SEND)
 				expect_eq(received(b, 1).byte_len, *len);
@@ -409,7 +413,7 @@ static void counters(void)
 	}
 	cool(p->b.mem, SIZE);
 	expect_eq(region_counter(&end_b, "page_invalidations"), 2);
-	expect(prints_something("rdma statistic show mr | grep 'page_faults 2 .*invalidations 2 '"));
+	expect(prints_something("rdma statistic show mr | grep 'faults 2 .*invalidations 2 '"));
 }
 
 /* Who pays. */
@@ -469,7 +473,8 @@ static void sparse_region(void)
 /* The suite names a $DISK. A page that has been written back must become dirty again. */
 static void mapped_file(void)
 {
-	int fd = open(must(getenv("DISK")), O_RDWR), direct = open(getenv("DISK"), O_RDWR | O_DIRECT);
+	int fd = open(must(getenv("DISK")), O_RDWR);
+	int direct = open(getenv("DISK"), O_RDWR | O_DIRECT);
 	u8 *stored = aligned_alloc(PAGE, 2 * PAGE);
 	struct pair *p = pair_without_memlock();
 

@@ -40,7 +40,8 @@ static struct pair *pair_with_access(int access)
 /* The host's speed drifts, so the three take turns. */
 static void writing(void)
 {
-	struct pair *pinned = pair_with_access(ACCESS_ALL), *on_demand = pair_with_access(ON_DEMAND);
+	struct pair *pinned = pair_with_access(ACCESS_ALL);
+	struct pair *on_demand = pair_with_access(ON_DEMAND);
 	double rates[3][PASSES];
 
 	for (int i = 0; i < PASSES; i++) {

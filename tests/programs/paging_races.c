@@ -14,6 +14,8 @@
 
 #define COLLAPSE 25	/* for madvise(); the oldest headers do not have it */
 
+static const enum ibv_wr_opcode pushes[] = { IBV_WR_RDMA_WRITE_WITH_IMM, IBV_WR_SEND };
+
 static int rounds(int usual)
 {
 	return usual * (atoi(getenv("ROUNDS") ?: "") ?: 1);
@@ -76,7 +78,8 @@ static pthread_t start_disturbing(void (*how)(const struct area *area), bool sha
 
 	for_each_row(area, areas) {
 		area->fd = shared ? new_memfd(SIZE) : -1;
-		area->memory = map_memory(aligned_alloc(HUGE, HUGE), shared ? SIZE : HUGE, area->fd);
+		area->memory = map_memory(aligned_alloc(HUGE, HUGE), shared ? SIZE : HUGE,
+					  area->fd);
 		memset(area->memory, 0, SIZE);
 	}
 	disturbance = how;
@@ -117,8 +120,7 @@ static void verify_beside(void (*how)(const struct area *area), bool shared)
 		note("round %d, %u bytes", round, len);
 		fill_random(p->a.mem, len);
 		post_recv(&p->b, .at = to, .len = len);
-		post(&p->a, round % 2 ? IBV_WR_SEND : IBV_WR_RDMA_WRITE_WITH_IMM, .to = to, .len = len,
-		     .unsignalled = true);
+		post(&p->a, pushes[round % 2], .to = to, .len = len, .unsignalled = true);
 		post(&p->a, READ, .at = SIZE / 2, .to = to, .len = len, .unsignalled = true);
 		post(&p->a, IBV_WR_ATOMIC_FETCH_AND_ADD, .at = last, .to = last, .len = 8,
 		     .operand = 1);
@@ -175,17 +177,19 @@ static void dropping_under_ranks(void)
 					    ON_DEMAND & ~IBV_ACCESS_MW_BIND);
 	}
 	for (int round = 0; round < rounds(30); round++) {
-		u32 len = 1 + below(SIZE / 2), to = below(SIZE / 2);
+		u32 len = 1 + below(SIZE / 2), to = below(SIZE / 2), rkey = b->mr->rkey;
+		struct ru_request push = {
+			pushes[round % 2], .len = len, .rkey = rkey, .remote = to
+		};
 
 		note("round %d, %u bytes", round, len);
 		fill_random(a->memory, len);
 		post_ru_receive(b, 0, to, len);
-		post_ru(a, (struct ru_request){ round % 2 ? IBV_WR_SEND : IBV_WR_RDMA_WRITE_WITH_IMM,
-						.len = len, .rkey = b->mr->rkey, .remote = to });
+		post_ru(a, push);
 		sent(a, 0);
 		received(b, 0);
 		expect_same(b->memory + to, a->memory, len);
-		ru_post(a, RDMA_READ, .at = SIZE / 2, .len = len, .rkey = b->mr->rkey, .remote = to);
+		ru_post(a, RDMA_READ, .at = SIZE / 2, .len = len, .rkey = rkey, .remote = to);
 		sent(a, 0);
 		expect_same(a->memory + SIZE / 2, a->memory, len);
 	}
@@ -265,7 +269,7 @@ static void unmapping(void)
 		flood(&p->a, seen);
 		expect_ok(munmap(p->b.mem, SIZE));
 		/* The range is kept taken, lest the next allocation land in it. */
-		expect(mmap(p->b.mem, SIZE, PROT_NONE, MAP_FIXED | MAP_SHARED, file, 0) == p->b.mem);
+		expect(mmap(p->b.mem, SIZE, PROT_NONE, MAP_SHARED, file, 0) == p->b.mem);
 		cut_short += expect_no_more_writes(&p->a, seen);
 		connect_again(p);
 	}
@@ -273,6 +277,7 @@ static void unmapping(void)
 
 static void killing(void)
 {
+	const struct setup setup = { .size = SIZE + FLOOD, .timeout = 14 };
 	u8 *seen;
 
 	file = new_memfd(SIZE);
@@ -281,7 +286,7 @@ static void killing(void)
 		struct side near, far;
 		pid_t pid;
 
-		create_side(&near, &end_a, &far, (struct setup){ .size = SIZE + FLOOD, .timeout = 14 });
+		create_side(&near, &end_a, &far, setup);
 		pid = start_far_side(&far, &near, map_file, SIZE);
 		flood(&near, seen);
 		kill_child(pid);

@@ -30,7 +30,9 @@ static int handler;
 static u8 *map_stalling(void)
 {
 	u8 *memory = map_memory(NULL, SIZE, -1);
-	struct uffdio_register range = { { (uintptr_t)memory, SIZE }, UFFDIO_REGISTER_MODE_MISSING };
+	struct uffdio_register range = {
+		{ (uintptr_t)memory, SIZE }, UFFDIO_REGISTER_MODE_MISSING
+	};
 
 	handler = syscall(SYS_userfaultfd, O_NONBLOCK);
 	expect_ok(ioctl(handler, UFFDIO_API, &(struct uffdio_api){ UFFD_API }));
@@ -215,7 +217,10 @@ static void reply(int fd, const struct fuse_in_header *request, int err, void *b
 static void serve_file(int fd)
 {
 	struct fuse_init_out init = { FUSE_KERNEL_VERSION, FUSE_KERNEL_MINOR_VERSION, SIZE };
-	struct fuse_attr_out attr = { 3600, .attr = { 1, SIZE, .mode = S_IFREG | 0666, .nlink = 1 } };
+	struct fuse_attr_out attr = {
+		3600, .attr = { 1, SIZE, .mode = S_IFREG | 0666, .nlink = 1 }
+	};
+	struct fuse_open_out opened = {};
 	struct fuse_in_header *request = malloc(MIB);
 
 	expect_ok(prctl(PR_SET_PDEATHSIG, SIGKILL));
@@ -225,7 +230,7 @@ static void serve_file(int fd)
 		else if (request->opcode == FUSE_GETATTR)
 			reply(fd, request, 0, &attr, sizeof(attr));
 		else if (request->opcode == FUSE_OPEN)
-			reply(fd, request, 0, &(struct fuse_open_out){}, sizeof(struct fuse_open_out));
+			reply(fd, request, 0, &opened, sizeof(opened));
 		else if (request->opcode != FUSE_READ && request->opcode != FUSE_INTERRUPT)
 			reply(fd, request, ENOSYS, NULL, 0);
 	}

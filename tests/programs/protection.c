@@ -75,15 +75,9 @@ static void expect_failure(struct pair *p, struct request bad, enum ibv_wc_statu
 	expect_eq(state_of(&p->a), IBV_QPS_ERR);
 }
 
-/* Reusing the QPs costs less than making new ones, and shows that they recover. */
 static void reconnect(struct pair *p)
 {
-	expect_ok(set_state(&p->a, IBV_QPS_RESET));
-	expect_ok(set_state(&p->b, IBV_QPS_RESET));
-	p->a.setup.psn += 0x1000;
-	p->b.setup.psn += 0x1000;
-	bring_up(&p->a, IBV_QPS_RTS);
-	bring_up(&p->b, IBV_QPS_RTS);
+	connect_again(p);
 	poison(&p->a);
 	poison(&p->b);
 }

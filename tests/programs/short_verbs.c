@@ -52,11 +52,12 @@ static void expect_writable(struct pair *p, u32 rkey)
 
 static void roce_on_demand(void)
 {
+	const int access = ACCESS_ALL | IBV_ACCESS_ON_DEMAND;
 	struct pair *p = new_pair();
 	struct ibv_mr *mr;
 
 	while (sweeping()) {
-		attempt((mr = ibv_reg_mr(end_b.pd, p->b.mem, PAGE, ACCESS_ALL | IBV_ACCESS_ON_DEMAND)));
+		attempt((mr = ibv_reg_mr(end_b.pd, p->b.mem, PAGE, access)));
 		expect_writable(p, mr->rkey);
 		expect_ok(ibv_dereg_mr(mr));
 	}

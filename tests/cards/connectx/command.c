@@ -266,7 +266,7 @@ static void dispatch(struct command *cmd, const struct handler *handler)
 		STATUS_BAD_SYSTEM_STATE, "the function is not up");
 	/* No DEVX user exists, but mlx5_ib makes its counter sets for all of them to share. */
 	expect(cmd, !GET(alloc_pd_in, cmd->in, uid) ||
-		    GET(nop_in, cmd->in, opcode) == MLX5_CMD_OP_ALLOC_Q_COUNTER);
+	       GET(nop_in, cmd->in, opcode) == MLX5_CMD_OP_ALLOC_Q_COUNTER);
 	if (handler->role == USES || handler->role == ENDS) {
 		number = get_field(cmd->in, handler->number.width ? handler->number : usual_place);
 		cmd->object = object_find(cmd->fn, handler->kind, number);

@@ -70,16 +70,6 @@ u64 region_counter(const struct end *end, const char *name)
 	return sum.value;
 }
 
-void connect_again(struct pair *p)
-{
-	expect_ok(set_state(&p->a, IBV_QPS_RESET));
-	expect_ok(set_state(&p->b, IBV_QPS_RESET));
-	p->a.setup.psn += 0x1000;
-	p->b.setup.psn += 0x1000;
-	bring_up(&p->a, IBV_QPS_RTS);
-	bring_up(&p->b, IBV_QPS_RTS);
-}
-
 pid_t start_far_side(struct side *far, struct side *near, u8 *(*map)(void), size_t size)
 {
 	struct {
@@ -102,7 +92,7 @@ pid_t start_far_side(struct side *far, struct side *near, u8 *(*map)(void), size
 			pause();
 	}
 	wait_until(__atomic_load_n(&told->ready, __ATOMIC_ACQUIRE));
-	*far = (struct side){ .end = &end_b, .qp = &told->qp, .mr = &told->mr, .mem = told->mr.addr };
+	*far = (struct side){ &end_b, .qp = &told->qp, .mr = &told->mr, .mem = told->mr.addr };
 	bring_up(near, IBV_QPS_RTS);
 	return pid;
 }

@@ -22,9 +22,6 @@ void cool(u8 *memory, size_t size);
 /* One of "rdma statistic show mr", summed over the device's regions. */
 u64 region_counter(const struct end *end, const char *name);
 
-/* Connects a pair again after a failure. */
-void connect_again(struct pair *p);
-
 /*
  * A side in a child process, whose on-demand region is what @map returns there. The child has
  * connected it to @near, and waits to be killed. Here, @far only has its numbers.

@@ -183,6 +183,17 @@ int set_state(struct side *s, enum ibv_qp_state state)
 	return ibv_modify_qp(s->qp, &(struct ibv_qp_attr){ .qp_state = state }, IBV_QP_STATE);
 }
 
+/* After a failure. That costs less than new QPs do, and shows that these recover. */
+void connect_again(struct pair *p)
+{
+	expect_ok(set_state(&p->a, IBV_QPS_RESET));
+	expect_ok(set_state(&p->b, IBV_QPS_RESET));
+	p->a.setup.psn += 0x1000;
+	p->b.setup.psn += 0x1000;
+	bring_up(&p->a, IBV_QPS_RTS);
+	bring_up(&p->b, IBV_QPS_RTS);
+}
+
 struct ibv_qp_attr query_qp(struct side *s)
 {
 	struct ibv_qp_init_attr init;

@@ -61,6 +61,7 @@ struct ibv_ah_attr path_to(const struct end *from, union ibv_gid to);
 int step_mask(enum ibv_qp_type type, enum ibv_qp_state state);
 int step_attr(const struct side *s, enum ibv_qp_state state, struct ibv_qp_attr *attr);
 void bring_up(struct side *s, enum ibv_qp_state last);
+void connect_again(struct pair *p);
 int set_state(struct side *s, enum ibv_qp_state state);
 struct ibv_qp_attr query_qp(struct side *s);
 
