@@ -62,7 +62,7 @@ static void transmit_one(struct l2_ring *tx)
 
 void port_transmit(struct l2_ring *tx)
 {
-	while (tx->ring.consumed < tx->ring.produced)
+	while (!is_cut_off(tx->object.fn) && tx->ring.consumed < tx->ring.produced)
 		transmit_one(tx);
 }
 
