@@ -9,6 +9,8 @@
 in_brief wire.paging one_device.paging_races one_device.paging_stalls
 in_full_only one_device.paging_advice 'unpinned.*'
 
+TEST_TIMEOUT=$((2 * TEST_TIMEOUT * ${ROUNDS:-1}))
+
 # One RAM disk is for a file mapping, and the other for swap.
 add_disks() {
 	modprobe brd rd_nr=2 rd_size=16384

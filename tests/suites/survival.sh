@@ -44,6 +44,7 @@ tcp_in_shortage() {
 
 add_test shortage.move move_in_shortage
 add_test shortage.tcp tcp_in_shortage
+add_test shortage.paging sweep_on roce short_verbs roce_on_demand
 add_test shortage.trees sweep_on roce short_verbs roce_unfinished_trees
 add_test shortage.cm sweep_on roce short_cm '@(listener|roce_group)'
 add_test shortage.address sweep_on roce short_host roce_new_address
