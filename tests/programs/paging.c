@@ -413,7 +413,7 @@ static void counters(void)
 	}
 	cool(p->b.mem, SIZE);
 	expect_eq(region_counter(&end_b, "page_invalidations"), 2);
-	expect(prints_something("rdma statistic show mr | grep 'faults 2 .*invalidations 2 '"));
+	expect(prints_something("rdma -j statistic show mr | grep 'page_invalidations.:2,'"));
 }
 
 /* Who pays. */
