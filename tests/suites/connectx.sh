@@ -678,6 +678,8 @@ offloaded_bond() {
 	local port traffic index
 
 	topo_offloaded_bond "$1"
+	# Whichever link came up first is the active one.
+	[[ $1 != active-backup ]] || wait_for ip_at a 'link set up0 type bond active_slave p0'
 	rping_both_ways
 	index=$(gid_index "$DEV_A" "$ADDR_A")
 	rm -f /tmp/stop
