@@ -397,7 +397,8 @@ static void play_reader(void)
 	open_side(IBV_QPT_RC, 0);
 	for (;; meet()) {
 		int fd = open(files.gl_pathv[below(files.gl_pathc)], O_RDONLY), count = 0;
-		struct nlmsghdr *dump = nl_request(dumps[below(ARRAY_SIZE(dumps))], NLM_F_DUMP, &end_b);
+		int command = dumps[below(ARRAY_SIZE(dumps))];
+		struct nlmsghdr *dump = nl_request(command, NLM_F_DUMP, &end_b);
 
 		/* A file that is held open meets the removal of its device more often. */
 		expect(fd >= 0);
