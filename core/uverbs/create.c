@@ -15,12 +15,6 @@
 
 #define EXTENDED(name)	(IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##name)
 
-/* A number that is too large stays so. */
-static u32 u32_of(const struct uverbs_attr *attr)
-{
-	return min_t(u64, attr->number, U32_MAX);
-}
-
 /* Runs the command @number, and delivers what every creation has. */
 static int run(struct uverbs_request *request, struct uverbs_call *call, u64 number,
 	       const struct uverbs_attr *event_fd)
@@ -47,7 +41,7 @@ static int uverbs_cq_create(struct uverbs_request *request)
 		.cqe		= attr[CQ_ATTR(CQE)].number,
 		.comp_vector	= attr[CQ_ATTR(COMP_VECTOR)].number,
 		.comp_channel	= uverbs_attr_fd(&attr[CQ_ATTR(COMP_CHANNEL)]),
-		.flags		= u32_of(&attr[CQ_ATTR(FLAGS)]),
+		.flags		= uverbs_attr_u32(&attr[CQ_ATTR(FLAGS)]),
 	};
 	return uverbs_call_finish(call,
 		run(request, call, EXTENDED(CREATE_CQ), &attr[CQ_ATTR(EVENT_FD)]) ?:
@@ -68,7 +62,7 @@ static int uverbs_srq_create(struct uverbs_request *request)
 		return -ENOMEM;
 	out = &call->out.create_srq;
 	call->in.create_srq.user_handle = attr[SRQ_ATTR(USER_HANDLE)].number;
-	call->in.create_srq.pd_handle = u32_of(&attr[SRQ_ATTR(PD_HANDLE)]);
+	call->in.create_srq.pd_handle = uverbs_attr_u32(&attr[SRQ_ATTR(PD_HANDLE)]);
 	call->in.create_srq.max_wr = attr[SRQ_ATTR(MAX_WR)].number;
 	call->in.create_srq.max_sge = attr[SRQ_ATTR(MAX_SGE)].number;
 	return uverbs_call_finish(call,
@@ -80,14 +74,14 @@ static int uverbs_srq_create(struct uverbs_request *request)
 static void state_qp(const struct uverbs_attr *attr, const struct ib_uverbs_qp_cap *cap,
 		     struct ib_uverbs_ex_create_qp *in)
 {
-	u32 flags = u32_of(&attr[QP_ATTR(FLAGS)]);
+	u32 flags = uverbs_attr_u32(&attr[QP_ATTR(FLAGS)]);
 
 	*in = (struct ib_uverbs_ex_create_qp){
 		.user_handle	= attr[QP_ATTR(USER_HANDLE)].number,
-		.pd_handle	= u32_of(&attr[QP_ATTR(PD_HANDLE)]),
-		.send_cq_handle	= u32_of(&attr[QP_ATTR(SEND_CQ_HANDLE)]),
-		.recv_cq_handle	= u32_of(&attr[QP_ATTR(RECV_CQ_HANDLE)]),
-		.srq_handle	= u32_of(&attr[QP_ATTR(SRQ_HANDLE)]),
+		.pd_handle	= uverbs_attr_u32(&attr[QP_ATTR(PD_HANDLE)]),
+		.send_cq_handle	= uverbs_attr_u32(&attr[QP_ATTR(SEND_CQ_HANDLE)]),
+		.recv_cq_handle	= uverbs_attr_u32(&attr[QP_ATTR(RECV_CQ_HANDLE)]),
+		.srq_handle	= uverbs_attr_u32(&attr[QP_ATTR(SRQ_HANDLE)]),
 		.is_srq		= !!attr[QP_ATTR(SRQ_HANDLE)].origin,
 		.max_send_wr	= cap->max_send_wr,
 		.max_recv_wr	= cap->max_recv_wr,

@@ -77,7 +77,7 @@ static int uverbs_doorbell_alloc(struct uverbs_request *request)
 
 static int uverbs_doorbell_destroy(struct uverbs_request *request)
 {
-	return put_doorbell(request, min_t(u64, request->attr[DESTROY(HANDLE)].number, U32_MAX));
+	return put_doorbell(request, uverbs_attr_u32(&request->attr[DESTROY(HANDLE)]));
 }
 
 const struct uverbs_method uverbs_doorbell_methods[] = {

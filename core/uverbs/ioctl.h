@@ -87,6 +87,12 @@ int uverbs_attr_deliver(const struct uverbs_attr *attr, const void *value, size_
 int uverbs_describe_core(const struct uverbs_request *request, const struct uverbs_attr *vectors,
 			 const struct uverbs_attr *support);
 
+/* A number that is too large stays so: no handle is as high as U32_MAX. */
+static inline u32 uverbs_attr_u32(const struct uverbs_attr *attr)
+{
+	return min_t(u64, attr->number, U32_MAX);
+}
+
 /* -1 if it is absent. One that is present is never negative, and need not be open. */
 static inline int uverbs_attr_fd(const struct uverbs_attr *attr)
 {

@@ -25,11 +25,6 @@ struct new_mr {
 	u32 rkey;
 };
 
-static u32 access_in(const struct uverbs_attr *attr)
-{
-	return min_t(u64, attr->number, U32_MAX);
-}
-
 static struct keel_umem *get_memory(const struct keel_device *dev, const struct new_mr *new)
 {
 	u32 access = new->attr.access;
@@ -96,7 +91,7 @@ static int uverbs_mr_register(struct uverbs_request *request)
 		.jkey		= &attr[KEEL_MR_ATTR_JKEY_HANDLE],
 		.fd		= has_fd ? &attr[KEEL_MR_ATTR_FD] : NULL,
 		.attr.iova	= attr[KEEL_MR_ATTR_IOVA].number,
-		.attr.access	= access_in(&attr[KEEL_MR_ATTR_ACCESS_FLAGS]),
+		.attr.access	= uverbs_attr_u32(&attr[KEEL_MR_ATTR_ACCESS_FLAGS]),
 	};
 
 	if (has_fd == !!attr[KEEL_MR_ATTR_ADDR].origin ||
@@ -126,7 +121,7 @@ static int uverbs_mr_register_dmabuf(struct uverbs_request *request)
 		.pd		= &attr[DMABUF_ATTR(PD_HANDLE)],
 		.fd		= &attr[DMABUF_ATTR(FD)],
 		.attr.iova	= attr[DMABUF_ATTR(IOVA)].number,
-		.attr.access	= access_in(&attr[DMABUF_ATTR(ACCESS_FLAGS)]),
+		.attr.access	= uverbs_attr_u32(&attr[DMABUF_ATTR(ACCESS_FLAGS)]),
 	};
 
 	return register_memory(request, &new) ?:

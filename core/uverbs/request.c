@@ -50,12 +50,6 @@ static bool is_handle(const struct uverbs_request *request, int slot)
 	return request->attr[slot].origin && request->method->kinds[slot] >= UVERBS_HANDLE;
 }
 
-/* No handle is as high as U32_MAX. */
-static u32 handle_in(const struct uverbs_attr *attr)
-{
-	return min_t(u64, attr->number, U32_MAX);
-}
-
 /* The methods of jobs keep ENOENT for an empty entry of a table, so every bad handle is EINVAL. */
 static int handle_error(int err)
 {
@@ -91,7 +85,7 @@ int uverbs_request_enter(struct uverbs_request *request)
 		if (!is_handle(request, slot))
 			continue;
 		obj = uverbs_handle_enter(file, request->method->kinds[slot] - UVERBS_HANDLE,
-					  handle_in(attr));
+					  uverbs_attr_u32(attr));
 		err = handle_error(PTR_ERR_OR_ZERO(obj));
 		if (!err)
 			attr->object = obj;
@@ -151,7 +145,7 @@ static int destroy(struct uverbs_file *file, enum keel_object_type type, u32 han
 int uverbs_request_destroy(struct uverbs_request *request)
 {
 	return destroy(request->file, request->method->kinds[0] - UVERBS_HANDLE,
-		       handle_in(&request->attr[0]));
+		       uverbs_attr_u32(&request->attr[0]));
 }
 
 /* @err is the method's result. If the device has gone, so has the new object. */
