@@ -155,11 +155,7 @@ static int bc_resume(struct auxiliary_device *adev)
 	return err;
 }
 
-/*
- * Unregistering from bnxt_en takes RTNL and then the lock under which bnxt_en calls bc_suspend()
- * and bc_resume(). Those take RTNL, which is the opposite order and could deadlock. They do not
- * take it once the function is closed, so that comes first.
- */
+/* From here on bc_suspend() and bc_resume() take no RTNL, as bc_ulp_unregister() requires. */
 static void bc_shutdown(struct auxiliary_device *adev)
 {
 	struct bc_function *function = auxiliary_get_drvdata(adev);
