@@ -55,8 +55,10 @@ bool wire_deliver(void)
 		struct wire_port *port;
 
 		STAILQ_REMOVE_HEAD(&queue, link);
+		if (frame->looped)
+			frame->from->receive_own(frame->from, frame->bytes, frame->length);
 		for (port = SLIST_FIRST(&ports); port; port = SLIST_NEXT(port, link))
-			if (frame->looped ? port == frame->from : port != frame->from)
+			if (!frame->looped && port != frame->from)
 				port->receive(port, frame->bytes, frame->length);
 		free(frame);
 	}

@@ -15,6 +15,7 @@
 
 struct wire_port {
 	void (*receive)(struct wire_port *port, const u8 *frame, size_t length);
+	void (*receive_own)(struct wire_port *port, const u8 *frame, size_t length);
 
 	SLIST_ENTRY(wire_port) link;
 };
@@ -26,7 +27,10 @@ static inline bool is_multicast(const u8 *mac)
 
 void wire_attach(struct wire_port *port);
 
-/* Both only queue the frame, so no receiver runs inside a sender. */
+/*
+ * Both only queue the frame, so no receiver runs inside a sender. A frame that is looped back
+ * goes to the port's receive_own(), and nowhere else.
+ */
 void wire_send(struct wire_port *from, const u8 *frame, size_t length);
 void wire_loop_back(struct wire_port *port, const u8 *frame, size_t length);
 

@@ -158,5 +158,6 @@ void port_init(struct function *fn)
 {
 	fn->roce.ops = &broadcom_roce_ops;
 	fn->wire.receive = receive;
+	fn->wire.receive_own = receive;
 	wire_attach(&fn->wire);
 }

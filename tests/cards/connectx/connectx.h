@@ -279,6 +279,7 @@ void destroy_vport_lag(struct command *cmd);
 void create_flow_table(struct command *cmd);
 void release_flow_table(struct object *object);
 struct function *lag_egress(struct qp *qp);
+bool lag_is_active(const struct function *fn);
 struct function *lag_receiver(struct function *ingress);
 
 /* event.c */

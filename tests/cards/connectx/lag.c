@@ -80,6 +80,13 @@ static struct function *port_function(struct function *first, u8 port)
 	return port == 2 ? first->sibling : first;
 }
 
+bool lag_is_active(const struct function *fn)
+{
+	const struct function *first = fn->index ? fn->sibling : fn;
+
+	return first && first->fw.lag.active;
+}
+
 /* The function by whose port @qp sends. A QP with no affinity counts as the first port's. */
 struct function *lag_egress(struct qp *qp)
 {
@@ -101,7 +108,7 @@ struct function *lag_receiver(struct function *ingress)
 {
 	struct function *first = ingress->index ? ingress->sibling : ingress, *chosen;
 
-	if (!first || !first->fw.lag.active)
+	if (!lag_is_active(ingress))
 		return ingress;
 	chosen = port_function(first, first->fw.lag.learnt);
 	if (!link_is_up(chosen))

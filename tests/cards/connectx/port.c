@@ -86,7 +86,7 @@ void port_send_roce(struct roce_qp *qp, const u8 *frame, size_t length)
 	fn->last_mac = load_be(frame, ETH_ALEN);
 	if (loops) {
 		fn->looped++;
-		wire_loop_back(&egress->wire, frame, length);
+		wire_loop_back(&fn->wire, frame, length);
 	}
 	if (!loops || is_multicast(frame))
 		wire_send(&egress->wire, frame, length);
@@ -114,6 +114,9 @@ static void receive(struct wire_port *wire, const u8 *frame, size_t length)
 
 	if (!passes(fn, length))
 		return;
+	/* The hub brings one port of a bond what the other has sent. A switch would not. */
+	if (lag_is_active(fn) && is_own_mac(fn, frame + ETH_ALEN))
+		return;
 	if (fn->congested)
 		frame = with_mark(frame, length);
 	if ((addressed || is_own_mac(receiver, frame)) && receiver->fw.roce &&
@@ -127,10 +130,20 @@ static void receive(struct wire_port *wire, const u8 *frame, size_t length)
 	}
 }
 
+/* What stays inside the card reaches the function that sent it, whichever port a bond prefers. */
+static void receive_own(struct wire_port *wire, const u8 *frame, size_t length)
+{
+	struct function *fn = container_of(wire, struct function, wire);
+
+	if (fn->fw.roce && roce_input(&fn->roce, frame, length))
+		count(&fn->received[RDMA], length);
+}
+
 void port_init(struct function *fn)
 {
 	fn->roce.ops = &connectx_roce_ops;
 	fn->wire.receive = receive;
+	fn->wire.receive_own = receive_own;
 	wire_attach(&fn->wire);
 }
 
