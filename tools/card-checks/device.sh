@@ -49,7 +49,7 @@ is_up() {
 	[[ $(</sys/class/net/"$1"/operstate) == up ]]
 }
 
-# Five seconds are more than perftest's QPs retry for.
+# Five seconds are more than the QPs of bond_failover retry for.
 flood_goes_on() {
 	sleep 5
 	card_receives true
@@ -67,7 +67,9 @@ bond_failover() {
 		[[ -e /sys/class/net/$port/bonding_slave ]] || skip "$port is not in a bond"
 		is_up "$port" || skip "$port is not up"
 	done
-	card_receives flood -q 4 -b
+	# Eight tries of 0.54 s. The bond learns of a port's loss only when its driver has closed it,
+	# which can take longer than perftest's own half a second.
+	card_receives flood -q 4 -b -u 17
 	for port in $(ports_of "$netdev"); do
 		finally ip link set "$port" up
 		ip link set "$port" down
