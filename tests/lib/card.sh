@@ -101,6 +101,8 @@ use_driver() {
 		stack_loaded || load_stack
 		load_module "$1"
 	else
+		# bnxt_re trips the sanitisers itself, and one report switches lockdep off for good.
+		[[ $KERNEL != full ]] || skip "the sanitised kernel judges only Keel's providers"
 		[[ $STACK == intree ]] || unload_stack
 		STACK=intree
 		modprobe -a "$1" rdma_ucm
