@@ -69,7 +69,8 @@ bond_failover() {
 	done
 	# Eight tries of 0.54 s. The bond learns of a port's loss only when its driver has closed it,
 	# which can take longer than perftest's own half a second.
-	card_receives flood -q 4 -b -u 17
+	# The messages are short, so that no QP is starved on a link without flow control.
+	card_receives flood -q 4 -b -u 17 -s 4096
 	for port in $(ports_of "$netdev"); do
 		finally ip link set "$port" up
 		ip link set "$port" down
