@@ -11,7 +11,7 @@ LDLIBS	:= -Wl,--as-needed -libverbs -lrdmacm -libumad -lmlx5 -lmnl -pthread
 
 shared	 := $(patsubst %.c,$(O)/%.o,$(wildcard tests/programs/lib/*.c))
 programs := $(patsubst %.c,$(O)/%,$(wildcard tests/programs/*.c))
-tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c examples/*.c))
+tools	 := $(patsubst %.c,$(O)/%,$(wildcard tests/tools/*.c tools/bench/*.c examples/*.c))
 preloads := $(patsubst %.c,$(O)/%.so,$(wildcard tests/preload/*.c))
 libkeel	 := $(patsubst %.c,$(O)/%.o,$(wildcard tools/libkeel/*.c))
 
