@@ -50,12 +50,14 @@ keel_soft-y := $(call objects,drivers/soft,access counter_set cq crc cursor devi
 					   queue wqe)
 
 obj-m += keel_roce.o
-keel_roce-y := $(call objects,drivers/roce,ah completer device ecn execute held hook icrc main mcast \
-					   presence qp qp_ops reads receive requester responder \
-					   response retry rq sq srq throttle transmit wire)
+keel_roce-y := $(call objects,drivers/roce,ah completer cork deliver device doorbell ecn execute held \
+					   hook icrc main mcast presence qp qp_ops reads receive \
+					   request requester responder response retry rq sq srq \
+					   throttle transmit wire)
 keel_roce-y += $(call objects,drivers/ru,completer flow frame held job qp qp_ops receive recovery \
 					 requester rq scoreboard sq target wire)
-keel_roce-y += $(call objects,drivers/roce/base,address congestion cq frame hold ring share window work)
+keel_roce-y += $(call objects,drivers/roce/base,address batch congestion cq frame hold lane ring segment \
+						share window work)
 
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake linger listener main qp \
@@ -89,8 +91,8 @@ include $(src)/facade/Kbuild
 
 ifeq ($(KEEL_KUNIT),y)
 obj-m += keel_kunit.o
-keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state gid iwarp_wire main qp_attr \
-					   reads remote_info scoreboard window wire)
+keel_kunit-y := $(call objects,tests/kunit,cm_message cm_state cork gid iwarp_wire main qp_attr \
+					   reads remote_info scoreboard segment window wire)
 endif
 
 # Kernel clients. Each has its own Kbuild, and so sees only include/ and uapi/.

@@ -54,7 +54,7 @@ void roce_held_peek(struct roce_qp *qp, struct roce_arrival *arrival)
 	arrival->packet = &held->packet;
 	arrival->source = &held->source;
 	arrival->ip_header = held->ip_header;
-	arrival->held_payload = held->payload;
+	arrival->payload = held->payload;
 	if (arrival->following)
 		arrival->following -= held->packet.length;
 	else

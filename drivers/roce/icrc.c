@@ -26,14 +26,15 @@ static u32 extend(u32 crc, const void *data, unsigned int length)
 }
 
 /* Inlined for each version of IP, so that the sizes are constants. */
-static __always_inline u32 crc_of_headers(const void *packet, unsigned int ip_size)
+static __always_inline u32 crc_of_headers(const void *outer, const u8 *base, unsigned int ip_size)
 {
 	u8 copy[PREFIX_SIZE + sizeof(struct ipv6hdr) + MASKED_SIZE] __aligned(8) __uninitialized;
 	void *ip = copy + PREFIX_SIZE;
 	struct udphdr *udp = ip + ip_size;
 
 	memset(copy, 0xff, PREFIX_SIZE);
-	memcpy(ip, packet, ip_size + MASKED_SIZE);
+	memcpy(ip, outer, ip_size + sizeof(*udp));
+	memcpy(udp + 1, base, ROCE_BASE_HEADER_SIZE);
 	if (ip_size == sizeof(struct iphdr)) {
 		struct iphdr *ip4 = ip;
 
@@ -67,21 +68,30 @@ static noinline_for_stack u32 extend_over_fragments(u32 crc, struct sk_buff *skb
 	return crc;
 }
 
-/* Over the first @size bytes of @skb, which starts at its IP header and has the base one linear. */
-__le32 roce_icrc(struct sk_buff *skb, unsigned int ip_size, unsigned int size)
+static u32 begin(const struct roce_segment *segment)
 {
-	u32 crc = ip_size == sizeof(struct iphdr) ?
-		  crc_of_headers(skb->data, sizeof(struct iphdr)) :
-		  crc_of_headers(skb->data, sizeof(struct ipv6hdr));
-	unsigned int masked = ip_size + MASKED_SIZE;
-
-	if (size <= skb_headlen(skb))
-		crc = extend(crc, skb->data + masked, size - masked);
-	else
-		crc = extend_over_fragments(crc, skb, masked, size);
-	return cpu_to_le32(~crc);
+	if (segment->ip_size == sizeof(struct iphdr))
+		return crc_of_headers(segment->ip, segment->payload, sizeof(struct iphdr));
+	return crc_of_headers(segment->ip, segment->payload, sizeof(struct ipv6hdr));
 }
-EXPORT_SYMBOL_IF_KUNIT(roce_icrc);
+
+/* What the last four bytes of @segment are to be. */
+__le32 roce_segment_icrc(const struct roce_segment *segment)
+{
+	return cpu_to_le32(~extend(begin(segment), segment->payload + ROCE_BASE_HEADER_SIZE,
+				   segment->size - ROCE_BASE_HEADER_SIZE - ROCE_ICRC_SIZE));
+}
+EXPORT_SYMBOL_IF_KUNIT(roce_segment_icrc);
+
+/* The same for a packet in fragments, which starts at its IP header and has the base one linear. */
+__le32 roce_frame_icrc(struct sk_buff *skb, unsigned int ip_size)
+{
+	const struct roce_segment segment = roce_segment_of(skb, ip_size);
+
+	return cpu_to_le32(~extend_over_fragments(begin(&segment), skb, ip_size + MASKED_SIZE,
+						  skb->len - ROCE_ICRC_SIZE));
+}
+EXPORT_SYMBOL_IF_KUNIT(roce_frame_icrc);
 
 void __init roce_icrc_init(void)
 {

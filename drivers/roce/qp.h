@@ -14,9 +14,11 @@
 #include <linux/timer.h>
 #include <keel/next_hop.h>
 
+#include "cork.h"
 #include "reads.h"
 #include "roce/base/device.h"
 #include "roce/base/hold.h"
+#include "roce/base/lane.h"
 #include "roce/base/share.h"
 #include "roce/base/work.h"
 #include "soft/cursor.h"
@@ -41,6 +43,9 @@ struct roce_sq {
 	struct roce_share shares[ROCE_DIRECTIONS];
 	struct keel_next_hop hop;
 	struct keel_waiter waiter;	/* for its own pages, and those of a peer on this device */
+	struct roce_lane lane;
+	struct roce_cork cork;
+	u32 peer_messages;		/* rq.msn at the last doorbell */
 	u32 retransmitted;
 
 	/* A start clears everything from here on. */
@@ -95,6 +100,7 @@ struct roce_rq {
 	struct roce_response *responses; /* the latest, as a ring; NULL if none are allowed */
 	u32 response_mask;
 	struct keel_next_hop hop;
+	struct roce_lane lane;		/* of the responses to reads */
 	struct roce_hold hold;		/* its waiter also serves the responses to reads */
 
 	/* A reset clears everything from here on. */
@@ -110,6 +116,7 @@ struct roce_rq {
 	struct keel_sge target;	/* where it goes, if it is a write */
 	bool nak_sent;			/* no further NAK is sent until psn comes */
 	bool established;
+	bool ended_silently;		/* the last message has asked for no ACK */
 	u32 held_end;			/* the PSN after the last request that is held */
 	bool held_short;		/* a request behind those has been dropped */
 	bool response_awaits_page;
@@ -140,6 +147,7 @@ struct roce_qp {
 	struct timer_list sq_timer;	/* each queues the work */
 	struct timer_list rq_timer;
 	struct hrtimer response_timer;	/* goes on with a long read's responses */
+	struct hrtimer cork_timer;
 	struct roce_sq sq;
 	struct roce_rq rq;
 };

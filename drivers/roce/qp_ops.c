@@ -2,6 +2,7 @@
 /* A QP's life: creation, changes of state, deferred work and destruction. */
 
 #include "compat.h"
+#include "doorbell.h"
 #include "qp_ops.h"
 #include "requester.h"
 #include "responder.h"
@@ -31,20 +32,33 @@ static void roce_qp_work(struct work_struct *item)
 		run_responder(qp);
 }
 
-static enum hrtimer_restart roce_qp_response_timer(struct hrtimer *timer)
+static void resume_responder(struct roce_qp *qp)
 {
-	struct roce_qp *qp = container_of(timer, struct roce_qp, response_timer);
-
 	guard(rcu)();
 	guard(spinlock)(&qp->rq.lock);
 	run_responder(qp);
+}
+
+static enum hrtimer_restart roce_qp_response_timer(struct hrtimer *timer)
+{
+	resume_responder(container_of(timer, struct roce_qp, response_timer));
 	return HRTIMER_NORESTART;
+}
+
+static void roce_qp_rq_lane_send(struct roce_lane *lane)
+{
+	resume_responder(container_of(lane, struct roce_qp, rq.lane));
 }
 
 static void take_turn(struct roce_qp *qp)
 {
 	guard(spinlock)(&qp->sq.lock);
 	roce_requester_resume(qp);
+}
+
+static void roce_qp_sq_lane_send(struct roce_lane *lane)
+{
+	take_turn(container_of(lane, struct roce_qp, sq.lane));
 }
 
 static void roce_qp_outbound_turn(struct roce_share *share)
@@ -95,6 +109,10 @@ static int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	timer_setup(&qp->rq_timer, roce_qp_rq_timer, 0);
 	hrtimer_setup(&qp->response_timer, roce_qp_response_timer, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_PINNED_SOFT);
+	hrtimer_setup(&qp->cork_timer, roce_cork_timer, CLOCK_MONOTONIC,
+		      HRTIMER_MODE_REL_PINNED_SOFT);
+	roce_lane_init(&qp->sq.lane, roce_qp_sq_lane_send);
+	roce_lane_init(&qp->rq.lane, roce_qp_rq_lane_send);
 
 	err = roce_sq_init(qp) ?: roce_rq_init(qp);
 	if (err) {
@@ -215,8 +233,10 @@ static int roce_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr,
 {
 	struct roce_qp *qp = to_roce_qp(base);
 	struct resources resources = {};
-	int err = alloc_resources(qp, attr, mask, &resources) ?: commit(qp, attr, mask, &resources);
+	int err;
 
+	roce_send_held_back(qp);
+	err = alloc_resources(qp, attr, mask, &resources) ?: commit(qp, attr, mask, &resources);
 	kfree(resources.responses);
 	kfree(resources.reads.ends);
 	for (int i = 0; i < ROCE_DIRECTIONS; i++)
@@ -270,6 +290,7 @@ static void roce_destroy_qp(struct keel_qp *base)
 	struct roce_congestion *none[ROCE_DIRECTIONS] = {};
 	struct roce_qp *qp = to_roce_qp(base);
 
+	roce_send_held_back(qp);
 	/* Packets that have found the QP get no further than its locks after this. */
 	scoped_guard(spinlock_bh, &qp->sq.lock) {
 		guard(spinlock)(&qp->rq.lock);
@@ -281,6 +302,9 @@ static void roce_destroy_qp(struct keel_qp *base)
 	timer_shutdown_sync(&qp->sq_timer);
 	timer_shutdown_sync(&qp->rq_timer);
 	hrtimer_cancel(&qp->response_timer);
+	hrtimer_cancel(&qp->cork_timer);
+	roce_lane_flush(&qp->sq.lane);
+	roce_lane_flush(&qp->rq.lane);
 	keel_waiter_destroy(&qp->sq.waiter);
 	roce_hold_destroy(&qp->rq.hold);
 	cancel_work_sync(&qp->work);

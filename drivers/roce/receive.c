@@ -11,14 +11,9 @@
 #include <net/arp.h>
 #include <net/ip.h>
 
-#include "ecn.h"
-#include "icrc.h"
-#include "mcast.h"
+#include "deliver.h"
 #include "receive.h"
-#include "requester.h"
-#include "responder.h"
 #include "roce/base/address.h"
-#include "roce/base/frame.h"
 #include "ru/receive.h"
 
 /*
@@ -75,107 +70,34 @@ static struct roce_device *find_device(const struct sk_buff *skb, struct roce_ar
 	return NULL;
 }
 
-/* Returns the counter of the reason to drop it, or 0. */
-static enum roce_counter check(struct sk_buff *skb, unsigned int ip_size,
-			       struct roce_packet *packet)
-{
-	static const enum roce_counter counters[] = {
-		[ROCE_MALFORMED]	= ROCE_DROP_MALFORMED,
-		[ROCE_BAD_OPCODE]	= ROCE_DROP_BAD_OPCODE,
-		[ROCE_BAD_PKEY]		= ROCE_DROP_BAD_PKEY,
-	};
-	unsigned int start = ip_size + sizeof(struct udphdr), end = skb->len - ROCE_ICRC_SIZE;
-	const struct udphdr *udp = (void *)skb->data + ip_size;
-	__le32 icrc;
-
-	if (skb->len < start + ROCE_BASE_HEADER_SIZE + ROCE_ICRC_SIZE ||
-	    ntohs(udp->len) != skb->len - ip_size ||
-	    (skb->protocol == htons(ETH_P_IP) && ip_size != sizeof(struct iphdr)) ||
-	    !pskb_may_pull(skb, min(end, start + ROCE_MAX_HEADERS_SIZE)))
-		return ROCE_DROP_MALFORMED;
-	if (skb_copy_bits(skb, end, &icrc, sizeof(icrc)) || icrc != roce_icrc(skb, ip_size, end))
-		return ROCE_DROP_BAD_ICRC;
-	return counters[roce_decode(packet, skb->data + start, end - start)];
-}
-
-static void deliver(struct roce_device *dev, const struct roce_arrival *arrival, bool multicast)
-{
-	struct roce_qp *qp;
-
-	if (multicast) {
-		if (!roce_mcast_deliver(arrival))
-			roce_count(dev, ROCE_DROP_NO_GROUP);
-	} else if (roce_op_is_response(arrival->packet->op)) {
-		qp = roce_qp_find(dev, arrival->packet->qpn);
-		if (!qp)
-			roce_count(dev, ROCE_DROP_NO_QP);
-		else if (arrival->packet->op == ROCE_CNP)
-			roce_take_cnp(qp, arrival);
-		else
-			roce_requester_receive(qp, arrival);
-	} else {
-		roce_respond(dev, arrival);
-	}
-}
-
 static u16 udp_port(const struct sk_buff *skb, unsigned int ip_size)
 {
 	return ntohs(((const struct udphdr *)(skb->data + ip_size))->dest);
 }
 
-static unsigned int receive_for_job(struct roce_device *dev, struct sk_buff *skb,
-				    unsigned int ip_size, const struct roce_arrival *arrival)
-{
-	struct ru_arrival for_job = {
-		dev, arrival->netdev, arrival->source, arrival->destination
-	};
-
-	ru_receive(&for_job, skb, ip_size);
-	consume_skb(skb);
-	return NF_STOLEN;
-}
-
 static unsigned int receive(struct sk_buff *skb, unsigned int ip_size, struct roce_arrival *arrival)
 {
-	bool multicast = keel_addr_is_multicast(arrival->destination), shared = false;
+	bool multicast = keel_addr_is_multicast(arrival->destination), shared = false, good = true;
 	struct roce_device *dev = find_device(skb, arrival, &shared);
-	struct roce_packet packet __uninitialized;
-	enum roce_counter drop;
+	bool for_job = udp_port(skb, ip_size) == RU_UDP_PORT;
 
-	if (!dev)
+	if (!dev || (for_job && multicast))
 		return NF_ACCEPT;
-	if (udp_port(skb, ip_size) == RU_UDP_PORT)
-		return multicast ? NF_ACCEPT : receive_for_job(dev, skb, ip_size, arrival);
 
-	drop = check(skb, ip_size, &packet);
-	/* What an address sends to itself is copied, so this is somebody posing as us. */
-	if (!drop && ipv6_addr_equal(arrival->source, arrival->destination))
-		drop = ROCE_DROP_WRONG_PEER;
-	if (drop) {
-		roce_count(dev, drop);
-	} else {
-		if (unlikely(shared))
-			dev = roce_device_with_qp(arrival->netdev, arrival->destination,
-						  packet.qpn) ?: dev;
-		roce_count_received(dev, skb->len, multicast);
-		arrival->marked = roce_frame_is_marked(skb);
-		if (unlikely(arrival->marked))
-			roce_count(dev, ROCE_MARKED);
-		arrival->packet = &packet;
-		arrival->ip_header = skb->data;
-		arrival->skb = skb;
-		arrival->payload_offset = ip_size + sizeof(struct udphdr) +
-					  roce_headers_size(&packet);
-		/* They are on if the packet comes back from an NFQUEUE. */
-		local_bh_disable();
-		deliver(dev, arrival, multicast);
-		local_bh_enable();
-	}
+	/* They are on if the packet comes back from an NFQUEUE. */
+	local_bh_disable();
+	if (for_job)
+		ru_receive(&(struct ru_arrival){
+			dev, arrival->netdev, arrival->source, arrival->destination
+		}, skb, ip_size);
+	else
+		good = roce_deliver(dev, shared, arrival, skb, ip_size);
+	local_bh_enable();
 
 	/* This host may be a multicast router as well. */
 	if (multicast)
 		return NF_ACCEPT;
-	if (drop)
+	if (!good)
 		return NF_DROP;
 	consume_skb(skb);
 	return NF_STOLEN;

@@ -4,11 +4,11 @@
 
 #include "arrival.h"
 
-void roce_requester_receive(struct roce_qp *qp, const struct roce_arrival *arrival);
+/* With sq.lock. The first is for a QP from RTS on. */
+void roce_requester_run(struct roce_qp *qp);
 void roce_requester_resume(struct roce_qp *qp);
 
-int roce_doorbell(struct keel_qp *qp);
-int roce_post_send(struct keel_qp *qp, const struct keel_send_wr *wr,
-		   const struct keel_send_wr **bad_wr);
+void roce_requester_receive(struct roce_qp *qp, const struct roce_arrival *arrival);
+bool roce_requester_receive_run(struct roce_qp *qp, const struct roce_arrival *arrival);
 
 #endif

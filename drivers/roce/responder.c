@@ -107,6 +107,8 @@ static bool respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 	if (result == ROCE_DONE) {
 		rq->psn = (rq->psn + response.psns) & ROCE_PSN_MASK;
 		rq->msn += !!(packet->flags & ROCE_LAST);
+		rq->ended_silently = (packet->flags & (ROCE_LAST | ROCE_ACK_REQUEST)) == ROCE_LAST &&
+				     !roce_op_is_rd_atomic(packet->op);
 		if (roce_op_is_rd_atomic(packet->op))
 			roce_response_start(qp, arrival, &response);
 		else if (packet->flags & ROCE_ACK_REQUEST)
@@ -188,6 +190,10 @@ static void hold(struct roce_qp *qp, const struct roce_arrival *arrival)
 	u32 psns = packet->op == ROCE_READ ? roce_psns_for(packet->rdma_length, qp->mtu) : 1;
 	struct roce_rq *rq = &qp->rq;
 
+	/* The peer has counted on this one's ACK, and its earlier requests need not wait too. */
+	if (rq->ended_silently)
+		roce_acknowledge(qp, arrival, ROCE_SYNDROME_OK, rq->psn - 1);
+	rq->ended_silently = false;
 	if (roce_held_add(qp, arrival)) {
 		rq->held_end = (packet->psn + psns) & ROCE_PSN_MASK;
 	} else if (!arrival->memory || !arrival->memory->problem) {
@@ -296,6 +302,25 @@ void roce_respond_as(struct roce_qp *qp, const struct roce_arrival *arrival)
 		}
 		accept(qp, arrival);
 	}
+}
+
+/*
+ * Takes a run in one go if it is just what the QP expects. Otherwise, and if it would have to be
+ * held, this returns false and the packets are to come again one by one.
+ */
+bool roce_respond_to_run(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	struct roce_rq *rq = &qp->rq;
+	enum keel_qp_state state;
+
+	guard(spinlock)(&rq->lock);
+	state = roce_qp_state(qp);
+	if (!(state == KEEL_QP_RTS || (state == KEEL_QP_RTR && rq->established)) ||
+	    !roce_run_suits(qp, arrival) || arrival->packet->psn != rq->psn ||
+	    !roce_hold_is_empty(&rq->hold) || !respond_in_sequence(qp, arrival))
+		return false;
+	roce_count_arrival(qp, arrival);
+	return true;
 }
 
 /* A sender on the same interface need not be of the same device. */

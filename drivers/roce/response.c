@@ -168,7 +168,7 @@ static void fail_read(struct roce_qp *qp, struct roce_response *response,
 	keel_object_event(&qp->base.obj, KEEL_EVENT_QP_ACCESS_ERROR);
 }
 
-/* From a softirq of this CPU, since a virtual link keeps frames in order only for one CPU. */
+/* From a softirq of this CPU, which has the lane. */
 static void send_rest_in(struct roce_qp *qp, u64 ns)
 {
 	hrtimer_start(&qp->response_timer, ns, HRTIMER_MODE_REL_PINNED_SOFT);
@@ -187,23 +187,28 @@ static int send_part(struct roce_qp *qp, struct roce_response *response, int bud
 	soft_cursor_init(&cursor, &asker, &response->source, 1, response->sent * qp->mtu);
 	cursor.waiter = &qp->rq.hold.waiter;
 	do {
-		next_packet(qp, response, 1, &packet);
-		outcome = roce_transmit(qp, &route, &packet, &cursor, &qp->rq.stalls);
+		u32 left = roce_psns_for(response->source.length, qp->mtu) - response->sent;
+
+		/* What has been lost once goes packet by packet, so that a full queue shows. */
+		next_packet(qp, response, response->replay ? 1 : min_t(u32, left, budget), &packet);
+		outcome = roce_transmit_run(qp, &route, &packet, &cursor, &qp->rq.stalls);
 		if (outcome > ROCE_LOST)
 			break;
-		roce_throttle_sent(&qp->rq.throttle, 1);
-		response->sent++;
+		roce_throttle_sent(&qp->rq.throttle, packet.psns);
+		response->sent += packet.psns;
 		response->pending = !(packet.flags & ROCE_LAST);
-	} while (--budget && response->pending && outcome == ROCE_SENT_OUT);
+		budget -= packet.psns;
+	} while (budget && response->pending && outcome == ROCE_SENT_OUT && !cursor.problem);
 	soft_cursor_close(&cursor);
+	roce_lane_note(&qp->rq.lane);
 
 	if (outcome == ROCE_STALLED)
 		send_rest_in(qp, BUSY_NS);
-	else if (soft_cursor_waits(&cursor))
+	if (soft_cursor_waits(&cursor))
 		qp->rq.response_awaits_page = true;
-	else if (outcome == ROCE_FAULTED)
-		fail_read(qp, response, &cursor, packet.psn);
-	return outcome > ROCE_LOST ? -1 : budget;
+	else if (cursor.problem && outcome != ROCE_STALLED)
+		fail_read(qp, response, &cursor, response->psn + response->sent);
+	return outcome == ROCE_STALLED || cursor.problem ? -1 : budget;
 }
 
 void roce_responses_send(struct roce_qp *qp)
@@ -213,6 +218,10 @@ void roce_responses_send(struct roce_qp *qp)
 	int budget;
 
 	lockdep_assert_held(&rq->lock);
+	if (unlikely(roce_responses_pending(qp) && roce_lane_is_elsewhere(&rq->lane))) {
+		roce_lane_hand_over(&rq->lane);
+		return;
+	}
 	rq->response_awaits_page = false;
 	if (unlikely(rq->throttle.gap))
 		allowance = roce_throttle_allowance(&rq->throttle, ktime_get_ns());
@@ -234,6 +243,15 @@ void roce_responses_send(struct roce_qp *qp)
 	if (rq->ack_due)
 		send_ack(qp, rq->ack_syndrome, rq->ack_psn);
 	rq->ack_due = false;
+}
+
+/* A batch can have a hundred reads. Answered one by one, each would get a budget of its own. */
+static void respond_soon(struct roce_qp *qp, const struct roce_arrival *arrival)
+{
+	if (likely(!arrival->in_batch))
+		roce_responses_send(qp);
+	else if (!hrtimer_is_queued(&qp->response_timer))
+		send_rest_in(qp, BREAK_NS);
 }
 
 /* An ACK that overtook a read's responses would tell the peer that they were lost. */
@@ -284,7 +302,7 @@ void roce_response_start(struct roce_qp *qp, const struct roce_arrival *arrival,
 	if (rq->responses_made - rq->responses_sent > rq->response_mask + 1)
 		rq->responses_sent++;
 	rq->ack_due = false;	/* the response acknowledges all before it */
-	roce_responses_send(qp);
+	respond_soon(qp, arrival);
 }
 
 /*
@@ -320,7 +338,7 @@ void roce_response_replay(struct roce_qp *qp, const struct roce_arrival *arrival
 		response->replay = true;
 		if (age > rq->responses_made - rq->responses_sent)
 			rq->responses_sent = rq->responses_made - age;
-		roce_responses_send(qp);
+		respond_soon(qp, arrival);
 		if (rq->response_awaits_page && response == response_at(rq, rq->responses_sent))
 			roce_ask_for_patience(qp, response->psn + response->sent);
 		return;

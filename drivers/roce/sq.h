@@ -26,6 +26,13 @@ static inline u32 roce_wqe_end(const struct roce_wqe *wqe)
 	return wqe->first_psn + wqe->psns;
 }
 
+/* A send or a write that is one packet, and can share a batch with others of its kind. */
+static inline bool roce_wqe_is_short(const struct roce_wqe *wqe)
+{
+	return wqe->psns == 1 && !wqe->wr.status && !roce_op_is_rd_atomic(wqe->op) &&
+	       !(wqe->wr.flags & (KEEL_SEND_FENCE | SOFT_WQE_ON_DEMAND));
+}
+
 /* Opens a cursor at @offset in the request's local memory. */
 static inline void roce_wqe_cursor(struct roce_qp *qp, struct roce_wqe *wqe, u32 offset,
 				   struct soft_cursor *cursor)

@@ -3,7 +3,7 @@
 #define _KEEL_ROCE_TRANSMIT_H
 
 #include "qp.h"
-#include "roce/base/frame.h"
+#include "roce/base/batch.h"
 
 enum roce_outcome {
 	ROCE_SENT_OUT,
@@ -20,5 +20,11 @@ void roce_route_to_peer(struct roce_route *route, const struct roce_qp *qp,
 enum roce_outcome roce_transmit(struct roce_qp *qp, const struct roce_route *route,
 				const struct roce_packet *packet, struct soft_cursor *payload,
 				u8 *stalls);
+enum roce_outcome roce_transmit_run(struct roce_qp *qp, const struct roce_route *route,
+				    struct roce_packet *run, struct soft_cursor *payload,
+				    u8 *stalls);
+bool roce_batch_add(struct roce_batch *batch, const struct roce_packet *packet,
+		    struct soft_cursor *payload, u32 expected);
+enum roce_outcome roce_transmit_batch(struct roce_qp *qp, struct roce_batch *batch, u8 *stalls);
 
 #endif

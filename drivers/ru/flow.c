@@ -150,11 +150,14 @@ struct ru_flow *ru_flow_find(const struct ru_flow_name *name)
 }
 
 /* Under RCU. */
-void ru_flow_route(struct ru_flow *flow, struct roce_route *route)
+void ru_flow_begin_batch(struct ru_flow *flow, struct ru_batch *batch)
 {
+	struct roce_route *route = &batch->route;
+
 	roce_route_along(route, &flow->path, &flow->hop, &flow->qp->base.obj);
 	ru_route_for_flow(route, flow->name.id);
 	route->qp = &flow->qp->base;
+	ru_batch_begin(batch, flow->qp->dev);
 }
 
 /* A target that has not answered may have a context all the same, if a SYN has left. */
@@ -180,13 +183,14 @@ void ru_flow_send_close(struct ru_flow *flow)
 		.qpn		= flow->peer.qpn,
 		.first_psn	= flow->first,
 	};
-	struct roce_route route;
+	struct ru_batch batch;
 
 	if (!needs_close(flow) || READ_ONCE(job->base.revoked))
 		return;
 	guard(rcu)();
-	ru_flow_route(flow, &route);
-	ru_transmit(job, &route, &packet, NULL);
+	ru_flow_begin_batch(flow, &batch);
+	ru_batch_add(&batch, job, &packet, NULL, 1);
+	ru_batch_send(&batch);
 }
 
 void ru_flow_close(struct ru_flow *flow)

@@ -116,7 +116,7 @@ struct ru_resumers {
 /* With the QP's lock. */
 struct ru_flow *ru_flow_to(struct ru_qp *qp, const struct keel_job_address *to,
 			   const struct ru_resumers *resumers);
-void ru_flow_route(struct ru_flow *flow, struct roce_route *route);
+void ru_flow_begin_batch(struct ru_flow *flow, struct ru_batch *batch);
 void ru_flow_start_timer(struct ru_flow *flow);
 void ru_flow_expect_progress(struct ru_flow *flow);
 void ru_flow_write_off(struct ru_flow *flow, u32 psn, enum ru_packet_state state);

@@ -3,7 +3,7 @@
 #define _KEEL_RU_FRAME_H
 
 #include "job.h"
-#include "roce/base/frame.h"
+#include "roce/base/batch.h"
 #include "soft/cursor.h"
 #include "wire.h"
 
@@ -13,6 +13,20 @@
 
 #define RU_MAX_OVERHEAD	(sizeof(struct ipv6hdr) + sizeof(struct udphdr) + RU_MAX_HEADERS_SIZE + \
 			 sizeof(u64))
+
+/* Packets on their way out by one route. It lives on the stack, under RCU. */
+struct ru_batch {
+	struct roce_batch frames;
+	struct roce_route route;
+	struct roce_device *dev;
+};
+
+/* The responses to the reads of a batch, which go back as one too. */
+struct ru_replies {
+	struct ru_batch batch;		/* its dev is NULL until there is one */
+	struct keel_next_hop hop;
+	unsigned int expected;		/* requests that are left, with the present one */
+};
 
 /* A packet that has passed the checks of its job. It lives on the stack, under RCU. */
 struct ru_arrival {
@@ -29,6 +43,7 @@ struct ru_arrival {
 	bool held;			/* it has waited for a page, and is not on the stack */
 	struct ru_job *job;
 	const struct keel_qp *target;	/* of a request, once that is found */
+	struct ru_replies *replies;	/* if it has come in a batch */
 	struct ru_packet packet;
 };
 
@@ -41,10 +56,13 @@ static inline unsigned int ru_trailer_size(const struct ru_job *job)
 /* Under RCU, all. Sending needs bottom halves off, and is false if @payload has a problem. */
 u32 ru_payload_limit(const struct net_device *netdev);
 void ru_route_for_flow(struct roce_route *route, u16 flow);
-bool ru_transmit(const struct ru_job *job, const struct roce_route *route,
-		 const struct ru_packet *packet, struct soft_cursor *payload);
-bool ru_reply(const struct ru_arrival *arrival, const struct ru_packet *packet,
-	      struct soft_cursor *payload);
-bool ru_trailer_is_valid(const struct ru_job *job, const struct sk_buff *skb);
+void ru_batch_begin(struct ru_batch *batch, struct roce_device *dev);
+bool ru_batch_add(struct ru_batch *batch, const struct ru_job *job, const struct ru_packet *packet,
+		  struct soft_cursor *payload, unsigned int expected);
+void ru_batch_send(struct ru_batch *batch);
+void ru_reply(const struct ru_arrival *arrival, const struct ru_packet *packet);
+void ru_reply_with_data(const struct ru_arrival *arrival, const struct ru_packet *packet,
+			struct soft_cursor *payload);
+bool ru_trailer_is_valid(const struct ru_job *job, const struct roce_segment *segment);
 
 #endif

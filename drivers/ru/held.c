@@ -31,6 +31,7 @@ bool ru_held_add(struct ru_qp *qp, const struct ru_arrival *arrival)
 	held->arrival.source = &held->source;
 	held->arrival.destination = &held->destination;
 	held->arrival.payload = held->payload;
+	held->arrival.replies = NULL;
 	held->arrival.held = true;
 	return true;
 }

@@ -95,7 +95,7 @@ static inline void ru_qp_wake_at(struct ru_qp *qp, unsigned long time)
 static inline void ru_count_arrival(const struct ru_qp *qp, const struct ru_arrival *arrival)
 {
 	if (soft_sets_exist())
-		roce_set_count_received(&qp->base, arrival->size, arrival->marked);
+		roce_set_count_received(&qp->base, 1, arrival->size, arrival->marked);
 }
 
 void ru_qp_complete(struct ru_qp *qp, struct keel_cq *cq, struct keel_wc *wc);

@@ -29,27 +29,18 @@ static struct ru_job *find_job(struct ru_arrival *arrival)
 }
 
 /* Returns the counter of the reason to drop it, or 0. It sets the job as soon as that is known. */
-static enum roce_counter check(struct ru_arrival *arrival, struct sk_buff *skb,
-			       unsigned int ip_size)
+static enum roce_counter check(struct ru_arrival *arrival, const struct roce_segment *segment)
 {
-	unsigned int start = ip_size + sizeof(struct udphdr), overhead;
 	struct ru_packet *packet = &arrival->packet;
-	const struct udphdr *udp;
+	unsigned int overhead;
 
-	if (skb->len > RU_MAX_OVERHEAD + RU_MAX_PAYLOAD || skb_linearize(skb))
-		return ROCE_DROP_MALFORMED;
-	udp = (void *)skb->data + ip_size;
-	if (ntohs(udp->len) != skb->len - ip_size ||
-	    (skb->protocol == htons(ETH_P_IP) && ip_size != sizeof(struct iphdr)) ||
-	    keel_addr_is_multicast(arrival->source) ||
-	    !ru_decode(packet, skb->data + start, skb->len - start))
+	arrival->job = NULL;
+	if (roce_segment_total(segment) > RU_MAX_OVERHEAD + RU_MAX_PAYLOAD ||
+	    !ru_decode(packet, segment->payload, segment->size))
 		return ROCE_DROP_MALFORMED;
 
-	arrival->origin = roce_frame_origin(skb, arrival->netdev);
-	arrival->size = skb->len;
-	arrival->payload = skb->data + start + ru_headers_size(packet);
-	arrival->source_port = ntohs(udp->source);
-	arrival->marked = roce_frame_is_marked(skb);
+	arrival->size = roce_segment_total(segment);
+	arrival->payload = segment->payload + ru_headers_size(packet);
 	arrival->job = find_job(arrival);
 	/* The lower ports have services, such as echo, that send what anybody tells them to. */
 	if (arrival->source_port < RU_FIRST_SOURCE_PORT || arrival->source_port >= PROT_SOCK)
@@ -57,11 +48,11 @@ static enum roce_counter check(struct ru_arrival *arrival, struct sk_buff *skb,
 	if (!arrival->job)
 		return ROCE_DROP_NO_JOB;
 
-	overhead = start + ru_headers_size(packet) + ru_trailer_size(arrival->job);
-	if (skb->len < overhead || !ru_trailer_is_valid(arrival->job, skb))
+	overhead = ru_headers_size(packet) + ru_trailer_size(arrival->job);
+	if (segment->size < overhead || !ru_trailer_is_valid(arrival->job, segment))
 		return arrival->job->base.attr.has_secret ? ROCE_DROP_JOB_SECRET :
 							    ROCE_DROP_BAD_ICRC;
-	return ru_check_payload(packet, skb->len - overhead) ? 0 : ROCE_DROP_MALFORMED;
+	return ru_check_payload(packet, segment->size - overhead) ? 0 : ROCE_DROP_MALFORMED;
 }
 
 /*
@@ -69,26 +60,25 @@ static enum roce_counter check(struct ru_arrival *arrival, struct sk_buff *skb,
  * says so. It sends one with a CRC all the same, which the initiator takes only as a hint.
  * A bad CRC may also be damage, so it gets a code that an initiator without a secret ignores.
  */
-static void receive_for_unknown_job(struct ru_arrival *arrival, const struct sk_buff *skb,
+static void receive_for_unknown_job(struct ru_arrival *arrival, const struct roce_segment *segment,
 				    bool bad_crc)
 {
 	if (arrival->packet.type == RU_REQUEST) {
 		arrival->job = NULL;
 		ru_target_nack_unknown(arrival, bad_crc ? RU_NOT_A_CRC : RU_NO_CONTEXT);
 	} else if (arrival->job && arrival->packet.type == RU_NACK &&
-		   ru_trailer_is_valid(NULL, skb)) {
+		   ru_trailer_is_valid(NULL, segment)) {
 		ru_flow_receive_unsigned(arrival);
 	}
 }
 
-/* @skb starts at its IP header, and stays the caller's. The first four fields are set. */
-void ru_receive(struct ru_arrival *arrival, struct sk_buff *skb, unsigned int ip_size)
+static void receive_packet(struct ru_arrival *arrival, const struct roce_segment *segment)
 {
-	enum roce_counter drop = check(arrival, skb, ip_size);
+	enum roce_counter drop = check(arrival, segment);
 
 	/* It is no fault to close a flow whose job has ended first. */
 	if (drop == ROCE_DROP_NO_JOB && (arrival->packet.delivery & RU_CLOSING)) {
-		roce_count_received(arrival->dev, skb->len, false);
+		roce_count_received(arrival->dev, 1, arrival->size, false);
 		return;
 	}
 	if (drop && arrival->job)
@@ -96,17 +86,63 @@ void ru_receive(struct ru_arrival *arrival, struct sk_buff *skb, unsigned int ip
 	else if (drop)
 		roce_count(arrival->dev, drop);
 	else
-		roce_count_received(arrival->dev, skb->len, false);
+		roce_count_received(arrival->dev, 1, arrival->size, false);
 	if (!drop && unlikely(arrival->marked))
 		roce_count(arrival->dev, ROCE_MARKED);
 
-	local_bh_disable();
+	arrival->target = NULL;
 	if (!drop && arrival->packet.type == RU_REQUEST)
 		ru_target_receive(arrival);
 	else if (!drop)
 		ru_flow_receive(arrival);
 	else if (drop == ROCE_DROP_NO_JOB || drop == ROCE_DROP_JOB_SECRET ||
 		 drop == ROCE_DROP_BAD_ICRC)
-		receive_for_unknown_job(arrival, skb, drop == ROCE_DROP_BAD_ICRC);
-	local_bh_enable();
+		receive_for_unknown_job(arrival, segment, drop == ROCE_DROP_BAD_ICRC);
+}
+
+/* This and the next are false if the frame is malformed. */
+static noinline_for_stack bool take_batch(struct ru_arrival *arrival, const struct sk_buff *skb,
+					  unsigned int ip_size)
+{
+	struct roce_segments segments __uninitialized;
+	struct ru_replies replies __uninitialized;
+
+	if (!roce_segments_begin(&segments, skb, ip_size))
+		return false;
+	replies.batch.dev = NULL;
+	replies.expected = DIV_ROUND_UP(skb->len - segments.offset, skb_shinfo(skb)->gso_size);
+	arrival->replies = &replies;
+	for (; roce_segments_next(&segments); replies.expected--)
+		receive_packet(arrival, &segments.segment);
+	if (replies.batch.dev)
+		ru_batch_send(&replies.batch);
+	soft_count_many(&arrival->dev->soft.base, ROCE_DROP_MALFORMED,
+			roce_segments_end(&segments));
+	return true;
+}
+
+static bool take_frame(struct ru_arrival *arrival, struct sk_buff *skb, unsigned int ip_size)
+{
+	struct roce_segment segment;
+
+	if (skb->len > RU_MAX_OVERHEAD + RU_MAX_PAYLOAD || skb_linearize(skb) ||
+	    (skb->protocol == htons(ETH_P_IP) && ip_size != sizeof(struct iphdr)))
+		return false;
+	segment = roce_segment_of(skb, ip_size);
+	if (ntohs(roce_segment_udp(&segment)->len) != skb->len - ip_size)
+		return false;
+	receive_packet(arrival, &segment);
+	return true;
+}
+
+/* @skb starts at its IP header, and stays the caller's. The first four fields are set. */
+void ru_receive(struct ru_arrival *arrival, struct sk_buff *skb, unsigned int ip_size)
+{
+	arrival->origin = roce_frame_origin(skb, arrival->netdev);
+	arrival->source_port = ntohs(((struct udphdr *)(skb->data + ip_size))->source);
+	arrival->marked = roce_frame_is_marked(skb);
+	if (keel_addr_is_multicast(arrival->source) ||
+	    !(roce_frame_is_batch(skb) ? take_batch(arrival, skb, ip_size) :
+					 take_frame(arrival, skb, ip_size)))
+		roce_count(arrival->dev, ROCE_DROP_MALFORMED);
 }

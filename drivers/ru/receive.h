@@ -4,7 +4,7 @@
 
 #include "frame.h"
 
-/* Under RCU. */
+/* Under RCU, with bottom halves off. */
 void ru_receive(struct ru_arrival *arrival, struct sk_buff *skb, unsigned int ip_size);
 
 #endif

@@ -3,10 +3,10 @@
 
 #include "requester.h"
 
-/* A flow's turn at the QP's sending. Its packets share a route, a time and an open region. */
+/* A flow's turn at the QP's sending. Its packets share a batch, a time and an open region. */
 struct turn {
 	struct ru_flow *flow;
-	struct roce_route route;
+	struct ru_batch batch;
 	u32 now;
 	struct soft_cursor cursor;
 	const struct ru_op *op;		/* while the cursor is open, it is in this request */
@@ -93,13 +93,14 @@ static void begin_turn(struct turn *turn, struct ru_flow *flow)
 {
 	turn->flow = flow;
 	turn->now = ru_now();
-	ru_flow_route(flow, &turn->route);
+	ru_flow_begin_batch(flow, &turn->batch);
 	soft_cursor_init_flat(&turn->cursor, NULL, 0);
 }
 
 static void end_turn(struct turn *turn)
 {
 	soft_cursor_close(&turn->cursor);
+	ru_batch_send(&turn->batch);
 }
 
 static void seek(struct turn *turn, struct ru_op *op, const struct ru_packet *packet)
@@ -113,7 +114,7 @@ static void seek(struct turn *turn, struct ru_op *op, const struct ru_packet *pa
 	turn->offset = packet->offset + packet->length;
 }
 
-static void send_packet(struct turn *turn, u32 psn, u8 delivery)
+static void send_packet(struct turn *turn, u32 psn, u8 delivery, u32 expected)
 {
 	struct ru_flow *flow = turn->flow;
 	struct ru_slot *slot = ru_slot_at(&flow->board, psn);
@@ -139,7 +140,7 @@ static void send_packet(struct turn *turn, u32 psn, u8 delivery)
 	}
 	slot->sent_at = turn->now;
 	seek(turn, op, &packet);
-	if (unlikely(!ru_transmit(qp->job, &turn->route, &packet, &turn->cursor))) {
+	if (unlikely(!ru_batch_add(&turn->batch, qp->job, &packet, &turn->cursor, expected))) {
 		soft_cursor_close(&turn->cursor);
 		ru_flow_stop_on_memory(flow, psn, &turn->cursor);
 		ru_flow_settle(flow);
@@ -153,7 +154,7 @@ static void send_again(struct turn *turn, u32 psn)
 	ru_slot_at(&turn->flow->board, psn)->repeated = true;
 	roce_qp_count(qp, ROCE_RETRANSMITTED);
 	qp->retransmitted++;
-	send_packet(turn, psn, RU_REPEATED | RU_ACK_REQUEST);
+	send_packet(turn, psn, RU_REPEATED | RU_ACK_REQUEST, 1);
 }
 
 /* Sends an overdue packet again, outside the window. */
@@ -282,7 +283,7 @@ static void send_fresh(struct turn *turn, struct ru_op *op)
 	/* A short tail is not worth a batch and an ACK of its own. */
 	if (!share->credit && op->sent < op->packets && list_is_singular(&flow->waiting))
 		roce_share_claim_tail(share, op->packets - op->sent);
-	send_packet(turn, psn, wants_ack(flow, op) ? RU_ACK_REQUEST : 0);
+	send_packet(turn, psn, wants_ack(flow, op) ? RU_ACK_REQUEST : 0, share->credit + 1);
 }
 
 static void send_lost(struct turn *turn, struct roce_share *share)
@@ -332,6 +333,9 @@ static int take_turn(struct ru_flow *flow)
 		    !is_present(flow, op, chosen_packet(flow, op))) {
 			if (!op->wr.status)
 				break;
+			/* Settling may close the flow, which must not overtake its packets. */
+			if (sent)
+				ru_batch_send(&turn.batch);
 			ru_flow_fail_op(flow, op, op->wr.status);
 			ru_flow_settle(flow);
 			continue;

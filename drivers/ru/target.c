@@ -240,7 +240,7 @@ static void nack(const struct ru_arrival *arrival, u16 context, enum ru_nack_cod
 		.context = context, .job = request->job, .psn = request->psn,
 	};
 
-	ru_reply(arrival, &packet, NULL);
+	ru_reply(arrival, &packet);
 }
 
 /* With @data it answers a read. */
@@ -323,7 +323,7 @@ static enum ru_result serve_read(struct ru_qp *qp, const struct context *context
 	if (result != RU_OK)
 		return result;
 	make_ack(&ack, arrival, context, RU_OK, true);
-	ru_reply(arrival, &ack, &cursor);
+	ru_reply_with_data(arrival, &ack, &cursor);
 	return close_memory(qp, &cursor);
 }
 
@@ -474,7 +474,7 @@ void ru_target_serve_held(struct ru_qp *qp)
 		if (context && !respond(qp, context, arrival, &ack))
 			return;
 		if (ack.type)
-			ru_reply(arrival, &ack, NULL);
+			ru_reply(arrival, &ack);
 		ru_held_remove(qp);
 		if (!context)
 			keel_waiter_clear(&qp->hold.waiter);
@@ -513,7 +513,7 @@ void ru_target_receive(struct ru_arrival *arrival)
 	arrival->target = qp ? &qp->base : NULL;
 	drop = qp ? deliver(qp, arrival, &ack) : ROCE_DROP_NO_QP;
 	if (ack.type)
-		ru_reply(arrival, &ack, NULL);
+		ru_reply(arrival, &ack);
 
 	/* It is no fault to close a flow whose target has gone first. */
 	if (drop && !(arrival->packet.delivery & RU_CLOSING)) {

@@ -186,12 +186,17 @@ static void icrc_matches_model(struct kunit *test)
 		unsigned int ip_size = round % 2 ? 20 : 40, least = ip_size + 20;
 		unsigned int size = least + below(&random, 1200);
 		unsigned int head = round % 3 ? least + below(&random, size - least + 1) : size;
+		const struct roce_segment segment = {
+			bytes, bytes + ip_size + 8, ip_size, size + 4 - ip_size - 8
+		};
 		struct sk_buff *skb;
+		u32 icrc;
 
 		prandom_bytes_state(&random, bytes, size + 4);
+		icrc = model_icrc(bytes, ip_size, size);
 		skb = split_packet(bytes, head, size);
-		KUNIT_EXPECT_EQ(test, le32_to_cpu(roce_icrc(skb, ip_size, size)),
-				model_icrc(bytes, ip_size, size));
+		KUNIT_EXPECT_EQ(test, le32_to_cpu(roce_frame_icrc(skb, ip_size)), icrc);
+		KUNIT_EXPECT_EQ(test, le32_to_cpu(roce_segment_icrc(&segment)), icrc);
 		kfree_skb(skb);
 	}
 }

@@ -20,10 +20,16 @@
 # own and keep it short. On a real network it cannot. The netem, which is too fast to delay
 # anything, cuts that tie. Nor does a real wire carry several segments as one packet.
 add_host() {
-	ip_at a "netns add $1" "link add $2 netns $1 gso_max_segs 1 type veth peer name $3 netns net"
+	ip_at a "netns add $1" \
+		"link add $2 netns $1 gso_max_segs ${SEGMENTS:-1} type veth peer name $3 netns net"
 	ip -n net link set "$3" up master "$4"
 	tc -n "$1" qdisc add dev "$2" root netem rate 1tbit limit 100000
 	hasten_orphans "$1"
+}
+
+# in_batches COMMAND...: the hosts that it adds do send several segments as one, like containers.
+in_batches() {
+	SEGMENTS=65535 "$@"
 }
 
 # address_host NAMESPACE NETDEV DEVICE ADDRESS ADDRESS6

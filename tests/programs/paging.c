@@ -25,9 +25,6 @@
 
 static const u32 lengths[] = { 1, 900, 9000, 100000, 300000 };
 
-/* A longer message leaves in several turns, and a veth reorders what different CPUs send. */
-#define UC_LONGEST (128 * MTU)
-
 static struct pair *on_files(struct pair *p)
 {
 	follow(&p->a, map_memory(NULL, SIZE, new_memfd(SIZE)), SIZE);
@@ -93,8 +90,6 @@ static void move_all_cold(struct pair *p)
 	enum ibv_qp_type type = p->a.qp->qp_type;
 
 	for_each_row(len, lengths) {
-		if (type == IBV_QPT_UC && *len > UC_LONGEST && !one_device())
-			break;
 		if (type != IBV_QPT_UD || *len <= MTU)
 			move_cold(p, SEND, *len);
 		if (type != IBV_QPT_UD)

@@ -35,6 +35,13 @@ add_test marking.ru_send marking ipv6 ru_send 1
 add_test beside_tcp.32k beside_tcp ipv4 32k write
 add_test beside_tcp.256k beside_tcp ipv6 256k write
 
+add_test batches.incast.write in_batches incast ipv4 32k 4 write 64
+add_test batches.incast.read in_batches incast ipv6 32k 1 read 64
+add_test batches.incast.ru_write in_batches incast ipv4 32k 1 ru_write 64
+add_test batches.long in_batches long_link ipv4 20 write
+add_test batches.marking in_batches marking ipv4 write 1
+add_test batches.beside_tcp in_batches beside_tcp ipv4 256k write
+
 add_test dead.one dead_peer ipv4 write 1 14 7
 add_test dead.many dead_peer ipv6 write 256 14 7
 add_test dead.reads dead_peer ipv4 read 64 14 7
@@ -45,7 +52,8 @@ for change in "${CHANGES[@]}"; do
 	add_test "pause.$change.ipv6" follows ipv6 "$change" "${ALL_KINDS[@]}"
 done
 
-in_full_only 'pause.@(rule|nexthop|silent_own_mac).*' 'pause.@(gateway_mac|route|bond).ipv6' \
+in_full_only 'batches.!(incast.write|marking)' \
+	'pause.@(rule|nexthop|silent_own_mac).*' 'pause.@(gateway_mac|route|bond).ipv6' \
 	'pause.@(silent_gateway_mac|no_route|own_mac).ipv4'
 
 # A host that has no such QP says so, and RU gives up at once. One that is silent gets as long as

@@ -244,6 +244,9 @@ test_exporter() {
 
 	keel_only "the exporter reports neither rxe nor siw"
 	topo_pair
+	# nftables counts a batch as one packet.
+	ip_at a 'link set va gso_max_segs 1'
+	ip_at b 'link set vb gso_max_segs 1'
 	nft_count a
 	nft_count b
 	pingpong rc -s 3001

@@ -120,6 +120,19 @@ const struct roce_address *roce_address_on_child(const struct net_device *parent
 	return address;
 }
 
+/* On an interface with that MAC, in any namespace. */
+const struct roce_address *roce_address_at(const struct in6_addr *addr, const u8 *mac)
+{
+	const struct roce_address *address;
+
+	hash_for_each_possible_rcu(by_addr, address, by_addr, ipv6_addr_hash(addr)) {
+		if (ipv6_addr_equal(&address->addr, addr) &&
+		    ether_addr_equal(address->netdev->dev_addr, mac))
+			break;
+	}
+	return address;
+}
+
 /* On any interface of the L3 domain that @netdev is in. */
 const struct roce_address *roce_address_beside(const struct net_device *netdev,
 					       const struct in6_addr *addr)

@@ -27,6 +27,7 @@ struct roce_device *roce_device_with_qp(const struct net_device *netdev,
 					const struct in6_addr *addr, u32 qpn);
 const struct roce_address *roce_address_on_child(const struct net_device *parent,
 						 const struct in6_addr *addr, const u8 *mac);
+const struct roce_address *roce_address_at(const struct in6_addr *addr, const u8 *mac);
 const struct roce_address *roce_address_beside(const struct net_device *netdev,
 					       const struct in6_addr *addr);
 

@@ -8,7 +8,7 @@
 #include "work.h"
 
 /* A batch ends in a request for an ACK. It is at most this many packets, and this long. */
-#define MAX_BATCH		32U
+#define MAX_BATCH		64U
 #define BATCH_NS		(2 * NSEC_PER_MSEC)
 
 /* On a shorter path the whole window fits the queue, and ACKs alone space the packets. */

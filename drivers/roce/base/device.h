@@ -83,24 +83,26 @@ static inline void roce_count(struct roce_device *dev, enum roce_counter counter
 /* For a struct roce_qp or a struct ru_qp: in its device's counter, and its counter set's. */
 #define roce_qp_count(qp, counter) soft_qp_count(&(qp)->base, counter, 1)
 
-/* @size is from the IP header on, here and in the next. */
-static inline void roce_count_received(struct roce_device *dev, unsigned int size, bool multicast)
+/* @bytes are from each packet's IP header on, here and in the next. */
+static inline void roce_count_received(struct roce_device *dev, unsigned int packets,
+				       unsigned int bytes, bool multicast)
 {
-	roce_count(dev, ROCE_RECEIVED);
-	soft_count_many(&dev->soft.base, ROCE_RECEIVED_BYTES, size);
+	soft_count_many(&dev->soft.base, ROCE_RECEIVED, packets);
+	soft_count_many(&dev->soft.base, ROCE_RECEIVED_BYTES, bytes);
 	if (unlikely(multicast))
-		this_cpu_inc(dev->soft.traffic->received_multicast);
+		this_cpu_add(dev->soft.traffic->received_multicast, packets);
 	else
-		this_cpu_inc(dev->soft.traffic->received_unicast);
+		this_cpu_add(dev->soft.traffic->received_unicast, packets);
 }
 
-/* The same packet has found its QP. Only if soft_sets_exist(). */
-static inline void roce_set_count_received(const struct keel_qp *qp, unsigned int size, bool marked)
+/* The same packets have found their QP. Only if soft_sets_exist(). */
+static inline void roce_set_count_received(const struct keel_qp *qp, unsigned int packets,
+					   unsigned int bytes, bool marked)
 {
-	soft_set_count(qp, ROCE_RECEIVED, 1);
-	soft_set_count(qp, ROCE_RECEIVED_BYTES, size);
+	soft_set_count(qp, ROCE_RECEIVED, packets);
+	soft_set_count(qp, ROCE_RECEIVED_BYTES, bytes);
 	if (marked)
-		soft_set_count(qp, ROCE_MARKED, 1);
+		soft_set_count(qp, ROCE_MARKED, packets);
 }
 
 #endif

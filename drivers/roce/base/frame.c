@@ -131,10 +131,11 @@ static void pin_to_queue(struct sk_buff *skb, u16 source_port)
 #endif
 }
 
-/* With its IP and UDP headers, and @size bytes to fill at roce_frame_payload(). */
-struct sk_buff *roce_frame_alloc(const struct roce_route *route, unsigned int size)
+/* With the IP and UDP headers for a payload of @size, and @room to put behind them. */
+struct sk_buff *roce_frame_alloc(const struct roce_route *route, unsigned int size,
+				 unsigned int room)
 {
-	unsigned int total = roce_frame_size(route, size);
+	unsigned int total = roce_frame_size(route, room);
 	unsigned int udp_size = sizeof(struct udphdr) + size;
 	struct net_device *netdev = route->netdev;
 	unsigned int headroom = LL_RESERVED_SPACE(netdev), ip_size;
@@ -144,7 +145,8 @@ struct sk_buff *roce_frame_alloc(const struct roce_route *route, unsigned int si
 	if (unlikely(!skb))
 		return NULL;
 	skb_reserve(skb, headroom);
-	ip_size = roce_put_ip_header(skb_put(skb, total), route->source, &route->dest, udp_size);
+	ip_size = roce_put_ip_header(skb->data, route->source, &route->dest, udp_size);
+	__skb_put(skb, ip_size + sizeof(struct udphdr));
 	skb_reset_network_header(skb);
 	skb_set_transport_header(skb, ip_size);
 	/* RoCEv2 leaves the UDP checksum zero, in IPv6 too. */

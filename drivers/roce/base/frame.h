@@ -18,8 +18,9 @@ struct roce_route {
 	struct keel_destination dest;
 	const struct keel_next_hop *hop;
 	unsigned int mtu;
-	u16 source_port;		/* the caller sets these three */
+	u16 source_port;		/* the caller sets these four */
 	u16 port;
+	bool keeps_headers;		/* each packet must have its own in front of it */
 	const struct keel_qp *qp;	/* whose counter set the packets count in, or NULL */
 	enum roce_counter drop;		/* why nothing can be sent, or 0 */
 };
@@ -47,11 +48,6 @@ static inline bool roce_frame_is_marked(const struct sk_buff *skb)
 	return INET_ECN_is_ce(roce_frame_traffic_class(skb));
 }
 
-static inline void *roce_frame_payload(const struct sk_buff *skb)
-{
-	return udp_hdr(skb) + 1;
-}
-
 /* From the IP header on, for a UDP payload of @size. */
 static inline unsigned int roce_frame_size(const struct roce_route *route, unsigned int size)
 {
@@ -68,20 +64,20 @@ static inline enum roce_counter roce_frame_check(const struct roce_route *route,
 	return 0;
 }
 
-/* For a UDP payload of @size. */
+/* @bytes are from each packet's IP header on. */
 static inline void roce_count_sent(struct roce_device *dev, const struct roce_route *route,
-				   unsigned int size)
+				   unsigned int packets, unsigned int bytes)
 {
-	roce_count(dev, ROCE_SENT);
-	soft_count_many(&dev->soft.base, ROCE_SENT_BYTES, roce_frame_size(route, size));
+	soft_count_many(&dev->soft.base, ROCE_SENT, packets);
+	soft_count_many(&dev->soft.base, ROCE_SENT_BYTES, bytes);
 	if (soft_sets_exist() && route->qp) {
-		soft_set_count(route->qp, ROCE_SENT, 1);
-		soft_set_count(route->qp, ROCE_SENT_BYTES, roce_frame_size(route, size));
+		soft_set_count(route->qp, ROCE_SENT, packets);
+		soft_set_count(route->qp, ROCE_SENT_BYTES, bytes);
 	}
 	if (unlikely(keel_addr_is_multicast(&route->dest.dgid)))
-		this_cpu_inc(dev->soft.traffic->sent_multicast);
+		this_cpu_add(dev->soft.traffic->sent_multicast, packets);
 	else
-		this_cpu_inc(dev->soft.traffic->sent_unicast);
+		this_cpu_add(dev->soft.traffic->sent_unicast, packets);
 }
 
 void roce_route_along(struct roce_route *route, const struct keel_path *path,
@@ -93,7 +89,8 @@ void roce_route_back(struct roce_route *route, struct keel_next_hop *hop,
 
 unsigned int roce_put_ip_header(void *to, const struct in6_addr *source,
 				const struct keel_destination *dest, unsigned int size);
-struct sk_buff *roce_frame_alloc(const struct roce_route *route, unsigned int size);
+struct sk_buff *roce_frame_alloc(const struct roce_route *route, unsigned int size,
+				 unsigned int room);
 bool roce_frame_send(struct sk_buff *skb, const struct roce_route *route);
 
 #endif

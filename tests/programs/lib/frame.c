@@ -3,6 +3,7 @@
 #include <net/ethernet.h>
 #include <net/if.h>
 #include <netinet/in.h>
+#include <netinet/udp.h>
 #include <sys/ioctl.h>
 
 #include "bytes.h"
@@ -11,6 +12,7 @@
 #define ROCE_PORT	4791
 #define UDP_LEN		8
 #define ICRC_LEN	4
+#define SOURCE_PORT	0xc000U
 
 void put_field(struct frame *f, u64 value, int size)
 {
@@ -25,7 +27,7 @@ void put_random(struct frame *f, size_t len)
 }
 
 /* It covers eight bytes of ones and the packet, with ones for all that a router may change. */
-static u32 icrc(const u8 *ip, size_t ip_len, size_t len)
+u32 icrc_of(const u8 *ip, size_t ip_len, size_t len)
 {
 	u8 copy[8 + 2 * KIB], *masked = copy + 8;
 
@@ -51,14 +53,14 @@ static u8 *put_address(u8 *at, const union ibv_gid *gid, u8 error)
 	return at;
 }
 
-static u8 *put_ip_header(u8 *ip, const struct frame *f, size_t payload)
+static u8 *put_ip_header(u8 *ip, const struct frame *f, u16 id, size_t payload)
 {
 	u32 sum = 0;
 	u8 *at = ip;
 
 	if (over_ipv4()) {
 		at = put_be(at, 0x45000000 | f->traffic_class << 16 | (20 + payload), 4);
-		at = put_be(at, 0x4000, 4);	/* id 0, do not fragment */
+		at = put_be(at, id << 16 | 0x4000, 4);	/* do not fragment */
 		at = put_be(at, 64 << 24 | IPPROTO_UDP << 16, 4);
 	} else {
 		at = put_be(at, 0x60000000 | f->traffic_class << 20, 4);
@@ -111,25 +113,64 @@ static int open_wire(struct sockaddr_ll *to)
 	return socket(AF_PACKET, SOCK_DGRAM, 0);
 }
 
-void send_frame(const struct frame *f)
+/* Returns the packet's length. */
+static size_t build_packet(u8 *ip, const struct frame *f, u16 id)
 {
 	size_t udp_len = UDP_LEN + BTH_LEN + f->len - f->cut + ICRC_LEN;
-	static struct sockaddr_ll to;
-	u8 ip[2 * KIB], *udp, *at;
-	static int wire;
+	u8 *udp = put_ip_header(ip, f, id, udp_len), *at;
 	u32 crc;
 
-	if (!wire)
-		wire = open_wire(&to);
-	udp = put_ip_header(ip, f, udp_len);
-	at = put_be(udp, 0xc000U << 16 | ROCE_PORT, 4);
+	at = put_be(udp, SOURCE_PORT << 16 | ROCE_PORT, 4);
 	at = put_be(at, (udp_len + f->udp_len_error) << 16, 4);
 	at = put_be(at, f->opcode << 8 | f->pad << 4 | f->version, 2);
 	at = put_be(at, f->pkey, 2);
 	at = put_be(at, f->qpn, 4);
 	at = put_be(at, (f->no_ack ? 0 : BIT(31)) | f->psn, 4);
 	at = mempcpy(at, f->body, f->len) - f->cut;
-	crc = htole32(icrc(ip, udp - ip, at - ip) ^ f->icrc_error);
-	at = mempcpy(at, &crc, ICRC_LEN);
-	expect_eq(sendto(wire, ip, at - ip, 0, (void *)&to, sizeof(to)), at - ip);
+	crc = htole32(icrc_of(ip, udp - ip, at - ip) ^ f->icrc_error);
+	return (u8 *)mempcpy(at, &crc, ICRC_LEN) - ip;
+}
+
+void send_frame(const struct frame *f)
+{
+	static struct sockaddr_ll to;
+	static int wire;
+	u8 ip[2 * KIB];
+	size_t len = build_packet(ip, f, 0);
+
+	if (!wire)
+		wire = open_wire(&to);
+	expect_eq(sendto(wire, ip, len, 0, (void *)&to, sizeof(to)), len);
+}
+
+/* A socket that is not connected and may not fragment begins each batch with the id 0. */
+void send_as_batch(const void *bytes, size_t len, int segment_size)
+{
+	struct sockaddr_in6 from = { AF_INET6, htons(SOURCE_PORT) };
+	struct sockaddr_in6 to = { AF_INET6, htons(ROCE_PORT) };
+	int fd;
+
+	enter_netns(&end_a);
+	fd = socket(AF_INET6, SOCK_DGRAM, 0);
+	memcpy(&from.sin6_addr, &end_a.gid, sizeof(from.sin6_addr));
+	memcpy(&to.sin6_addr, &end_b.gid, sizeof(to.sin6_addr));
+	expect_ok(bind(fd, &from, sizeof(from)));
+	expect_ok(setsockopt(fd, SOL_IP, IP_MTU_DISCOVER, &(int){ IP_PMTUDISC_DO }, sizeof(int)));
+	expect_ok(setsockopt(fd, SOL_UDP, UDP_SEGMENT, &segment_size, sizeof(segment_size)));
+	expect_eq(sendto(fd, bytes, len, 0, &to, sizeof(to)), len);
+	close(fd);
+}
+
+void send_batch(const struct frame *frames, int count)
+{
+	size_t outer = (over_ipv4() ? 20 : 40) + UDP_LEN;
+	static u8 batch[64 * KIB];
+	u8 ip[2 * KIB], *at = batch;
+
+	for (int i = 0; i < count; i++) {
+		size_t len = build_packet(ip, &frames[i], i);
+
+		at = mempcpy(at, ip + outer, len - outer);
+	}
+	send_as_batch(batch, at - batch, BTH_LEN + frames->len + ICRC_LEN);
 }

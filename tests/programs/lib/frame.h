@@ -34,6 +34,13 @@ void put_field(struct frame *f, u64 value, int size);
 void put_random(struct frame *f, size_t len);
 void send_frame(const struct frame *f);
 
+/* As one UDP GSO frame, from an ordinary socket. All but the last have the size of the first. */
+void send_batch(const struct frame *frames, int count);
+void send_as_batch(const void *bytes, size_t len, int segment_size);
+
+/* Of the first @len bytes of a packet, whose IP header has @ip_len. */
+u32 icrc_of(const u8 *ip, size_t ip_len, size_t len);
+
 /* A socket that sees the IP packets that come in on end a's netdev. */
 int open_tap(void);
 
