@@ -166,9 +166,11 @@ ucx() {
 	expect_gt 'the RDMA writes' "$(counter "$DEV_B" rx_write_requests)" $((before + 19))
 }
 
-# open_mpi TRANSPORTS: NetPIPE checks each byte. The second rank is on a host of another name.
+# open_mpi TRANSPORTS [ONE-IN]: NetPIPE checks each byte, while the cable loses that many frames.
+# The second rank is on a host of another name.
 open_mpi() {
 	topo_ports
+	ask_card lose "${2-0}"
 	cat >/tmp/rsh <<-END
 		#!/bin/sh
 		shift
@@ -215,6 +217,8 @@ test_sysfs() {
 add_workloads own_verbs large_region notifications ucx
 add_storage_workload open_mpi.rc_mlx5 open_mpi rc_mlx5,ud_mlx5
 add_storage_workload open_mpi.ud_mlx5 open_mpi ud_mlx5
+# UCX repeats a datagram from a request of another form.
+add_test keel.open_mpi.lossy with keel_connectx open_mpi ud_mlx5 40
 add_workloads monitoring marks card_default_class card_umad
 add_test keel.short with keel_connectx short
 add_workloads pingpongs bandwidth every_byte loopback semantics large_pages lossy vlan \

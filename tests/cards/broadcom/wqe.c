@@ -44,15 +44,15 @@ static bool parse_message(struct qp *qp, struct roce_send *send, const union wqe
 	send->immediate = header->inv_key_or_imm_data;
 	send->invalidates = header->wqe_type == WQE_SEND_AND_INVALIDATE;
 	send->solicited = header->flags & WQE_SOLICITED;
-	send->is_inline = header->flags & WQE_INLINE;
 	send->address = wqe->rdma.remote_va;
 	send->rkey = send->invalidates ? header->inv_key_or_imm_data : wqe->rdma.remote_key;
 	send->qkey = header->q_key;
 	send->qpn = header->dst_qp;
 	if (!parse_sgl(&send->sgl, wqe, header->wqe_size))
 		return false;
-	if (!send->is_inline)
+	if (!(header->flags & WQE_INLINE))
 		return (u32)send->sgl.length == header->length;
+	send->inlined = header->length;
 	send->sgl.length = header->length;
 	memcpy(send->data, wqe->slots + HEADER_SLOTS, WQE_SGES * SLOT);
 	return header->length <= (header->wqe_size - HEADER_SLOTS) * SLOT;

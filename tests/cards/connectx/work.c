@@ -104,18 +104,19 @@ static bool parse_address(struct qp *qp, struct roce_send *send, const u8 *av)
 	return false;
 }
 
+/* UCX puts a header inline, and pointers to the payload behind it. */
 static bool parse_data(struct roce_send *send, const u8 *from, const u8 *end)
 {
-	send->is_inline = from < end && load_be(from, 4) & DATA_INLINE;
-	if (!send->is_inline) {
-		parse_sgl(&send->sgl, from, end);
-		return from <= end;
+	if (from < end && load_be(from, 4) & DATA_INLINE) {
+		send->inlined = load_be(from, 4) & ~DATA_INLINE;
+		if (send->inlined > end - from - 4)
+			return false;
+		memcpy(send->data, from + 4, send->inlined);
+		from += roundup(4 + send->inlined, SEGMENT);
 	}
-	send->sgl.length = load_be(from, 4) & ~DATA_INLINE;
-	if (send->sgl.length > end - from - 4)
-		return false;
-	memcpy(send->data, from + 4, send->sgl.length);
-	return true;
+	parse_sgl(&send->sgl, from, end);
+	send->sgl.length += send->inlined;
+	return from <= end;
 }
 
 static bool parse_send(struct qp *qp, struct roce_send *send, const u8 *wqe, size_t size)

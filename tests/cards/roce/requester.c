@@ -33,6 +33,15 @@ static void finish(struct roce_qp *qp, enum roce_status status)
 		roce_set_state(qp, qp->transport == ROCE_RC ? ROCE_ERROR : ROCE_SQ_ERROR);
 }
 
+static bool gather(struct roce_qp *qp, const struct roce_send *send, u64 offset, u8 *to, u32 size)
+{
+	u32 start = MIN(offset, send->inlined), inlined = MIN(send->inlined - start, size);
+
+	memcpy(to, send->data + start, inlined);
+	return sgl_use(qp, &send->sgl, offset - start, to + inlined, size - inlined,
+		       ROCE_MAY_GATHER);
+}
+
 /* Send the next packet. Returns false if the memory has lost its key. */
 static bool send_packet(struct roce_qp *qp)
 {
@@ -56,7 +65,7 @@ static bool send_packet(struct roce_qp *qp)
 		.swap_or_add = send->swap_or_add,
 		.compare = send->compare,
 		.immediate = send->immediate,
-		.payload = send->is_inline ? send->data + offset : payload,
+		.payload = payload,
 	};
 
 	if (send->op == ROCE_READ) {
@@ -70,8 +79,7 @@ static bool send_packet(struct roce_qp *qp)
 		packet.invalidates = packet.last && send->invalidates;
 		packet.solicited = packet.last && send->solicited;
 		packet.size = MIN(qp->mtu, send->sgl.length - offset);
-		if (!send->is_inline &&
-		    !sgl_use(qp, &send->sgl, offset, payload, packet.size, ROCE_MAY_GATHER))
+		if (!gather(qp, send, offset, payload, packet.size))
 			return false;
 	}
 	packet.wants_ack = qp->transport == ROCE_RC && (packet.last || !(end % (WINDOW / 2)));
@@ -107,13 +115,13 @@ static enum roce_status check(struct roce_qp *qp, const struct roce_send *send)
 		return send->status;
 	if ((qp->transport == ROCE_UD && send->op != ROCE_SEND) ||
 	    (send->invalidates && qp->transport != ROCE_RC) ||
-	    (fetches(send->op) && (qp->transport != ROCE_RC || send->is_inline)))
+	    (fetches(send->op) && (qp->transport != ROCE_RC || send->inlined)))
 		return ROCE_BAD_REQUEST;
 	if (send->sgl.length > (qp->transport == ROCE_UD ? qp->mtu : qp->max_message) ||
 	    (is_atomic(send->op) && send->sgl.length != sizeof(u64)))
 		return ROCE_LOCAL_LENGTH;
-	if (!send->is_inline && !sgl_use(qp, &send->sgl, 0, NULL, send->sgl.length,
-					 fetches(send->op) ? ROCE_MAY_FETCH : ROCE_MAY_GATHER))
+	if (!sgl_use(qp, &send->sgl, 0, NULL, send->sgl.length - send->inlined,
+		     fetches(send->op) ? ROCE_MAY_FETCH : ROCE_MAY_GATHER))
 		return ROCE_LOCAL_PROTECTION;
 	return ROCE_OK;
 }

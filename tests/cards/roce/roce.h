@@ -121,14 +121,15 @@ struct roce_send {
 	u32 tag;			/* the front end's own */
 	enum roce_status status;	/* other than ROCE_OK if the request could not be parsed */
 	enum roce_op op;
-	bool signaled, solicited, has_immediate, is_inline;
+	bool signaled, solicited, has_immediate;
 	bool invalidates;		/* a send that ends the peer's rkey */
 	u32 immediate;
 	u64 address, swap_or_add, compare;
 	u32 rkey;
 	struct roce_path path;		/* this and the next line are for UD */
 	u32 qpn, qkey;
-	struct roce_sgl sgl;		/* of inline data, only the length */
+	u32 inlined;			/* bytes of data, which come before those of the list */
+	struct roce_sgl sgl;		/* its length counts both */
 	u8 data[ROCE_MAX_INLINE];	/* for ROCE_LOCAL, the front end's own */
 };
 
