@@ -197,7 +197,7 @@ void iwarp_first_frame_timeout(struct iwarp_stream *stream)
 	stream->first_frame_deadline = 0;
 	if (!stream->rtr_repeats)
 		return;
-	if (tcp_rtx_and_write_queues_empty(stream->sock->sk) && !stream->staged.bv_page &&
+	if (tcp_rtx_and_write_queues_empty(stream->sock->sk) && !stream->staged.count &&
 	    !stream->mid_message)
 		send_rtr(stream);
 	if (--stream->rtr_repeats)

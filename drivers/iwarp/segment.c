@@ -44,8 +44,7 @@ struct iwarp_segment iwarp_segment_open(struct sock *sk, u32 pages)
 		WRITE_ONCE(tp->mss_cache, round_down(tp->mss_cache, 4));
 		WRITE_ONCE(tp->rx_opt.mss_clamp, round_down(tp->rx_opt.mss_clamp, 4));
 	}
-	segment.size = tp->mss_cache;
-	segment.room = segment.size;
+	segment = (struct iwarp_segment){ tp->mss_cache, tp->mss_cache, .is_first = true };
 	if (!tail || TCP_SKB_CB(tail)->eor)
 		return segment;
 
@@ -55,6 +54,8 @@ struct iwarp_segment iwarp_segment_open(struct sock *sk, u32 pages)
 	    skb_shinfo(tail)->nr_frags + pages > MAX_SKB_FRAGS) {
 		iwarp_segment_close(sk);
 		segment.room = segment.size;
+	} else {
+		segment.is_first = false;
 	}
 	return segment;
 }

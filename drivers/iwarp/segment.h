@@ -11,6 +11,7 @@
 struct iwarp_segment {
 	u32 size;
 	u32 room;			/* in the one that is being filled */
+	bool is_first;			/* that one begins an skb */
 };
 
 struct iwarp_segment iwarp_segment_open(struct sock *sk, u32 pages);

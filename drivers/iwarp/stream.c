@@ -427,8 +427,7 @@ struct iwarp_stream *iwarp_stream_alloc(const struct keel_stream_ends *ends)
 
 void iwarp_stream_free(struct iwarp_stream *stream)
 {
-	if (stream->staged.bv_page)
-		put_page(stream->staged.bv_page);
+	iwarp_staged_release(&stream->staged);
 	kvfree(stream->framer.buffer);
 	if (stream->device)
 		keel_device_put(stream->device);

@@ -38,6 +38,21 @@ struct iwarp_linger {
 	unsigned long next_check;
 };
 
+/* A batch of frames that TCP has not taken in full yet. Each piece holds its page. */
+struct iwarp_staged {
+	struct bio_vec pieces[3];
+	u32 count;
+	u32 length;
+	u32 sent;
+};
+
+static inline void iwarp_staged_release(struct iwarp_staged *staged)
+{
+	for (u32 i = 0; i < staged->count; i++)
+		put_page(staged->pieces[i].bv_page);
+	*staged = (struct iwarp_staged){};
+}
+
 struct iwarp_stream {
 	struct keel_stream base;
 	struct socket *sock;
@@ -61,9 +76,9 @@ struct iwarp_stream {
 	struct iwarp_framer framer;
 	bool awaits_receive;		/* the next frame is a send that has found none */
 	unsigned long awaits_since;	/* for a receive, or for room in the backlog */
-	struct bio_vec staged;		/* frames that TCP has not taken yet */
+	struct iwarp_staged staged;
 	unsigned long starved_since;	/* 0 unless sending has failed for lack of memory */
-	bool mid_message;		/* at the end of those */
+	bool mid_message;		/* at the end of what is staged */
 
 	struct iwarp_mpa mpa;		/* what we propose, and then what was negotiated */
 	struct iwarp_mpa peer_mpa;

@@ -10,8 +10,11 @@
 #include "sq.h"
 #include "stream.h"
 
-#define BUDGET		32		/* batches, before the work item takes over */
+#define BUDGET		16		/* batches, before the work item takes over */
 #define LARGEST_FRAME	SZ_8K
+
+/* This much fits one skb, with a fragment to spare at either end. */
+#define LARGEST_BATCH	(SZ_64K - SZ_4K)
 
 struct batch {
 	u8 *next;
@@ -187,44 +190,62 @@ static void retry_for_memory(struct iwarp_stream *stream)
 	iwarp_stream_retry(stream, stream->starved_since);
 }
 
+/* Fills up to @limit bytes of @frag. Returns whether there may be more than fitted. */
+static bool stage_piece(struct iwarp_stream *stream, struct batch *batch, struct page_frag *frag,
+			u32 limit)
+{
+	struct iwarp_qp *qp = iwarp_stream_lock_qp(stream);
+	u8 *start = page_address(frag->page) + frag->offset;
+	struct iwarp_staged *staged = &stream->staged;
+	bool more;
+	u32 used;
+
+	if (!qp)
+		return false;
+	batch->next = start;
+	batch->room = min(frag->size - frag->offset, limit);
+	more = fill(stream, qp, batch);
+	stream->mid_message = more && qp->message.under_way;
+	spin_unlock_bh(&qp->lock);
+
+	used = batch->next - start;
+	if (used) {
+		get_page(frag->page);
+		bvec_set_page(&staged->pieces[staged->count++], frag->page, used, frag->offset);
+		staged->length += used;
+		frag->offset += used;
+	}
+	return more;
+}
+
 /*
  * The pages are those that TCP would copy into. For a process they belong to the task, so an idle
  * stream holds none. For a kernel client they belong to the socket.
+ *
+ * Each skb costs a trip through the stack, and so does a short segment that is left over. So a
+ * batch that begins an skb goes on into further pages, and ends with a whole segment.
  */
 static bool stage(struct iwarp_stream *stream)
 {
+	const struct iwarp_staged *staged = &stream->staged;
+	struct batch batch = { .crc = stream->mpa.wants_crc };
 	struct sock *sk = stream->sock->sk;
 	struct page_frag *frag = sk_page_frag(sk);
-	struct iwarp_qp *qp;
-	struct batch batch;
-	bool more;
-	u32 used;
+	u32 limit;
 
 	if (!skb_page_frag_refill(IWARP_MIN_ROOM, frag, sk->sk_allocation)) {
 		retry_for_memory(stream);
 		return false;
 	}
-	batch = (struct batch){
-		.next		= page_address(frag->page) + frag->offset,
-		.room		= frag->size - frag->offset,
-		.segment	= iwarp_segment_open(sk,
-						     PFN_UP(frag->size) - PFN_DOWN(frag->offset)),
-		.crc		= stream->mpa.wants_crc,
-	};
-	qp = iwarp_stream_lock_qp(stream);
-	if (!qp)
-		return false;
-	more = fill(stream, qp, &batch);
-	stream->mid_message = more && qp->message.under_way;
-	spin_unlock_bh(&qp->lock);
-
-	used = frag->size - frag->offset - batch.room;
-	if (used) {
-		get_page(frag->page);
-		bvec_set_page(&stream->staged, frag->page, used, frag->offset);
-		frag->offset += used;
-	}
-	return more;
+	batch.segment = iwarp_segment_open(sk, PFN_UP(frag->size) - PFN_DOWN(frag->offset));
+	limit = rounddown(LARGEST_BATCH, batch.segment.size) ?: LARGEST_BATCH;
+	do {
+		if (!stage_piece(stream, &batch, frag, limit - staged->length))
+			return false;
+	} while (batch.segment.is_first && staged->count < ARRAY_SIZE(staged->pieces) &&
+		 min(limit - staged->length, batch.segment.room) >= IWARP_MIN_ROOM &&
+		 skb_page_frag_refill(IWARP_MIN_ROOM, frag, sk->sk_allocation));
+	return true;
 }
 
 /* Returns how much TCP has taken. It wakes the stream when there is room again. */
@@ -250,21 +271,22 @@ static u32 send_message(struct iwarp_stream *stream, struct msghdr *msg)
 /* Whether nothing is left. */
 static bool send_staged(struct iwarp_stream *stream, bool more)
 {
-	struct bio_vec *staged = &stream->staged;
+	struct iwarp_staged *staged = &stream->staged;
 	struct sock *sk = stream->sock->sk;
 
-	if (!staged->bv_page)
+	if (!staged->count)
 		return true;
 	iwarp_watchdog_arm(stream);
-	while (staged->bv_len) {
+	while (staged->sent < staged->length) {
 		struct msghdr msg = { .msg_flags = MSG_SPLICE_PAGES | (more ? MSG_MORE : 0) };
-		u32 length = iwarp_segments_prepare(sk, staged->bv_len), sent;
+		u32 length = iwarp_segments_prepare(sk, staged->length - staged->sent), sent;
 
-		iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, staged, 1, length);
+		iov_iter_bvec(&msg.msg_iter, ITER_SOURCE, staged->pieces, staged->count,
+			      staged->sent + length);
+		iov_iter_advance(&msg.msg_iter, staged->sent);
 		sent = send_message(stream, &msg);
 		iwarp_segments_queued(sk);
-		staged->bv_offset += sent;
-		staged->bv_len -= sent;
+		staged->sent += sent;
 		if (sent)
 			stream->starved_since = 0;
 		if (sent == length)
@@ -273,8 +295,7 @@ static bool send_staged(struct iwarp_stream *stream, bool more)
 			retry_for_memory(stream);
 		return false;
 	}
-	put_page(staged->bv_page);
-	staged->bv_page = NULL;
+	iwarp_staged_release(staged);
 	return true;
 }
 
