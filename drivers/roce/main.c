@@ -26,6 +26,7 @@ static int __init roce_init(void)
 		goto no_hooks;
 	roce_wire_init();
 	roce_icrc_init();
+	ru_trailer_init();
 	keel_link_type_register(&roce_link_type);
 	return 0;
 
@@ -44,6 +45,7 @@ static void __exit roce_exit(void)
 	roce_hooks_exit();
 	ru_flow_table_exit();
 	roce_congestion_exit();
+	ru_trailer_exit();
 	roce_icrc_exit();
 	roce_work_exit();
 }

@@ -149,6 +149,7 @@ static bool deliver(struct ru_flow *flow, const struct ru_arrival *arrival)
 {
 	const struct ru_packet *packet = &arrival->packet;
 	const struct ru_scoreboard *board = &flow->board;
+	struct ru_replies *replies = arrival->replies;
 	const struct ru_slot *slot;
 
 	guard(spinlock)(&flow->qp->lock);
@@ -161,8 +162,19 @@ static bool deliver(struct ru_flow *flow, const struct ru_arrival *arrival)
 		return false;
 
 	take_response(flow, slot ? slot->op : NULL, arrival);
-	ru_flows_run(flow->qp);
+	if (replies && (!replies->answered || replies->answered == flow->qp))
+		replies->answered = flow->qp;
+	else
+		ru_flows_run(flow->qp);
 	return true;
+}
+
+/* At the end of a batch of responses. */
+void ru_flows_resume(struct ru_qp *qp)
+{
+	guard(spinlock)(&qp->lock);
+	if (ru_qp_is_running(qp))
+		ru_flows_run(qp);
 }
 
 void ru_flow_receive(const struct ru_arrival *arrival)

@@ -6,6 +6,7 @@
 #include "flow.h"
 
 void ru_flow_receive(const struct ru_arrival *arrival);
+void ru_flows_resume(struct ru_qp *qp);
 void ru_flow_receive_unsigned(const struct ru_arrival *arrival);
 
 #endif

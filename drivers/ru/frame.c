@@ -20,6 +20,9 @@
 
 #include "compat.h"
 #include "frame.h"
+#include "soft/crc.h"
+
+static struct crypto_shash *accelerator;
 
 /* A power of two, and the same for both families and both kinds of trailer. */
 u32 ru_payload_limit(const struct net_device *netdev)
@@ -43,8 +46,8 @@ static u32 crc_of(const struct roce_segment *segment)
 
 	memcpy(outer, segment->ip, end);
 	((struct udphdr *)(outer + segment->ip_size))->check = 0;
-	return ~crc32c(crc32c(~0, outer + start, end - start), segment->payload,
-		       segment->size - sizeof(u32));
+	return ~soft_crc_extend(accelerator, crc32c, crc32c(~0, outer + start, end - start),
+				segment->payload, segment->size - sizeof(u32));
 }
 
 static bool is_in_one_piece(const struct roce_segment *segment)
@@ -78,6 +81,16 @@ bool ru_trailer_is_valid(const struct ru_job *job, const struct roce_segment *se
 		return is_in_one_piece(segment) &&
 		       get_unaligned_be64(trailer) == signature_of(job, segment);
 	return get_unaligned_be32(trailer) == crc_of(segment);
+}
+
+void __init ru_trailer_init(void)
+{
+	accelerator = soft_crc_open("crc32c", crc32c);
+}
+
+void ru_trailer_exit(void)
+{
+	crypto_free_shash(accelerator);
 }
 
 /* After its route has been set. */

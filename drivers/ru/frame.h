@@ -14,6 +14,8 @@
 #define RU_MAX_OVERHEAD	(sizeof(struct ipv6hdr) + sizeof(struct udphdr) + RU_MAX_HEADERS_SIZE + \
 			 sizeof(u64))
 
+struct ru_qp;
+
 /* Packets on their way out by one route. It lives on the stack, under RCU. */
 struct ru_batch {
 	struct roce_batch frames;
@@ -21,11 +23,12 @@ struct ru_batch {
 	struct roce_device *dev;
 };
 
-/* The responses to the reads of a batch, which go back as one too. */
+/* What is sent in answer to a batch, which goes as one too. */
 struct ru_replies {
-	struct ru_batch batch;		/* its dev is NULL until there is one */
+	struct ru_batch batch;		/* the data of reads; its dev is NULL until there is some */
 	struct keel_next_hop hop;
 	unsigned int expected;		/* requests that are left, with the present one */
+	struct ru_qp *answered;		/* responses have made room for its requests */
 };
 
 /* A packet that has passed the checks of its job. It lives on the stack, under RCU. */
@@ -52,6 +55,9 @@ static inline unsigned int ru_trailer_size(const struct ru_job *job)
 {
 	return job && job->base.attr.has_secret ? sizeof(u64) : sizeof(u32);
 }
+
+void ru_trailer_init(void);
+void ru_trailer_exit(void);
 
 /* Under RCU, all. Sending needs bottom halves off, and is false if @payload has a problem. */
 u32 ru_payload_limit(const struct net_device *netdev);

@@ -110,12 +110,15 @@ static noinline_for_stack bool take_batch(struct ru_arrival *arrival, const stru
 	if (!roce_segments_begin(&segments, skb, ip_size))
 		return false;
 	replies.batch.dev = NULL;
+	replies.answered = NULL;
 	replies.expected = DIV_ROUND_UP(skb->len - segments.offset, skb_shinfo(skb)->gso_size);
 	arrival->replies = &replies;
 	for (; roce_segments_next(&segments); replies.expected--)
 		receive_packet(arrival, &segments.segment);
 	if (replies.batch.dev)
 		ru_batch_send(&replies.batch);
+	if (replies.answered)
+		ru_flows_resume(replies.answered);
 	soft_count_many(&arrival->dev->soft.base, ROCE_DROP_MALFORMED,
 			roce_segments_end(&segments));
 	return true;

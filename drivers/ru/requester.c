@@ -359,6 +359,14 @@ static int take_turn(struct ru_flow *flow)
 	return sent;
 }
 
+/* Each batch asks for an ACK. If only one flow is ready, that or its probe will bring us back. */
+static bool needs_worker(struct ru_qp *qp)
+{
+	const struct ru_flow *flow = list_first_entry_or_null(&qp->ready, struct ru_flow, turn);
+
+	return flow && !(list_is_singular(&qp->ready) && flow->board.count[RU_IN_FLIGHT]);
+}
+
 /* Takes new requests, and gives each flow that has something to send a batch in turn. */
 void ru_flows_run(struct ru_qp *qp)
 {
@@ -387,6 +395,6 @@ void ru_flows_run(struct ru_qp *qp)
 		if (!sent || !ru_flow_has_unsent(flow))
 			list_del_init(&flow->turn);
 	}
-	if (!list_empty(&qp->ready) || ru_sq_can_take(qp))
+	if (needs_worker(qp) || ru_sq_can_take(qp))
 		ru_qp_defer(qp);
 }
