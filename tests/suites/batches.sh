@@ -80,6 +80,16 @@ lists() {
 	expect_eq 'the bad trailers' $(($(counter ra drop_bad_icrc) + $(counter rb drop_bad_icrc))) 0
 }
 
+# Every packet gets the class that a rule gives it on its way out.
+rewritten() {
+	a nft 'table netdev keel { chain out { type filter hook egress device va priority 0;
+		udp dport 4791 ip dscp set 26; }; }'
+	b nft 'table netdev keel { chain in { type filter hook ingress device vb priority 0;
+		udp dport 4791 ip dscp 26 counter; udp dport 4791 ip dscp != 26 counter; }; }'
+	between_ends batches long_messages
+	expect_match "$(b nft list table netdev keel)" 'packets [1-9].*packets 0 '
+}
+
 # An interface's own limits hold.
 small_batches() {
 	ip_at a 'link set va gso_max_segs 2'
@@ -103,3 +113,5 @@ for family in ipv4 ipv6; do
 	add_test lists.$family on_link taps $family lists
 	add_test merged.$family on_link bridged $family merged
 done
+# The test kernels have no such hooks.
+[[ $KERNEL == @(debug|full) ]] || add_test rewritten on_link taps ipv4 rewritten

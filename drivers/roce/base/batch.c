@@ -41,6 +41,20 @@ static bool stays_on_host(const struct roce_route *route)
 	return peer && is_veth(peer->netdev);
 }
 
+/* What such a hook does to the headers of a list would reach only its first frame. */
+static bool has_egress_hook(const struct net_device *netdev)
+{
+#ifdef CONFIG_NETFILTER_EGRESS
+	if (rcu_access_pointer(netdev->nf_hooks_egress))
+		return true;
+#endif
+#ifdef CONFIG_NET_XGRESS
+	if (rcu_access_pointer(netdev->tcx_egress))
+		return true;
+#endif
+	return false;
+}
+
 static enum roce_batch_form form_for(const struct roce_route *route)
 {
 	const struct net_device *netdev = route->netdev;
@@ -51,7 +65,9 @@ static enum roce_batch_form form_for(const struct roce_route *route)
 		return (netdev->features & NETIF_F_GSO_UDP_L4) && !route->keeps_headers ?
 		       ROCE_SEGMENTS : ROCE_ALONE;
 	/* An interface with no queue would take a list apart as soon as it got it. */
-	return netdev->priv_flags & IFF_NO_QUEUE ? ROCE_ALONE : ROCE_LIST;
+	if (netdev->priv_flags & IFF_NO_QUEUE)
+		return ROCE_ALONE;
+	return has_egress_hook(netdev) ? ROCE_ALONE : ROCE_LIST;
 }
 
 /* The room for a tunnel's headers keeps the frame within the interface's limit below one. */
