@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: GPL-2.0
 #
-# The rows of figures.awk that have a target, as an SVG bar chart of gains from 1/2 to 128.
+# The first table of figures.awk, as an SVG bar chart of gains from 1/2 to 128.
 
 function x(ratio) {
 	ratio = ratio < 0.5 ? 0.5 : ratio > 128 ? 128 : ratio
@@ -15,12 +15,11 @@ function box(left, right, top, height, colour) {
 	return sprintf("<path d='M%d %dH%dv%dH%dz' fill='%s'/>\n", left, top, right, height, left, colour)
 }
 
-target && gain {
+tables == 1 && gain {
 	y = 34 + 22 * bars++
 	body = body text(300, y + 12, "end", label ", against " rival)
-	body = body box(x(1), x(gain), y + 2, 12, gain >= target ? "#2a7ab0" : "#d9822b")
-	body = body box(x(target) - 1, x(target) + 1, y - 1, 18, "#000")
-	body = body text(x(gain > target ? gain : target) + 6, y + 12, "start",
+	body = body box(x(1), x(gain), y + 2, 12, "#2a7ab0")
+	body = body text(x(gain > 1 ? gain : 1) + 6, y + 12, "start",
 		sprintf(gain < 10 ? "%.2fx" : "%.1fx", gain))
 }
 
@@ -29,7 +28,7 @@ END {
 	printf "<svg xmlns='http://www.w3.org/2000/svg' width='780' height='%d' %s>\n", height,
 		"font-family='sans-serif' font-size='12'"
 	printf "%s%s", box(0, 780, 0, height, "#fff"),
-		text(390, 18, "middle", "Keel's gain, by medians. The black marks are the targets.")
+		text(390, 18, "middle", "Keel's gain, by medians")
 	for (tick = 1; tick <= 128; tick *= 2)
 		printf "%s%s", box(x(tick), x(tick) + 1, 30, height - 54, "#ddd"),
 			text(x(tick), height - 10, "middle", tick "x")

@@ -19,13 +19,14 @@ FILENAME == ARGV[1] {
 
 /^=/ {
 	table = substr($0, 3)
+	tables++
 	next
 }
 
 {
 	split($0, column, /[ \t]*\|[ \t]*/)
 	label = column[1]; unit = column[2]; ours = column[3]
-	rival = column[4]; theirs = column[5]; target = column[6] + 0
+	rival = column[4]; theirs = column[5]
 	if (/^#/ || !count[ours])
 		next
 

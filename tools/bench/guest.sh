@@ -11,6 +11,8 @@ shopt -s inherit_errexit
 . /keel/tests/lib/nvme.sh
 # shellcheck source=tests/lib/mpi.sh
 . /keel/tests/lib/mpi.sh
+# shellcheck source=tests/lib/verbs-peer.sh
+. /keel/tests/lib/verbs-peer.sh
 
 # shellcheck disable=SC2034
 PATIENCE=600
@@ -97,6 +99,32 @@ group_veth() {
 	measure signalled 5 1000000 perftest write_bw -s 64 -D 2 -f 0 -Q 1
 	measure latency 5 1 perftest send_lat -s 64 -n 1000
 	cpu_per_byte
+	ethtool -K va tx off >/dev/null
+	ethtool -K vb tx off >/dev/null
+	measure plain 4 1 perftest write_bw "${BULK[@]}"
+}
+
+# to_twin PROGRAM ARGUMENT...
+to_twin() {
+	client=run server=peer exchange 4 -x "ib_$1" -F "${@:2}" >/dev/null
+}
+
+# In two guests of their own.
+group_twin() {
+	# shellcheck disable=SC2034
+	SUITE_FILE=/keel/tests/lib/verbs-peer.sh
+	add_device a re eth0
+	peer add_device a re eth0
+	expect_eq 'the queues' "$(echo /sys/class/net/eth0/queues/tx-* | wc -w)" 2
+	measure write 4 1 to_twin write_bw "${BULK[@]}"
+	measure read 4 1 to_twin read_bw "${BULK[@]}"
+}
+
+# Under the virtual clock. In one namespace TCP would take lo, and not the veth.
+group_cost() {
+	topo_pair
+	figures_of cost_bench "$([[ $STACK == keel ]] && echo '*' || echo rdma)" \
+		"$NS_A/$DEV_A/$ADDR_A" "$NS_B/$DEV_B/$ADDR_B"
 }
 
 group_jobs() {
@@ -322,6 +350,8 @@ group_qps() {
 
 groups=(local veth jobs mpi jumbo iwarp tcp nvme memory cm parallel daemon idle qps)
 [[ -z $CARD ]] || groups=(card)
+[[ -z $PEER ]] || groups=(twin)
+[[ $CLOCK != virtual || $1 != cost ]] || groups=(cost)
 [[ $KERNEL != newest ]] || groups=(paging)
 for group in "${groups[@]}"; do
 	# shellcheck disable=SC2053

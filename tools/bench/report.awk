@@ -7,26 +7,24 @@ function number(x) {
 }
 
 function cell(figure) {
-	if (!count[figure])
-		return ""
+	if (count[figure] < 2)
+		return count[figure] ? number(median(figure)) : ""
 	return number(median(figure)) " (" number(series[figure, 1]) "-" \
 		number(series[figure, count[figure]]) ")"
 }
 
-function line(name, in_unit, keel, against, figure, ratio, goal) {
-	printf "| %-31s | %-5s | %21s | %-16s | %21s | %6s |", name, in_unit, keel, against, figure, ratio
-	print target ? sprintf(" %-12s |", goal) : ""
+function line(name, in_unit, keel, against, figure, ratio) {
+	printf "| %-32s | %-6s | %21s | %-16s | %21s | %6s |\n", name, in_unit, keel, against, figure, ratio
 }
 
 table != begun {
 	if (begun)
 		print ""
 	begun = table
-	line(table, "Unit", "Keel", "Against", "", "Gain", "Target")
-	line("---", "---", "---:", "---", "---:", "---:", "---")
+	line(table, "Unit", "Keel", "Against", "", "Gain")
+	line("---", "---", "---:", "---", "---:", "---:")
 }
 
 {
-	line(label, unit, cell(ours), rival, cell(theirs), gain ? number(gain) "x" : "",
-		target "x" (!gain ? "" : gain >= target ? ", met" : ", short"))
+	line(label, unit, cell(ours), rival, cell(theirs), gain ? number(gain) "x" : "")
 }
