@@ -46,6 +46,8 @@ test_traffic() {
 test_losses() {
 	pair_for_jobs
 	netem delay 25ms
+	# The cases lose packets by their length, and a rule would see that of their batch.
+	ip_at a 'link set va gso_max_segs 1'
 	b nft 'table inet keel { chain in { type filter hook prerouting priority raw; }; }'
 	between_ends job_traffic 'lost_*'
 }
