@@ -4,6 +4,7 @@
 #include <linux/module.h>
 
 #include "device.h"
+#include "helper.h"
 #include "hook.h"
 #include "icrc.h"
 #include "ru/flow.h"
@@ -47,6 +48,7 @@ static void __exit roce_exit(void)
 	roce_congestion_exit();
 	ru_trailer_exit();
 	roce_icrc_exit();
+	roce_helpers_exit();
 	roce_work_exit();
 }
 

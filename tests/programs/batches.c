@@ -17,6 +17,9 @@
 #define DEPTH		256
 #define FIRST_PSN	0xffff00	/* so that a batch spans the wrap */
 #define RUN		6		/* packets in a hand-built batch */
+#define MANY		4		/* QPs that stream side by side */
+#define BURST		8
+#define LONG		(32 * KIB)
 
 static struct pair *large_pair(enum ibv_qp_type type)
 {
@@ -176,6 +179,48 @@ static void two_cpus(void)
 			received(&p->b, 0);
 		expect_clean_link();
 	}
+}
+
+/* Each QP's messages overwrite each other in part, so the result shows their order too. */
+static void stream_on_each(struct pair **pairs, enum ibv_wr_opcode op)
+{
+	bool is_read = op == IBV_WR_RDMA_READ;
+	static u8 expected[SIZE];
+
+	for (int qp = 0; qp < MANY; qp++)
+		fill_random(is_read ? pairs[qp]->b.mem : pairs[qp]->a.mem, LONG + BURST * KIB);
+	for (int i = 0; i < MANY * BURST; i++)
+		post(&pairs[i / BURST]->a, op, .id = i, .len = LONG,
+		     .at = i % BURST * (is_read ? LONG / 2 : KIB),
+		     .to = i % BURST * (is_read ? KIB : LONG / 2));
+	for (int qp = 0; qp < MANY; qp++) {
+		struct side *from = is_read ? &pairs[qp]->b : &pairs[qp]->a;
+
+		for (int i = 0; i < BURST; i++) {
+			sent(&pairs[qp]->a, qp * BURST + i);
+			memcpy(expected + i * LONG / 2, from->mem + i * KIB, LONG);
+		}
+		expect_same(from->peer->mem, expected, (BURST + 1) * LONG / 2);
+	}
+}
+
+/* One thread streams on many QPs, some of which another CPU takes over, and ends them abruptly. */
+static void many_streams(void)
+{
+	struct pair *pairs[MANY];
+
+	for (int qp = 0; qp < MANY; qp++)
+		pairs[qp] = large_pair(IBV_QPT_RC);
+	for (int round = 0; round < 2; round++) {
+		stream_on_each(pairs, IBV_WR_RDMA_WRITE);
+		stream_on_each(pairs, IBV_WR_RDMA_READ);
+	}
+	expect_clean_link();
+
+	for (int i = 0; i < MANY * BURST; i++)
+		post(&pairs[i % MANY]->a, IBV_WR_RDMA_WRITE, .len = LONG);
+	for (int qp = 0; qp < MANY; qp++)
+		destroy_pair(pairs[qp]);
 }
 
 /* Checks the packets that the tap has, and returns how many have a UDP checksum. */
@@ -348,6 +393,7 @@ static const struct test_case cases[] = {
 	CASE(end_of_stream),
 	CASE(bad_twin),
 	CASE(two_cpus),
+	CASE(many_streams),
 	CASE(capture_segments),
 	CASE(capture_lists),
 	CASE(damaged_segment),
