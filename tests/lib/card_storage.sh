@@ -179,11 +179,18 @@ nvme_target_dies() {
 
 # nfs_end_dies PORT: the mount outlives the device at either end.
 nfs_end_dies() {
+	local caller
+
 	topo_card_wire p0 p1
 	nfs_ends 4.2
 	start_load
 	through_death "$1" true
+	# A dead server says nothing. If all of the client's calls had reached it, the client would
+	# wait a minute for their replies. One more call shows it at once that the connection is gone.
+	stat --file-system $MOUNTED &
+	caller=$!
 	expect_load_recovers
+	reap $caller
 	nfs_unmount
 }
 

@@ -166,6 +166,19 @@ ucx() {
 	expect_gt 'the RDMA writes' "$(counter "$DEV_B" rx_write_requests)" $((before + 19))
 }
 
+netpipe_from() {
+	local status=0
+
+	counted 1 received 100 a mpirun --allow-run-as-root --host "localhost,$ADDR_B" \
+		--mca plm_rsh_agent /tmp/rsh --bind-to none --mca pml ucx --mca pml_ucx_tls any \
+		--mca pml_ucx_devices any --mca btl self --mca osc ucx --mca mtl '^psm,psm2,ofi' \
+		-x UCX_TLS -x UCX_MODULES -x UCX_LOG_LEVEL \
+		NPopenmpi -i -l "$1" -u 131072 -n 2 -p 0 -o /tmp/figures >/tmp/out 2>&1 || status=$?
+	cat /tmp/out
+	not grep -i 'integrity check failed' /tmp/out
+	return $status
+}
+
 # open_mpi TRANSPORTS [ONE-IN]: NetPIPE checks each byte, while the cable loses that many frames.
 # The second rank is on a host of another name.
 open_mpi() {
@@ -179,18 +192,11 @@ open_mpi() {
 	END
 	chmod +x /tmp/rsh
 	export UCX_TLS=$1,self UCX_MODULES=ib UCX_NET_DEVICES=$DEV_A:1 UCX_LOG_LEVEL=info
-	counted 1 received 100 a mpirun --allow-run-as-root --host "localhost,$ADDR_B" \
-		--mca plm_rsh_agent /tmp/rsh --bind-to none --mca pml ucx --mca pml_ucx_tls any \
-		--mca pml_ucx_devices any --mca btl self --mca osc ucx --mca mtl '^psm,psm2,ofi' \
-		-x UCX_TLS -x UCX_MODULES -x UCX_LOG_LEVEL \
-		NPopenmpi -i -l 16 -u 131072 -n 2 -p 0 -o /tmp/figures >/tmp/out 2>&1 || {
-		cat /tmp/out
-		return 1
-	}
-	cat /tmp/out
+	netpipe_from 16
+	# NetPIPE stops early after a size that has taken it a second.
+	grep -q ' 131072 bytes' /tmp/out || netpipe_from 131072
 	expect_match "$(</tmp/out)" "tag\\([^)]*${1%%,*}/$DEV_A:1"
 	expect_match "$(</tmp/out)" ' 131072 bytes .*Integrity check passed'
-	not grep -i 'integrity check failed' /tmp/out
 }
 
 # Leave the files of a device in /tmp/DRIVER.files, and the values that stand still in .values.
