@@ -148,7 +148,8 @@ int roce_doorbell(struct keel_qp *base)
 	struct timing timing = {};
 	int err;
 
-	if (roce_qp_state(qp) == KEEL_QP_RTS && roce_helper_ring(&qp->sq.helper))
+	if (roce_qp_state(qp) == KEEL_QP_RTS && !roce_sq_must_grow(qp) &&
+	    roce_helper_ring(&qp->sq.helper))
 		return 0;
 
 	spin_lock_bh(&qp->sq.lock);

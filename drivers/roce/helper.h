@@ -10,16 +10,19 @@
 
 #include <linux/workqueue.h>
 
+struct roce_poster;
+
 struct roce_helper {
 	void (*send)(struct roce_helper *helper);	/* in a task, under RCU, unlocked */
 	struct work_struct item;
-	bool engaged;
+	struct roce_poster *poster;			/* that has engaged it, or NULL */
 };
 
 void roce_helper_init(struct roce_helper *helper, void (*send)(struct roce_helper *helper));
 bool roce_helper_ring(struct roce_helper *helper);
 bool roce_helper_engage(struct roce_helper *helper, u64 now);
 void roce_helper_went_without(u64 start, u64 end);
+void roce_helpers_init(void);
 void roce_helpers_exit(void);
 
 /* Waits until the doorbells so far have been acted on. */

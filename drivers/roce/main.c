@@ -26,6 +26,7 @@ static int __init roce_init(void)
 	if (err)
 		goto no_hooks;
 	roce_wire_init();
+	roce_helpers_init();
 	roce_icrc_init();
 	ru_trailer_init();
 	keel_link_type_register(&roce_link_type);

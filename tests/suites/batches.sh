@@ -25,10 +25,16 @@ whole() {
 # Whether the other CPU is found idle depends on what else the guest is doing just then.
 helped() {
 	local event=/sys/kernel/tracing/events/workqueue/workqueue_execute_start
+	local limit=/sys/module/keel_roce/parameters/max_helpers
 
 	: >/sys/kernel/tracing/trace
-	defer sh -c "echo 0 >$event/enable"
+	defer sh -c "echo 0 >$event/enable; echo $(<$limit) >$limit"
 	echo 1 >$event/enable
+	echo 0 >$limit
+	between_ends batches many_streams
+	not grep roce_helper_work /sys/kernel/tracing/trace
+
+	echo 1 >$limit
 	for _ in {1..20}; do
 		between_ends batches many_streams
 		! grep -q roce_helper_work /sys/kernel/tracing/trace || return 0
