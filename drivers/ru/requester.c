@@ -370,6 +370,8 @@ static bool needs_worker(struct ru_qp *qp)
 /* Takes new requests, and gives each flow that has something to send a batch in turn. */
 void ru_flows_run(struct ru_qp *qp)
 {
+	bool was_full;
+
 	lockdep_assert_held(&qp->lock);
 	for (int budget = ROCE_BUDGET; ru_sq_can_take(qp); budget--) {
 		const struct keel_job_address *to;
@@ -383,6 +385,7 @@ void ru_flows_run(struct ru_qp *qp)
 		if (op)
 			enqueue(qp, op, to);
 	}
+	was_full = list_empty(&qp->free_ops);
 
 	for (int budget = ROCE_BUDGET;
 	     budget > 0 && ru_qp_is_running(qp) && !list_empty(&qp->ready);) {
@@ -395,6 +398,7 @@ void ru_flows_run(struct ru_qp *qp)
 		if (!sent || !ru_flow_has_unsent(flow))
 			list_del_init(&flow->turn);
 	}
-	if (needs_worker(qp) || ru_sq_can_take(qp))
+	/* What has been posted meanwhile has a doorbell coming, which a worker would only fight. */
+	if (needs_worker(qp) || (was_full && ru_sq_can_take(qp)))
 		ru_qp_defer(qp);
 }
