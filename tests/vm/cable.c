@@ -275,17 +275,27 @@ static void interrupt(const struct ring *ring)
 		eventfd_write(ring->call, 1);
 }
 
+/* Like any back end it wants no kicks while it is at work, each of which costs the guest dearly. */
+static void want_kicks(const struct ring *ring, bool wanted)
+{
+	ring->vring.used->flags = wanted ? 0 : VRING_USED_F_NO_NOTIFY;
+	/* Either we see the guest's next buffer, or the guest sees that it has to kick. */
+	atomic_thread_fence(memory_order_seq_cst);
+}
+
 static void carry(struct end *from, struct end *to, int pair)
 {
 	struct ring *out = &from->rings[2 * pair + 1], *in = &to->rings[2 * pair];
 	static char frame[MAX_FRAME];
-	int frames;
 
-	for (frames = 0; has_buffer(out) && has_buffer(in); frames++)
-		use_buffer(to, in, frame, use_buffer(from, out, frame, sizeof(frame), false), true);
-	if (frames) {
+	while (has_buffer(out) && has_buffer(in)) {
+		want_kicks(out, false);
+		for (unsigned int i = 0; i < in->vring.num && has_buffer(out) && has_buffer(in); i++)
+			use_buffer(to, in, frame, use_buffer(from, out, frame, sizeof(frame), false),
+				   true);
 		interrupt(in);
 		interrupt(out);
+		want_kicks(out, true);
 	}
 }
 

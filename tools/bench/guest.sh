@@ -118,6 +118,7 @@ group_twin() {
 	expect_eq 'the queues' "$(echo /sys/class/net/eth0/queues/tx-* | wc -w)" 2
 	measure write 4 1 to_twin write_bw "${BULK[@]}"
 	measure read 4 1 to_twin read_bw "${BULK[@]}"
+	measure many_qps 4 1 to_twin write_bw "${BULK[@]}" -q 16
 }
 
 # Under the virtual clock. In one namespace TCP would take lo, and not the veth.
