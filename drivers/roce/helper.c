@@ -39,8 +39,8 @@ MODULE_PARM_DESC(max_helpers, "Idle CPUs that may send for threads that stream o
 
 /*
  * The scheduler wakes a worker on an idle CPU if there is one nearby. So a worker that has to share
- * its CPU shows that there is none, as when the ranks of a job spin on them all. A helper would then
- * only make its QP wait for a time slice.
+ * its CPU shows that there is none, as when the ranks of a job spin on them all. A helper would
+ * then only make its QP wait for a time slice.
  */
 static bool look_around(struct roce_poster *poster)
 {

@@ -2,8 +2,8 @@
 /*
  * A doorbell sends on the CPU that rings it, so a thread that streams on many QPs would have one
  * CPU for them all. While another is idle, a helper takes one of those QPs there, and sends until
- * its doorbell falls silent. It takes a QP whole: moving only a part of the work, such as the peer's
- * half, moves every byte from one cache to another, and gains nothing.
+ * its doorbell falls silent. It takes a QP whole: moving only a part of the work, such as the
+ * peer's half, moves every byte from one cache to another, and gains nothing.
  */
 #ifndef _KEEL_ROCE_HELPER_H
 #define _KEEL_ROCE_HELPER_H

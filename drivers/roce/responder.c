@@ -107,7 +107,8 @@ static bool respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 	if (result == ROCE_DONE) {
 		rq->psn = (rq->psn + response.psns) & ROCE_PSN_MASK;
 		rq->msn += !!(packet->flags & ROCE_LAST);
-		rq->ended_silently = (packet->flags & (ROCE_LAST | ROCE_ACK_REQUEST)) == ROCE_LAST &&
+		rq->ended_silently = (packet->flags & ROCE_LAST) &&
+				     !(packet->flags & ROCE_ACK_REQUEST) &&
 				     !roce_op_is_rd_atomic(packet->op);
 		if (roce_op_is_rd_atomic(packet->op))
 			roce_response_start(qp, arrival, &response);

@@ -134,7 +134,8 @@ enum roce_outcome roce_transmit(struct roce_qp *qp, const struct roce_route *rou
  * that is with the packet after any that have gone.
  */
 enum roce_outcome roce_transmit_run(struct roce_qp *qp, const struct roce_route *route,
-				    struct roce_packet *run, struct soft_cursor *payload, u8 *stalls)
+				    struct roce_packet *run, struct soft_cursor *payload,
+				    u8 *stalls)
 {
 	struct roce_batch batch __uninitialized;
 	struct roce_packet packet = *run;

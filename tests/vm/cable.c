@@ -14,7 +14,6 @@
 #include <poll.h>
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/eventfd.h>
@@ -50,20 +49,20 @@ enum request {
 };
 
 struct region {
-	uint64_t guest_address, size, qemu_address, offset;
+	__u64 guest_address, size, qemu_address, offset;
 };
 
 struct memory_table {
-	uint32_t count, padding;
+	__u32 count, padding;
 	struct region regions[MAX_REGIONS];
 };
 
 struct message {
 	struct {
-		uint32_t request, flags, size;
+		__u32 request, flags, size;
 	} header;
 	union {
-		uint64_t number;
+		__u64 number;
 		struct vhost_vring_state state;
 		struct vhost_vring_addr addresses;
 		struct memory_table memory;
@@ -73,7 +72,7 @@ struct message {
 
 struct ring {
 	struct vring vring;
-	uint16_t next;			/* to take from the available ring */
+	__u16 next;			/* to take from the available ring */
 	int kick;			/* 0 while the ring is stopped */
 	int call;
 };
@@ -89,11 +88,11 @@ struct end {
 static struct end ends[2];
 
 /* The rings are given by QEMU's addresses, and the buffers by the guest's. */
-static void *locate(const struct end *end, uint64_t address, uint64_t size, bool of_qemu)
+static void *locate(const struct end *end, __u64 address, __u64 size, bool of_qemu)
 {
-	for (uint32_t i = 0; i < end->memory.count; i++) {
+	for (__u32 i = 0; i < end->memory.count; i++) {
 		const struct region *region = &end->memory.regions[i];
-		uint64_t at = address - (of_qemu ? region->qemu_address : region->guest_address);
+		__u64 at = address - (of_qemu ? region->qemu_address : region->guest_address);
 
 		if (at < region->size && size <= region->size - at)
 			return end->maps[i] + region->offset + at;
@@ -108,15 +107,16 @@ static struct ring *ring_at(struct end *end, unsigned int index)
 	return &end->rings[index];
 }
 
-static void reply(const struct end *end, struct message *message, uint64_t number)
+static void reply(const struct end *end, struct message *message, __u64 number)
 {
 	struct iovec parts[] = {
 		{ &message->header, sizeof(message->header) }, { &number, sizeof(number) },
 	};
+	const struct msghdr whole = { .msg_iov = parts, .msg_iovlen = 2 };
 
 	message->header.flags |= IS_REPLY;
 	message->header.size = sizeof(number);
-	if (sendmsg(end->socket, &(struct msghdr){ .msg_iov = parts, .msg_iovlen = 2 }, 0) < 0)
+	if (sendmsg(end->socket, &whole, 0) < 0)
 		err(1, "cannot answer QEMU");
 }
 
@@ -147,7 +147,7 @@ static void get_queue_num(struct end *end, struct message *message)
 static void set_mem_table(struct end *end, struct message *message)
 {
 	end->memory = message->memory;
-	for (uint32_t i = 0; i < end->memory.count; i++) {
+	for (__u32 i = 0; i < end->memory.count; i++) {
 		const struct region *region = &end->memory.regions[i];
 
 		end->maps[i] = mmap(NULL, region->offset + region->size, PROT_READ | PROT_WRITE,
@@ -221,7 +221,7 @@ static void take_message(struct end *end)
 		.msg_iovlen = 1, .msg_control = control, .msg_controllen = sizeof(control),
 	};
 	const struct cmsghdr *rights;
-	uint32_t size;
+	__u32 size;
 
 	if (recvmsg(end->socket, &msg, MSG_WAITALL) != sizeof(message.header))
 		exit(0);
@@ -240,7 +240,8 @@ static void take_message(struct end *end)
 
 static bool has_buffer(const struct ring *ring)
 {
-	return ring->kick && __atomic_load_n(&ring->vring.avail->idx, __ATOMIC_ACQUIRE) != ring->next;
+	return ring->kick &&
+	       __atomic_load_n(&ring->vring.avail->idx, __ATOMIC_ACQUIRE) != ring->next;
 }
 
 /* Reads the ring's next buffer into @frame, or writes that to it. Returns the bytes copied. */
@@ -248,7 +249,7 @@ static size_t use_buffer(const struct end *end, struct ring *ring, char *frame, 
 			 bool write)
 {
 	const struct vring *vring = &ring->vring;
-	uint16_t slot = ring->next++ % vring->num, head = vring->avail->ring[slot];
+	__u16 slot = ring->next++ % vring->num, head = vring->avail->ring[slot];
 	struct vring_desc desc = { .flags = VRING_DESC_F_NEXT, .next = head };
 	size_t done = 0;
 
@@ -290,9 +291,11 @@ static void carry(struct end *from, struct end *to, int pair)
 
 	while (has_buffer(out) && has_buffer(in)) {
 		want_kicks(out, false);
-		for (unsigned int i = 0; i < in->vring.num && has_buffer(out) && has_buffer(in); i++)
-			use_buffer(to, in, frame, use_buffer(from, out, frame, sizeof(frame), false),
-				   true);
+		for (int i = in->vring.num; i && has_buffer(out) && has_buffer(in); i--) {
+			size_t size = use_buffer(from, out, frame, sizeof(frame), false);
+
+			use_buffer(to, in, frame, size, true);
+		}
 		interrupt(in);
 		interrupt(out);
 		want_kicks(out, true);

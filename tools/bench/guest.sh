@@ -71,6 +71,7 @@ cpu_per_byte() {
 	nap 3
 	ticks=$(($(kernel_ticks) - ticks)) bytes=$(($(link_bytes) - bytes))
 	figure cpu "$(awk "BEGIN { print $ticks * 1e7 / $bytes }")"
+	# shellcheck disable=SC2153
 	slay "$CLIENT" "$SERVER"
 }
 

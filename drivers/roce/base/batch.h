@@ -12,7 +12,7 @@
 
 enum roce_batch_form {
 	ROCE_ALONE,
-	ROCE_SEGMENTS,			/* payloads side by side in pages, behind one set of headers */
+	ROCE_SEGMENTS,			/* payloads side by side, behind one set of headers */
 	ROCE_LIST,			/* whole frames, which hang from the first */
 };
 

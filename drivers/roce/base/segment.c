@@ -58,8 +58,9 @@ static u8 *find_piece(struct roce_segments *segments, unsigned int size)
 	u8 *bytes = locate(skb, segments->offset, &length);
 
 	if (likely(length >= size)) {
-		segments->adjoining = segments->offset + length == skb->len ? length :
-									      rounddown(length, full);
+		bool is_last = segments->offset + length == skb->len;
+
+		segments->adjoining = is_last ? length : rounddown(length, full);
 		return bytes;
 	}
 	segments->copy = segments->copy ?: kmalloc(full, GFP_ATOMIC | __GFP_NOWARN);
