@@ -623,12 +623,16 @@ add_removals() {
 
 # A card can give a GID one 802.1Q tag, even of VLAN 0, and any MAC, but no tunnel. So .1 and .4 get GIDs.
 add_uppers() {
+	local tunnel=up
+
+	# Linux 6.12.122 tells a NIC of a VXLAN's port under a spinlock, and takes a mutex for it.
+	[[ $KERNEL != full ]] || tunnel=down
 	topo_port
 	ip_at a 'link add link p0 name ctag up type vlan id 40' \
 		'link add link p0 name ptag up type vlan id 0' 'address add 198.51.100.4/32 dev ptag' \
 		'link add link p0 name stag up type vlan protocol 802.1ad id 41' \
 		'link add link ctag name twice up type vlan id 42' \
-		'link add tunnel up type vxlan id 7 dev p0 dstport 4789' \
+		"link add tunnel $tunnel type vxlan id 7 dev p0 dstport 4789" \
 		'address add 198.51.100.5/32 dev tunnel' \
 		'link add link ctag name mv address 02:00:00:00:00:07 up type macvlan' \
 		'address add 198.51.100.2/32 dev stag' 'address add 198.51.100.3/32 dev twice' \
