@@ -176,12 +176,10 @@ static bool can_reach_memory(struct pci_dev *pdev)
 static void free_function(struct bc_function *function)
 {
 	list_splice(&function->kept_ethernet, &function->kept);
-	if (!can_reach_memory(function->pdev))
+	if (can_reach_memory(function->pdev))
+		bc_memory_lose_all(function);
+	else
 		bc_memory_free_all(&function->kept);
-	else if (!list_empty(&function->kept))
-		dev_err(&function->pdev->dev, "the firmware may still use %zu buffers: they are lost\n",
-			list_count_nodes(&function->kept));
-	list_del(&function->kept);
 	mutex_destroy(&function->vector_lock);
 	mutex_destroy(&function->lock);
 	kfree(function);

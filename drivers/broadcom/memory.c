@@ -5,6 +5,7 @@
  */
 
 #include <linux/dma-mapping.h>
+#include <linux/kmemleak.h>
 
 #include "memory.h"
 
@@ -211,4 +212,18 @@ void bc_memory_free_all(struct list_head *kept)
 	list_for_each_entry_safe(memory, next, kept, node)
 		bc_memory_release(memory, false);
 	INIT_LIST_HEAD(kept);
+}
+
+/* The driver is leaving, and nobody else would know when the card has let go of what is kept. */
+void bc_memory_lose_all(struct bc_function *function)
+{
+	struct bc_memory *memory;
+
+	if (list_empty(&function->kept))
+		return;
+	dev_err(&function->pdev->dev, "the firmware may still use %zu buffers: they are lost\n",
+		list_count_nodes(&function->kept));
+	list_for_each_entry(memory, &function->kept, node)
+		kmemleak_not_leak(memory);
+	list_del_init(&function->kept);
 }

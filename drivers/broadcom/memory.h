@@ -47,6 +47,7 @@ void bc_memory_release(struct bc_memory *memory, bool in_use);
 void bc_memory_release_shared(struct bc_memory *memory, bool in_use);
 
 void bc_memory_free_all(struct list_head *kept);
+void bc_memory_lose_all(struct bc_function *function);
 
 /* The start of what bc_memory_alloc() gave. */
 static inline void *bc_memory_start(const struct bc_memory *memory)

@@ -8,6 +8,7 @@
  * function has not stopped by then.
  */
 
+#include <linux/kmemleak.h>
 #include <linux/sizes.h>
 
 #include "resource.h"
@@ -313,12 +314,14 @@ static void cx_deferred_abandon(struct card_resource *base)
 	struct cx_resource *resource = to_cx_resource(base);
 	struct cx_function *function = resource->function;
 
-	if (cx_is_dead(function) && cx_has_stopped(function))
+	if (cx_is_dead(function) && cx_has_stopped(function)) {
 		free_resource(resource);
-	else
-		dev_err_ratelimited(function->mdev->device,
-				    "the firmware keeps %s, %#x: its memory is lost\n",
-				    kinds[resource->kind].name, resource->number);
+		return;
+	}
+	dev_err_ratelimited(function->mdev->device,
+			    "the firmware keeps %s, %#x: its memory is lost\n",
+			    kinds[resource->kind].name, resource->number);
+	kmemleak_not_leak(resource);
 }
 
 const struct card_deferred_ops cx_deferred_ops = {
