@@ -67,8 +67,9 @@ static void values_are_checked_and_merged(struct kunit *test)
 
 static void one_user_cannot_erase_anothers_refusals(struct kunit *test)
 {
-	const struct keel_owner quiet = { .uid = KUIDT_INIT(1001) };
-	const struct keel_owner noisy = { .uid = KUIDT_INIT(1002) };
+	/* Users of no other suite, whose entries would take up their share. */
+	const struct keel_owner quiet = { .uid = KUIDT_INIT(700001) };
+	const struct keel_owner noisy = { .uid = KUIDT_INIT(700002) };
 	u64 after = keel_refusal_sequence();
 	unsigned int quiet_ones = 0, noisy_ones = 0;
 	struct keel_refusal refusal;
