@@ -51,7 +51,7 @@ keel_soft-y := $(call objects,drivers/soft,access counter_set cq crc cursor devi
 
 obj-m += keel_roce.o
 keel_roce-y := $(call objects,drivers/roce,ah completer cork deliver device doorbell ecn execute held \
-					   helper hook icrc main mcast presence qp qp_ops reads receive \
+					   hook icrc main mcast presence qp qp_ops reads receive \
 					   request requester responder response retry rq sq srq \
 					   throttle transmit wire)
 keel_roce-y += $(call objects,drivers/ru,completer flow frame held job qp qp_ops receive recovery \

@@ -2,20 +2,10 @@
 /* What sets the requester going when a process or a kernel client has posted. */
 
 #include <linux/sched/clock.h>
-#include <linux/sizes.h>
 
 #include "doorbell.h"
 #include "requester.h"
 #include "sq.h"
-
-/* A request from this length on takes longer to send than a worker does to wake. */
-#define LONG_REQUEST SZ_32K
-
-/* When a doorbell began to send, for whoever is to learn what it has cost; or 0. */
-struct timing {
-	u64 for_cork;
-	u64 for_helpers;
-};
 
 static int refuse_early(const struct roce_qp *qp, enum keel_qp_state state)
 {
@@ -69,22 +59,6 @@ static bool is_corked(struct roce_qp *qp, u64 *start)
 	return length;
 }
 
-/* Whether another CPU will send the requests. If not, it may set *@start to time them. */
-static bool is_helped(struct roce_qp *qp, u64 *start)
-{
-	struct roce_sq *sq = &qp->sq;
-	const struct roce_wqe *wqe = roce_sq_has_window(sq) ? roce_sq_peek(qp, sq->next) : NULL;
-	u64 now;
-
-	if (!wqe || wqe->wr.length < LONG_REQUEST)
-		return false;
-	now = local_clock();
-	if (roce_helper_engage(&sq->helper, now))
-		return true;
-	*start = now;
-	return false;
-}
-
 static void send_posted(struct roce_qp *qp)
 {
 	if (likely(roce_qp_state(qp) >= KEEL_QP_RTS))
@@ -102,18 +76,9 @@ enum hrtimer_restart roce_cork_timer(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-void roce_helper_send(struct roce_helper *helper)
-{
-	struct roce_qp *qp = container_of(helper, struct roce_qp, sq.helper);
-
-	guard(spinlock_bh)(&qp->sq.lock);
-	send_posted(qp);
-}
-
-/* Before the QP is changed or destroyed, so that putting it off costs the peer no request. */
+/* Before the QP is changed or destroyed, so that a cork or a lane costs the peer no request. */
 void roce_send_held_back(struct roce_qp *qp)
 {
-	roce_helper_flush(&qp->sq.helper);
 	scoped_guard(spinlock_bh, &qp->sq.lock) {
 		guard(rcu)();
 		if (qp->sq.cork.gathered)
@@ -122,7 +87,7 @@ void roce_send_held_back(struct roce_qp *qp)
 	roce_lane_flush(&qp->sq.lane);
 }
 
-static int ring_doorbell(struct roce_qp *qp, struct timing *timing)
+static int ring_doorbell(struct roce_qp *qp, u64 *start)
 {
 	enum keel_qp_state state = roce_qp_state(qp);
 
@@ -136,8 +101,7 @@ static int ring_doorbell(struct roce_qp *qp, struct timing *timing)
 		roce_qp_defer(qp);
 
 	guard(rcu)();
-	if (state != KEEL_QP_RTS ||
-	    (!is_corked(qp, &timing->for_cork) && !is_helped(qp, &timing->for_helpers)))
+	if (state != KEEL_QP_RTS || !is_corked(qp, start))
 		roce_requester_run(qp);
 	return 0;
 }
@@ -145,12 +109,8 @@ static int ring_doorbell(struct roce_qp *qp, struct timing *timing)
 int roce_doorbell(struct keel_qp *base)
 {
 	struct roce_qp *qp = to_roce_qp(base);
-	struct timing timing = {};
+	u64 start = 0;
 	int err;
-
-	if (roce_qp_state(qp) == KEEL_QP_RTS && !roce_sq_must_grow(qp) &&
-	    roce_helper_ring(&qp->sq.helper))
-		return 0;
 
 	spin_lock_bh(&qp->sq.lock);
 	if (unlikely(roce_sq_must_grow(qp))) {
@@ -158,12 +118,10 @@ int roce_doorbell(struct keel_qp *base)
 		roce_sq_grow(qp);
 		spin_lock_bh(&qp->sq.lock);
 	}
-	err = ring_doorbell(qp, &timing);
+	err = ring_doorbell(qp, &start);
 	spin_unlock_bh(&qp->sq.lock);
-	if (timing.for_cork)
-		roce_cork_sent_alone(&qp->sq.cork, timing.for_cork, local_clock());
-	if (timing.for_helpers)
-		roce_helper_went_without(timing.for_helpers, local_clock());
+	if (start)
+		roce_cork_sent_alone(&qp->sq.cork, start, local_clock());
 	return err;
 }
 

@@ -4,7 +4,6 @@
 #include <linux/module.h>
 
 #include "device.h"
-#include "helper.h"
 #include "hook.h"
 #include "icrc.h"
 #include "ru/flow.h"
@@ -26,7 +25,6 @@ static int __init roce_init(void)
 	if (err)
 		goto no_hooks;
 	roce_wire_init();
-	roce_helpers_init();
 	roce_icrc_init();
 	ru_trailer_init();
 	keel_link_type_register(&roce_link_type);
@@ -49,7 +47,6 @@ static void __exit roce_exit(void)
 	roce_congestion_exit();
 	ru_trailer_exit();
 	roce_icrc_exit();
-	roce_helpers_exit();
 	roce_work_exit();
 }
 

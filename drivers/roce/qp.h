@@ -15,7 +15,6 @@
 #include <keel/next_hop.h>
 
 #include "cork.h"
-#include "helper.h"
 #include "reads.h"
 #include "roce/base/device.h"
 #include "roce/base/hold.h"
@@ -46,7 +45,6 @@ struct roce_sq {
 	struct keel_waiter waiter;	/* for its own pages, and those of a peer on this device */
 	struct roce_lane lane;
 	struct roce_cork cork;
-	struct roce_helper helper;
 	u32 peer_messages;		/* rq.msn at the last doorbell */
 	u32 retransmitted;
 

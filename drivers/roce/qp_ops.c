@@ -111,7 +111,6 @@ static int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
 		      HRTIMER_MODE_REL_PINNED_SOFT);
 	hrtimer_setup(&qp->cork_timer, roce_cork_timer, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_REL_PINNED_SOFT);
-	roce_helper_init(&qp->sq.helper, roce_helper_send);
 	roce_lane_init(&qp->sq.lane, roce_qp_sq_lane_send);
 	roce_lane_init(&qp->rq.lane, roce_qp_rq_lane_send);
 

@@ -204,7 +204,7 @@ static void stream_on_each(struct pair **pairs, enum ibv_wr_opcode op)
 	}
 }
 
-/* One thread streams on many QPs, some of which another CPU takes over, and ends them abruptly. */
+/* One thread streams on many QPs, and ends them abruptly. */
 static void many_streams(void)
 {
 	struct pair *pairs[MANY];

@@ -6,7 +6,7 @@
 # shellcheck source=tests/programs/lib/ends.sh
 . /keel/tests/programs/lib/ends.sh
 
-in_brief whole.ipv4 hand_built.ipv6 merged.ipv4 lists.ipv6 helped
+in_brief whole.ipv4 hand_built.ipv6 merged.ipv4 lists.ipv6
 in_full_only whole.ipv6 merged.ipv6 'small_batches.*'
 
 MESSAGES='@(long|short)_messages'
@@ -19,27 +19,7 @@ packets_in_ten_frames() {
 whole() {
 	between_ends batches "@($MESSAGES|end_of_stream|bad_twin)"
 	expect_gt 'the packets in ten frames' "$(packets_in_ten_frames)" 30
-	between_ends batches two_cpus
-}
-
-# Whether the other CPU is found idle depends on what else the guest is doing just then.
-helped() {
-	local event=/sys/kernel/tracing/events/workqueue/workqueue_execute_start
-	local limit=/sys/module/keel_roce/parameters/max_helpers
-
-	: >/sys/kernel/tracing/trace
-	defer sh -c "echo 0 >$event/enable; echo $(<$limit) >$limit"
-	echo 1 >$event/enable
-	echo 0 >$limit
-	between_ends batches many_streams
-	not grep roce_helper_work /sys/kernel/tracing/trace
-
-	echo 1 >$limit
-	for _ in {1..20}; do
-		between_ends batches many_streams
-		! grep -q roce_helper_work /sys/kernel/tracing/trace || return 0
-	done
-	fail 'no helper has sent anything'
+	between_ends batches '@(two_cpus|many_streams)'
 }
 
 hand_built() {
@@ -133,6 +113,5 @@ for family in ipv4 ipv6; do
 	add_test lists.$family on_link taps $family lists
 	add_test merged.$family on_link bridged $family merged
 done
-add_test helped on_link pair ipv4 helped
 # The test kernels have no such hooks.
 [[ $KERNEL == @(debug|full) ]] || add_test rewritten on_link taps ipv4 rewritten
