@@ -62,11 +62,13 @@ static bool read_mac(struct neighbour *neigh, u8 *mac)
 }
 
 /* A destination that no route leads to counts as having one only while it answers. */
-static enum keel_next_hop_state ask_neighbour(struct keel_route *route)
+static enum keel_next_hop_state ask_neighbour(struct keel_route *route, bool confirmed)
 {
 	struct neighbour *neigh = keel_neighbour_get(route->link, &route->next_hop, true);
 
 	if (!IS_ERR(neigh)) {
+		if (confirmed)
+			neigh_confirm(neigh);
 		neigh_event_send(neigh, NULL);
 		route->has_mac = read_mac(neigh, route->mac);
 		neigh_release(neigh);
@@ -87,7 +89,9 @@ static noinline void look_up(struct keel_next_hop *hop, struct net_device *netde
 	struct keel_route route = keel_route_of(path, &asker, hop->state == KEEL_NEXT_HOP_NO_ROUTE);
 	u32 routes = route_changes(netdev);
 	int err = route.netdev == netdev ? keel_route_find(&route) : -ENODATA;
+	bool confirmed = hop->confirmed && ipv6_addr_equal(&hop->neighbour, &route.next_hop);
 
+	hop->confirmed = false;
 	hop->expires = jiffies + LIFETIME;
 	hop->kind = route.kind;
 	hop->neighbour = route.next_hop;
@@ -96,7 +100,7 @@ static noinline void look_up(struct keel_next_hop *hop, struct net_device *netde
 	if (err)
 		hop->state = KEEL_NEXT_HOP_NO_ROUTE;
 	else
-		hop->state = route.has_mac ? KEEL_NEXT_HOP_VALID : ask_neighbour(&route);
+		hop->state = route.has_mac ? KEEL_NEXT_HOP_VALID : ask_neighbour(&route, confirmed);
 	memcpy(hop->mac, route.mac, ETH_ALEN);
 }
 

@@ -17,6 +17,7 @@ static void progress(struct roce_qp *qp, u32 psn)
 	sq->timeouts = 0;
 	sq->rnr_naks = 0;
 	sq->recovering = false;
+	keel_next_hop_confirm(&sq->hop);
 	roce_expect_progress(sq);
 	if (psn == roce_wqe_end(roce_sq_wqe(sq, sq->head)))
 		roce_sq_complete(qp, KEEL_WC_SUCCESS);

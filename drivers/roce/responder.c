@@ -105,6 +105,8 @@ static bool respond_in_sequence(struct roce_qp *qp, const struct roce_arrival *a
 
 	rq->nak_sent = result == ROCE_NOT_READY;
 	if (result == ROCE_DONE) {
+		/* A requester whose responses do not arrive soon sends nothing new. */
+		keel_next_hop_confirm(&rq->hop);
 		rq->psn = (rq->psn + response.psns) & ROCE_PSN_MASK;
 		rq->msn += !!(packet->flags & ROCE_LAST);
 		rq->ended_silently = (packet->flags & ROCE_LAST) &&

@@ -137,6 +137,7 @@ static void take_response(struct ru_flow *flow, struct ru_op *op, const struct r
 	if (!progress)
 		return;
 
+	keel_next_hop_confirm(&flow->hop);
 	ru_flow_settle(flow);
 	ru_flow_find_losses(flow, packet->type == RU_ACK);
 	flow->probes = 0;

@@ -26,7 +26,18 @@ struct keel_next_hop {
 	unsigned long expires;
 	u32 version;			/* of the routes and neighbours that it was read from */
 	u8 bucket;
+	bool confirmed;			/* since it was read */
 };
+
+/*
+ * The peer has shown that packets reach it. That spares the neighbour the kernel's probes, as TCP's
+ * progress does. They would wait in the same queues as the data, and if they were late or lost, the
+ * kernel would give up a neighbour that is working.
+ */
+static inline void keel_next_hop_confirm(struct keel_next_hop *hop)
+{
+	hop->confirmed = true;
+}
 
 /* Under RCU with bottom halves off, all. @netdev is the one that the path's GID has now. */
 bool keel_next_hop_follow(struct keel_next_hop *hop, struct net_device *netdev,

@@ -52,6 +52,31 @@ for change in "${CHANGES[@]}"; do
 	add_test "pause.$change.ipv6" follows ipv6 "$change" "${ALL_KINDS[@]}"
 done
 
+# unprobed FAMILY KIND: a long queue can hold up the kernel's probes until it gives the neighbour up.
+# Here none arrives at all, and only the flow's progress shows that the neighbour is there.
+unprobed() {
+	local end
+
+	topo_bridged
+	use_family "$1"
+	hasten_neighbours
+	for end in a b; do
+		set_sysctls $end net.ipv{4,6}.neigh.v$end.delay_first_probe_time=1
+	done
+	light_traffic "$2"
+	for end in a b; do
+		$end nft 'table netdev keel { chain in { type filter hook ingress device v'$end' priority 0;
+			ether type arp drop; icmpv6 type nd-neighbor-solicit drop; }; }'
+	done
+	nap 4
+	finish_flows
+	timed expect_within 'the pause' "$(figure "$2" pause_ms)" 0 200
+}
+
+add_test unprobed.write unprobed ipv6 write
+add_test unprobed.read unprobed ipv4 read
+add_test unprobed.ru_write unprobed ipv4 ru_write
+
 in_full_only 'batches.!(incast.write|marking)' \
 	'pause.@(rule|nexthop|silent_own_mac).*' 'pause.@(gateway_mac|route|bond).ipv6' \
 	'pause.@(silent_gateway_mac|no_route|own_mac).ipv4'
