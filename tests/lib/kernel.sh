@@ -88,12 +88,32 @@ check_crashes() {
 	done <<<"$1"
 }
 
-# Print and clear the kernel log; fail if it has a complaint, or tells of a crash.
+# A card's driver gives up the memory that a failed firmware may still write to. kmemleak is told to
+# overlook that, so the log decides.
+LOST_MEMORY='its memory is lost|buffers: they are lost'
+MAY_LOSE_MEMORY=/run/keel/may-lose-memory
+
+expect_lost_memory() {
+	: >$MAY_LOSE_MEMORY
+	expect_match "$(dmesg)" "$LOST_MEMORY"
+}
+
+# check_losses LOG
+check_losses() {
+	if [[ -e $MAY_LOSE_MEMORY ]]; then
+		rm $MAY_LOSE_MEMORY
+	else
+		[[ ! $1 =~ $LOST_MEMORY ]] || fail "a driver has lost memory"
+	fi
+}
+
+# Print and clear the kernel log; fail if it has a complaint, or tells of a loss or a crash.
 check_kernel_log() {
 	local log
 
 	log=$(dmesg --read-clear)
 	[[ -z $log ]] || echo "$log"
+	check_losses "$log" || return
 	[[ ! $log =~ $KERNEL_COMPLAINT ]] || fail "the kernel complained" || return
 	check_crashes "$log"
 }

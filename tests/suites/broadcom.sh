@@ -595,6 +595,7 @@ stranded_statistics() {
 	done
 	rmmod keel_broadcom
 	expect_eq 'reports of lost buffers' "$(dmesg | grep -c 'use 1 buffers: they are lost')" $((2 - $#))
+	(($# == 2)) || expect_lost_memory
 }
 
 add_test keel.failure.refused_qp with keel_broadcom refused_qp

@@ -410,6 +410,7 @@ hung_firmware() {
 	wait_for counter_exceeds 1 received $((before + 1000))
 	slay "$CLIENT"
 	expect_gt 'the number of pinned pages' "$(pinned_pages)" 15
+	expect_lost_memory
 	write_off_pins
 
 	ask_card die 1
