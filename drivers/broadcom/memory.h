@@ -43,7 +43,7 @@ int bc_memory_map_region(struct bc_function *function, struct keel_umem *umem, u
 /* Frees it now, or after the next reset if it may be @in_use by the card. NULL is allowed. */
 void bc_memory_release(struct bc_memory *memory, bool in_use);
 
-/* The same for the Ethernet firmware's memory, which is kept until a reset that is certain. */
+/* The same for what the Ethernet firmware writes, which is kept until a reset that is certain. */
 void bc_memory_release_shared(struct bc_memory *memory, bool in_use);
 
 void bc_memory_free_all(struct list_head *kept);

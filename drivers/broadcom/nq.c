@@ -119,10 +119,14 @@ static int alloc_in_firmware(struct bc_nq *nq)
 	return err;
 }
 
+/*
+ * The Ethernet firmware owns the ring, but only RoCE's objects post to it. So one that it has kept
+ * is idle once those are gone, whether or not the function has been reset.
+ */
 static void free_ring(struct bc_nq *nq, bool in_use)
 {
 	pci_iounmap(nq->function->pdev, nq->doorbell);
-	bc_memory_release_shared(nq->ring, in_use);
+	bc_memory_release(nq->ring, in_use);
 	nq->ring = NULL;
 }
 
