@@ -2,6 +2,7 @@
 /* Congestion contexts: who may send how much, and when. window.c has the arithmetic. */
 
 #include <linux/rhashtable.h>
+#include <linux/sched/isolation.h>
 
 #include "compat.h"
 #include "congestion.h"
@@ -18,6 +19,9 @@
 #define INITIAL_RTO_NS		(100 * NSEC_PER_MSEC)
 
 #define RESUME_BUDGET		8
+
+/* From this many packets on, a batch takes longer to send than another CPU does to wake. */
+#define LONG_BATCH		32
 
 /*
  * How far a window may exceed the path. A QP with a max_rd_atomic of 1 leaves the link
@@ -113,6 +117,12 @@ static bool keep_pace(struct roce_congestion *context, u32 packets)
 	return true;
 }
 
+/* With bottom halves off, which keeps @cpu online. */
+static void start_sender(struct roce_congestion *context, unsigned int cpu)
+{
+	queue_work_on(cpu, system_bh_wq, &context->senders[cpu % ROCE_SENDERS].item);
+}
+
 /* Gives what room there is to those who wait. @caller will collect its own without a call. */
 void roce_congestion_serve(struct roce_congestion *context, const struct roce_share *caller)
 {
@@ -137,7 +147,7 @@ void roce_congestion_serve(struct roce_congestion *context, const struct roce_sh
 		if (share == caller)
 			continue;
 		list_add_tail(&share->turn, &context->granted);
-		queue_work(system_bh_wq, &context->resume_work);
+		start_sender(context, smp_processor_id());
 	}
 }
 
@@ -150,25 +160,51 @@ static enum hrtimer_restart roce_congestion_pacing_timer(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* Resuming a QP takes its lock, and room is freed under another QP's. Hence this work item. */
-static void roce_congestion_resume_work(struct work_struct *work)
+/* The next CPU of this node that has not been set aside for something else; or this one. */
+static unsigned int partner_cpu(void)
 {
-	struct roce_congestion *context = container_of(work, struct roce_congestion, resume_work);
-	struct roce_share *share;
+	unsigned int here = smp_processor_id(), cpu;
+
+	for_each_cpu_wrap(cpu, cpumask_of_node(numa_node_id()), here + 1) {
+		if (cpu_online(cpu) && housekeeping_cpu(cpu, HK_TYPE_DOMAIN) &&
+		    housekeeping_cpu(cpu, HK_TYPE_WQ))
+			return cpu;
+	}
+	return here;
+}
+
+/*
+ * If a long batch is due behind the share that this returns, another CPU is called for it. The
+ * senders draw from one list, so no share waits for a CPU that is slow to come.
+ */
+static struct roce_share *take_turn(struct roce_congestion *context)
+{
+	struct roce_share *share, *next;
+
+	guard(spinlock)(&context->lock);
+	share = list_first_entry_or_null(&context->granted, struct roce_share, turn);
+	if (share)
+		list_del_init(&share->turn);
+	next = list_first_entry_or_null(&context->granted, struct roce_share, turn);
+	if (next && next->granted >= LONG_BATCH)
+		start_sender(context, partner_cpu());
+	return share;
+}
+
+/* Resuming a QP takes its lock, and room is freed under another QP's. Hence this work item. */
+static void roce_sender_work(struct work_struct *item)
+{
+	struct roce_congestion *context = container_of(item, struct roce_sender, item)->context;
 
 	guard(rcu)();
 	for (int budget = RESUME_BUDGET; budget; budget--) {
-		scoped_guard(spinlock, &context->lock) {
-			share = list_first_entry_or_null(&context->granted, struct roce_share,
-							 turn);
-			if (share)
-				list_del_init(&share->turn);
-		}
+		struct roce_share *share = take_turn(context);
+
 		if (!share)
 			return;
 		share->resume(share);
 	}
-	queue_work(system_bh_wq, work);
+	queue_work(system_bh_wq, item);
 }
 
 static void roce_congestion_free_work(struct work_struct *work)
@@ -177,7 +213,8 @@ static void roce_congestion_free_work(struct work_struct *work)
 		container_of(to_rcu_work(work), struct roce_congestion, free_work);
 
 	hrtimer_cancel(&context->pacing_timer);
-	cancel_work_sync(&context->resume_work);
+	for (int i = 0; i < ROCE_SENDERS; i++)
+		cancel_work_sync(&context->senders[i].item);
 	kfree(context);
 }
 
@@ -190,7 +227,10 @@ static struct roce_congestion *alloc_context(const struct roce_congestion_key *k
 	context->key = *key;
 	refcount_set(&context->ref, 1);
 	INIT_RCU_WORK(&context->free_work, roce_congestion_free_work);
-	INIT_WORK(&context->resume_work, roce_congestion_resume_work);
+	for (int i = 0; i < ROCE_SENDERS; i++) {
+		INIT_WORK(&context->senders[i].item, roce_sender_work);
+		context->senders[i].context = context;
+	}
 	hrtimer_setup(&context->pacing_timer, roce_congestion_pacing_timer, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS_SOFT);
 	spin_lock_init(&context->lock);

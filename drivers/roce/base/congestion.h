@@ -36,12 +36,21 @@ struct roce_congestion_key {
 	u16 direction;
 };
 
+/* On a short path the window has room for four full batches, so more would find nothing to send. */
+#define ROCE_SENDERS 4
+
+/* Resumes the shares whose turn has come. There are several, so that several CPUs can. */
+struct roce_sender {
+	struct work_struct item;
+	struct roce_congestion *context;
+};
+
 struct roce_congestion {
 	struct roce_congestion_key key;
 	struct rhash_head node;
 	refcount_t ref;
 	struct rcu_work free_work;
-	struct work_struct resume_work;
+	struct roce_sender senders[ROCE_SENDERS];
 	struct hrtimer pacing_timer;
 
 	atomic_t charged;		/* all the shares' packets */
