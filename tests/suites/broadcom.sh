@@ -598,9 +598,19 @@ stranded_statistics() {
 	(($# == 2)) || expect_lost_memory
 }
 
+# The runner fails a test that loses memory.
+stranded_ring() {
+	topo_port
+	ask_card fail RING_FREE 0 3
+	through_reset 0 orderly
+	expect_eq failures "$(card relent)" 3
+	rmmod keel_broadcom
+}
+
 add_test keel.failure.refused_qp with keel_broadcom refused_qp
 add_test keel.failure.stranded with keel_broadcom stranded_statistics orderly
 add_test keel.failure.stranded_and_reset with keel_broadcom stranded_statistics orderly fatal
+add_test keel.failure.stranded_ring with keel_broadcom stranded_ring
 add_test keel.broken_qp1 with keel_broadcom broken_qp1
 add_test keel.timeout.create late_reply CREATE_QP
 add_test keel.timeout.destroy late_reply DESTROY_QP
