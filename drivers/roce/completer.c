@@ -62,6 +62,7 @@ static void take_rnr_nak(struct roce_qp *qp, u8 syndrome)
 		return;
 	}
 	sq->timeouts = 0;
+	keel_next_hop_confirm(&sq->hop);
 	roce_go_back(qp);
 	roce_share_acked(roce_oldest_share(sq), 0);
 	roce_pause(qp, 1 + usecs_to_jiffies(roce_rnr_microseconds(syndrome - ROCE_SYNDROME_RNR)));
