@@ -57,7 +57,7 @@ keel_roce-y := $(call objects,drivers/roce,ah completer cork deliver device door
 keel_roce-y += $(call objects,drivers/ru,completer flow frame held job qp qp_ops receive recovery \
 					 requester rq scoreboard sq target wire)
 keel_roce-y += $(call objects,drivers/roce/base,address batch congestion cq frame hold lane ring segment \
-						share window work)
+						sender share window work)
 
 obj-m += keel_iwarp.o
 keel_iwarp-y := $(call objects,drivers/iwarp,cq device fault handshake linger listener main qp \

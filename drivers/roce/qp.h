@@ -128,7 +128,7 @@ struct roce_rq {
 	u32 responses_made;
 	u32 responses_sent;		/* none before this one is pending */
 	u8 stalls;
-	bool ack_due;			/* after the pending responses */
+	bool ack_due;			/* after the pending responses, on their lane */
 	u8 ack_syndrome;
 	u32 ack_psn;
 	struct roce_throttle throttle;

@@ -105,6 +105,8 @@ static int roce_create_qp(struct keel_qp *base, struct keel_udata *udata)
 	INIT_WORK(&qp->work, roce_qp_work);
 	roce_share_init(&qp->sq.shares[ROCE_OUTBOUND], roce_qp_outbound_turn);
 	roce_share_init(&qp->sq.shares[ROCE_INBOUND], roce_qp_inbound_turn);
+	for (int i = 0; i < ROCE_DIRECTIONS; i++)
+		qp->sq.shares[i].has_lane = true;
 	timer_setup(&qp->sq_timer, roce_qp_sq_timer, 0);
 	timer_setup(&qp->rq_timer, roce_qp_rq_timer, 0);
 	hrtimer_setup(&qp->response_timer, roce_qp_response_timer, CLOCK_MONOTONIC,
@@ -228,6 +230,16 @@ static int alloc_resources(const struct roce_qp *qp, const struct keel_qp_attr *
 	return 0;
 }
 
+/* A program may end its QP as soon as it has seen the last message, whose ACK must still go. */
+static void send_held_back(struct roce_qp *qp)
+{
+	roce_send_held_back(qp);
+	guard(rcu)();
+	guard(spinlock_bh)(&qp->rq.lock);
+	if (roce_qp_state(qp) != KEEL_QP_ERROR)
+		roce_send_due_ack(qp);
+}
+
 static int roce_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr, u32 mask,
 			  struct keel_udata *udata)
 {
@@ -235,7 +247,7 @@ static int roce_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr,
 	struct resources resources = {};
 	int err;
 
-	roce_send_held_back(qp);
+	send_held_back(qp);
 	err = alloc_resources(qp, attr, mask, &resources) ?: commit(qp, attr, mask, &resources);
 	kfree(resources.responses);
 	kfree(resources.reads.ends);
@@ -290,7 +302,7 @@ static void roce_destroy_qp(struct keel_qp *base)
 	struct roce_congestion *none[ROCE_DIRECTIONS] = {};
 	struct roce_qp *qp = to_roce_qp(base);
 
-	roce_send_held_back(qp);
+	send_held_back(qp);
 	/* Packets that have found the QP get no further than its locks after this. */
 	scoped_guard(spinlock_bh, &qp->sq.lock) {
 		guard(spinlock)(&qp->rq.lock);

@@ -128,9 +128,9 @@ static bool is_sending(const struct roce_qp *qp)
 }
 
 /* Whether a packet from this CPU could overtake earlier ones. */
-static bool could_overtake(const struct roce_qp *qp)
+static bool could_overtake(struct roce_qp *qp)
 {
-	const struct roce_sq *sq = &qp->sq;
+	struct roce_sq *sq = &qp->sq;
 
 	return roce_lane_is_elsewhere(&sq->lane) &&
 	       (qp->service == ROCE_UC || sq->unacked != sq->fresh);

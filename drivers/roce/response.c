@@ -211,6 +211,17 @@ static int send_part(struct roce_qp *qp, struct roce_response *response, int bud
 	return outcome == ROCE_STALLED || cursor.problem ? -1 : budget;
 }
 
+/* One that has waited, unless there are still responses for it to follow. */
+void roce_send_due_ack(struct roce_qp *qp)
+{
+	struct roce_rq *rq = &qp->rq;
+
+	if (!rq->ack_due || roce_responses_pending(qp))
+		return;
+	send_ack(qp, rq->ack_syndrome, rq->ack_psn);
+	rq->ack_due = false;
+}
+
 void roce_responses_send(struct roce_qp *qp)
 {
 	struct roce_rq *rq = &qp->rq;
@@ -218,7 +229,8 @@ void roce_responses_send(struct roce_qp *qp)
 	int budget;
 
 	lockdep_assert_held(&rq->lock);
-	if (unlikely(roce_responses_pending(qp) && roce_lane_is_elsewhere(&rq->lane))) {
+	if (unlikely((roce_responses_pending(qp) || rq->ack_due) &&
+		     roce_lane_is_elsewhere(&rq->lane))) {
 		roce_lane_hand_over(&rq->lane);
 		return;
 	}
@@ -240,9 +252,7 @@ void roce_responses_send(struct roce_qp *qp)
 			return;
 		budget = send_part(qp, response, budget);
 	}
-	if (rq->ack_due)
-		send_ack(qp, rq->ack_syndrome, rq->ack_psn);
-	rq->ack_due = false;
+	roce_send_due_ack(qp);
 }
 
 /* A batch can have a hundred reads. Answered one by one, each would get a budget of its own. */
@@ -254,7 +264,23 @@ static void respond_soon(struct roce_qp *qp, const struct roce_arrival *arrival)
 		send_rest_in(qp, BREAK_NS);
 }
 
-/* An ACK that overtook a read's responses would tell the peer that they were lost. */
+static void defer_ack(struct roce_qp *qp, u8 syndrome, u32 psn)
+{
+	struct roce_rq *rq = &qp->rq;
+
+	roce_qp_count(qp, ROCE_ACKS_DEFERRED);
+	/* A NAK that waits says all that the ACK of a duplicate would. */
+	if (rq->ack_due && rq->nak_sent && syndrome == ROCE_SYNDROME_OK)
+		return;
+	rq->ack_due = true;
+	rq->ack_syndrome = syndrome;
+	rq->ack_psn = psn;
+}
+
+/*
+ * An ACK that overtook a read's responses would tell the peer that they were lost. They may be
+ * still to send, or in another CPU's backlog.
+ */
 void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8 syndrome, u32 psn)
 {
 	struct roce_rq *rq = &qp->rq;
@@ -263,16 +289,13 @@ void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8
 		*arrival->response = blank_packet(qp, ROCE_ACK, syndrome, psn);
 	} else if (unlikely(syndrome > ROCE_SYNDROME_SEQUENCE)) {
 		send_fatal_nak(qp, syndrome, psn);
-	} else if (likely(!roce_responses_pending(qp))) {
-		send_ack(qp, syndrome, psn);
+	} else if (unlikely(roce_responses_pending(qp) || rq->ack_due)) {
+		defer_ack(qp, syndrome, psn);
+	} else if (unlikely(roce_lane_is_elsewhere(&rq->lane))) {
+		defer_ack(qp, syndrome, psn);
+		roce_lane_hand_over(&rq->lane);
 	} else {
-		roce_qp_count(qp, ROCE_ACKS_DEFERRED);
-		/* A NAK that waits says all that the ACK of a duplicate would. */
-		if (rq->ack_due && rq->nak_sent && syndrome == ROCE_SYNDROME_OK)
-			return;
-		rq->ack_due = true;
-		rq->ack_syndrome = syndrome;
-		rq->ack_psn = psn;
+		send_ack(qp, syndrome, psn);
 	}
 }
 

@@ -14,6 +14,7 @@ struct roce_response *roce_responses_alloc(u32 count);
 void roce_responses_exchange(struct roce_qp *qp, struct roce_response **responses);
 bool roce_responses_have_room(const struct roce_qp *qp);
 void roce_responses_send(struct roce_qp *qp);
+void roce_send_due_ack(struct roce_qp *qp);
 
 void roce_acknowledge(struct roce_qp *qp, const struct roce_arrival *arrival, u8 syndrome, u32 psn);
 void roce_ask_for_patience(struct roce_qp *qp, u32 psn);

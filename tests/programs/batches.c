@@ -18,6 +18,7 @@
 #define FIRST_PSN	0xffff00	/* so that a batch spans the wrap */
 #define RUN		6		/* packets in a hand-built batch */
 #define MANY		4		/* QPs that stream side by side */
+#define CROWD		16		/* and so many that their window is full */
 #define BURST		8
 #define LONG		(32 * KIB)
 
@@ -202,6 +203,26 @@ static void stream_on_each(struct pair **pairs, enum ibv_wr_opcode op)
 		}
 		expect_same(from->peer->mem, expected, (BURST + 1) * LONG / 2);
 	}
+}
+
+/* The QPs wait for their window, so several CPUs send for them, and each QP moves between those. */
+static void mixed_streams(void)
+{
+	const u32 len = SIZE / BURST;
+	struct pair *pairs[CROWD];
+
+	for (int qp = 0; qp < CROWD; qp++) {
+		pairs[qp] = large_pair(IBV_QPT_RC);
+		fill_random(pairs[qp]->a.mem, SIZE);
+	}
+	for (int i = 0; i < CROWD * BURST; i++)
+		post(&pairs[i % CROWD]->a, i / CROWD % 3 ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,
+		     .id = i, .at = i / CROWD * len, .to = i / CROWD * len, .len = len);
+	for (int i = 0; i < CROWD * BURST; i++)
+		sent(&pairs[i % CROWD]->a, i);
+	for (int qp = 0; qp < CROWD; qp++)
+		expect_same(pairs[qp]->a.mem, pairs[qp]->b.mem, SIZE);
+	expect_eq(counter(&end_b, "out_of_seq_request"), 0);
 }
 
 /* One thread streams on many QPs, and ends them abruptly. */
@@ -394,6 +415,7 @@ static const struct test_case cases[] = {
 	CASE(bad_twin),
 	CASE(two_cpus),
 	CASE(many_streams),
+	CASE(mixed_streams),
 	CASE(capture_segments),
 	CASE(capture_lists),
 	CASE(damaged_segment),

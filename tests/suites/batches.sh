@@ -19,7 +19,7 @@ packets_in_ten_frames() {
 whole() {
 	between_ends batches "@($MESSAGES|end_of_stream|bad_twin)"
 	expect_gt 'the packets in ten frames' "$(packets_in_ten_frames)" 30
-	between_ends batches '@(two_cpus|many_streams)'
+	between_ends batches '@(two_cpus|many_streams|mixed_streams)'
 }
 
 hand_built() {

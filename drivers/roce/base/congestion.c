@@ -2,7 +2,6 @@
 /* Congestion contexts: who may send how much, and when. window.c has the arithmetic. */
 
 #include <linux/rhashtable.h>
-#include <linux/sched/isolation.h>
 
 #include "compat.h"
 #include "congestion.h"
@@ -17,11 +16,6 @@
 #define MAX_GAP_NS		(200 * NSEC_PER_MSEC)
 
 #define INITIAL_RTO_NS		(100 * NSEC_PER_MSEC)
-
-#define RESUME_BUDGET		8
-
-/* From this many packets on, a batch takes longer to send than another CPU does to wake. */
-#define LONG_BATCH		32
 
 /*
  * How far a window may exceed the path. A QP with a max_rd_atomic of 1 leaves the link
@@ -117,12 +111,6 @@ static bool keep_pace(struct roce_congestion *context, u32 packets)
 	return true;
 }
 
-/* With bottom halves off, which keeps @cpu online. */
-static void start_sender(struct roce_congestion *context, unsigned int cpu)
-{
-	queue_work_on(cpu, system_bh_wq, &context->senders[cpu % ROCE_SENDERS].item);
-}
-
 /* Gives what room there is to those who wait. @caller will collect its own without a call. */
 void roce_congestion_serve(struct roce_congestion *context, const struct roce_share *caller)
 {
@@ -147,7 +135,7 @@ void roce_congestion_serve(struct roce_congestion *context, const struct roce_sh
 		if (share == caller)
 			continue;
 		list_add_tail(&share->turn, &context->granted);
-		start_sender(context, smp_processor_id());
+		roce_sender_start(context, smp_processor_id());
 	}
 }
 
@@ -160,61 +148,13 @@ static enum hrtimer_restart roce_congestion_pacing_timer(struct hrtimer *timer)
 	return HRTIMER_NORESTART;
 }
 
-/* The next CPU of this node that has not been set aside for something else; or this one. */
-static unsigned int partner_cpu(void)
-{
-	unsigned int here = smp_processor_id(), cpu;
-
-	for_each_cpu_wrap(cpu, cpumask_of_node(numa_node_id()), here + 1) {
-		if (cpu_online(cpu) && housekeeping_cpu(cpu, HK_TYPE_DOMAIN) &&
-		    housekeeping_cpu(cpu, HK_TYPE_WQ))
-			return cpu;
-	}
-	return here;
-}
-
-/*
- * If a long batch is due behind the share that this returns, another CPU is called for it. The
- * senders draw from one list, so no share waits for a CPU that is slow to come.
- */
-static struct roce_share *take_turn(struct roce_congestion *context)
-{
-	struct roce_share *share, *next;
-
-	guard(spinlock)(&context->lock);
-	share = list_first_entry_or_null(&context->granted, struct roce_share, turn);
-	if (share)
-		list_del_init(&share->turn);
-	next = list_first_entry_or_null(&context->granted, struct roce_share, turn);
-	if (next && next->granted >= LONG_BATCH)
-		start_sender(context, partner_cpu());
-	return share;
-}
-
-/* Resuming a QP takes its lock, and room is freed under another QP's. Hence this work item. */
-static void roce_sender_work(struct work_struct *item)
-{
-	struct roce_congestion *context = container_of(item, struct roce_sender, item)->context;
-
-	guard(rcu)();
-	for (int budget = RESUME_BUDGET; budget; budget--) {
-		struct roce_share *share = take_turn(context);
-
-		if (!share)
-			return;
-		share->resume(share);
-	}
-	queue_work(system_bh_wq, item);
-}
-
 static void roce_congestion_free_work(struct work_struct *work)
 {
 	struct roce_congestion *context =
 		container_of(to_rcu_work(work), struct roce_congestion, free_work);
 
 	hrtimer_cancel(&context->pacing_timer);
-	for (int i = 0; i < ROCE_SENDERS; i++)
-		cancel_work_sync(&context->senders[i].item);
+	roce_senders_exit(context);
 	kfree(context);
 }
 
@@ -227,10 +167,7 @@ static struct roce_congestion *alloc_context(const struct roce_congestion_key *k
 	context->key = *key;
 	refcount_set(&context->ref, 1);
 	INIT_RCU_WORK(&context->free_work, roce_congestion_free_work);
-	for (int i = 0; i < ROCE_SENDERS; i++) {
-		INIT_WORK(&context->senders[i].item, roce_sender_work);
-		context->senders[i].context = context;
-	}
+	roce_senders_init(context);
 	hrtimer_setup(&context->pacing_timer, roce_congestion_pacing_timer, CLOCK_MONOTONIC,
 		      HRTIMER_MODE_ABS_SOFT);
 	spin_lock_init(&context->lock);

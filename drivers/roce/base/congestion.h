@@ -15,6 +15,7 @@
 #include <linux/rhashtable-types.h>
 #include <keel/provider.h>
 
+#include "sender.h"
 #include "window.h"
 
 /* No time-out is shorter: a software peer is only as prompt as its scheduler. */
@@ -34,15 +35,6 @@ struct roce_congestion_key {
 	u8 traffic_class;
 	u8 service_level;
 	u16 direction;
-};
-
-/* On a short path the window has room for four full batches, so more would find nothing to send. */
-#define ROCE_SENDERS 4
-
-/* Resumes the shares whose turn has come. There are several, so that several CPUs can. */
-struct roce_sender {
-	struct work_struct item;
-	struct roce_congestion *context;
 };
 
 struct roce_congestion {
@@ -86,6 +78,7 @@ struct roce_share {
 	struct roce_congestion *context;	/* without one, reports have no effect */
 	roce_resume_fn *resume;
 	u32 depth;			/* batches that it can have in flight; 0 for any number */
+	bool has_lane;			/* its packets stay in order whichever CPU resumes it */
 
 	/* The owner's. All three counts are charged to the context. */
 	u32 credit;			/* packets that it may send now */

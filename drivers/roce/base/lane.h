@@ -31,10 +31,15 @@ static inline bool roce_backlog_is_busy(int cpu)
 	return test_bit(NAPI_STATE_SCHED, &per_cpu(softnet_data, cpu).backlog.state);
 }
 
-static inline bool roce_lane_is_elsewhere(const struct roce_lane *lane)
+/* Under RCU, which keeps an active CPU from going offline. */
+static inline bool roce_lane_is_elsewhere(struct roce_lane *lane)
 {
-	return lane->cpu != ROCE_ANY_CPU && lane->cpu != smp_processor_id() &&
-	       roce_backlog_is_busy(lane->cpu) && cpu_online(lane->cpu);
+	if (likely(lane->cpu == ROCE_ANY_CPU || lane->cpu == smp_processor_id()))
+		return false;
+	if (roce_backlog_is_busy(lane->cpu) && cpu_active(lane->cpu))
+		return true;
+	lane->cpu = ROCE_ANY_CPU;
+	return false;
 }
 
 /* After sending. */
