@@ -14,6 +14,8 @@
 static void run_responder(struct roce_qp *qp)
 {
 	if (roce_qp_state(qp) == KEEL_QP_ERROR) {
+		if (!qp->rq.fatal_syndrome)
+			roce_send_due_ack(qp);
 		roce_rq_flush(qp);
 		return;
 	}
@@ -233,11 +235,13 @@ static int alloc_resources(const struct roce_qp *qp, const struct keel_qp_attr *
 /* A program may end its QP as soon as it has seen the last message, whose ACK must still go. */
 static void send_held_back(struct roce_qp *qp)
 {
+	bool ack_due;
+
 	roce_send_held_back(qp);
-	guard(rcu)();
-	guard(spinlock_bh)(&qp->rq.lock);
-	if (roce_qp_state(qp) != KEEL_QP_ERROR)
-		roce_send_due_ack(qp);
+	scoped_guard(spinlock_bh, &qp->rq.lock)
+		ack_due = qp->rq.ack_due;
+	if (ack_due)
+		roce_lane_flush(&qp->rq.lane);
 }
 
 static int roce_modify_qp(struct keel_qp *base, const struct keel_qp_attr *attr, u32 mask,

@@ -271,7 +271,9 @@ int roce_send_on_wire(struct roce_qp *qp, struct roce_wqe *wqe, u32 psns)
 	    has_twin(qp, sq->next))
 		sent = send_twins(qp, &route);
 	sent = sent ?: send_message(qp, wqe, &route, psns);
-	roce_lane_note(&sq->lane);
+	/* A probe goes from any CPU, while the packets before it may still be in their backlog. */
+	if (!sq->probes)
+		roce_lane_note(&sq->lane);
 	return sent;
 }
 

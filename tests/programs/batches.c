@@ -214,6 +214,7 @@ static void mixed_streams(void)
 	for (int qp = 0; qp < CROWD; qp++) {
 		pairs[qp] = large_pair(IBV_QPT_RC);
 		fill_random(pairs[qp]->a.mem, SIZE);
+		fill_random(pairs[qp]->b.mem, SIZE);
 	}
 	for (int i = 0; i < CROWD * BURST; i++)
 		post(&pairs[i % CROWD]->a, i / CROWD % 3 ? IBV_WR_RDMA_WRITE : IBV_WR_RDMA_READ,

@@ -55,6 +55,8 @@ static struct roce_share *take_turn(struct roce_sender *sender)
 		sender->cpu = IDLE;
 		return NULL;
 	}
+	/* An item that was queued while it still ran has stayed on its old CPU. */
+	sender->cpu = smp_processor_id();
 	list_del_init(&share->turn);
 	next = list_first_entry_or_null(&context->granted, struct roce_share, turn);
 	if (next && next->has_lane && next->granted >= LONG_BATCH)
