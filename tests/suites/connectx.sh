@@ -388,11 +388,25 @@ add_test keel.shortage.verbs with keel_connectx starve_verbs every_kind
 add_test keel.shortage.binding with keel_connectx starve_binding
 add_test keel.failure.refusal with keel_connectx refuse_to_destroy DESTROY_{MKEY,CQ,RMP,QP}
 
-# mlx5_core notices within three seconds, and recovers by itself.
+recoveries() {
+	devlink -j health show "pci/${CARD_FUNCTIONS[$1]}" reporter fw_fatal | jq -e '.health[][].recover'
+}
+
+# has_recovered PORT COUNT
+has_recovered() {
+	(($(recoveries "$1") > $2))
+}
+
+# mlx5_core notices within three seconds, and recovers by itself. The old device and interface can
+# outlast the command, so only its count tells that those which are there are the new ones.
 remove_by_death() {
+	local before
+
+	before=$(recoveries "$1")
 	devlink health set "pci/${CARD_FUNCTIONS[$1]}" reporter fw_fatal grace_period 0
 	ask_card die "$1"
 	"${@:2}"
+	wait_for has_recovered "$1" "$before"
 }
 
 # The firmware fails, but nothing resets the function, so its QPs go on placing data.
