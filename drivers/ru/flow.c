@@ -5,7 +5,8 @@
 
 #include "flow.h"
 
-#define ID_TRIES 64
+#define ID_TRIES		64
+#define PROBES_AT_EACH_WAIT	3
 
 static const struct rhashtable_params by_peer = {
 	.key_offset		= offsetof(struct ru_flow, peer),
@@ -212,12 +213,22 @@ static void set_deadline(struct ru_flow *flow, unsigned long delay)
 	ru_qp_wake_at(flow->qp, flow->deadline);
 }
 
-/* A packet is pending. The peer has until the deadline to answer any. */
+/*
+ * A packet is pending. The peer has until the deadline to answer any.
+ *
+ * While the peer answers other flows, a probe has most likely been lost to a full queue. That can
+ * happen several times in a row, and doubling the wait each time would leave the flow out for
+ * seconds.
+ */
 void ru_flow_start_timer(struct ru_flow *flow)
 {
 	const struct ru_op *op = ru_slot_at(&flow->board, flow->board.base)->op;
+	const struct roce_share *share = ru_op_share(flow, op);
+	unsigned int doublings = flow->probes;
 
-	set_deadline(flow, roce_share_probe_interval(ru_op_share(flow, op), flow->probes));
+	if (roce_share_peer_answers(share))
+		doublings /= PROBES_AT_EACH_WAIT;
+	set_deadline(flow, roce_share_probe_interval(share, doublings));
 }
 
 /* The first packet in flight has left, or the peer has answered and others are pending. */

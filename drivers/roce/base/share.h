@@ -79,6 +79,12 @@ static inline unsigned long roce_share_rto(const struct roce_share *share, bool 
 	return first ? READ_ONCE(context->first_rto) : READ_ONCE(context->rto);
 }
 
+/* False once no share of its window has been answered for a while. */
+static inline bool roce_share_peer_answers(const struct roce_share *share)
+{
+	return share->context && !READ_ONCE(share->context->silent);
+}
+
 /* Jiffies to wait for an answer, when @probes in a row have had none. */
 static inline unsigned long roce_share_probe_interval(const struct roce_share *share,
 						      unsigned int probes)
