@@ -94,6 +94,10 @@ static int start_statistics(struct bc_engine *engine)
 	return err;
 }
 
+/*
+ * If RoCE has been left running, only a reset lets it start again, and that ends the statistics
+ * too. So their memory can then go with RoCE's.
+ */
 static void stop_statistics(struct bc_engine *engine)
 {
 	struct bc_free_statistics request = { .number = cpu_to_le32(engine->statistics_number) };
@@ -101,7 +105,10 @@ static void stop_statistics(struct bc_engine *engine)
 		      bc_retry_message(engine->function, BC_FREE_STATISTICS, &request.message,
 				       sizeof(request));
 
-	bc_memory_release_shared(engine->statistics, in_use);
+	if (engine->running)
+		bc_memory_release(engine->statistics, in_use);
+	else
+		bc_memory_release_shared(engine->statistics, in_use);
 }
 
 /* The figures that bnxt_re gives, so that a guest finds the same under either driver. */
@@ -141,6 +148,7 @@ static int start_roce(struct bc_engine *engine)
 		command.header.flags |= cpu_to_le16(BC_START_ETHERNET_SHARES);
 	err = bc_call(&engine->channel, BC_CALL(BC_START, command));
 	engine->started = !err || bc_outcome_unknown(err);
+	engine->running = !err;
 	return err;
 }
 
@@ -264,8 +272,10 @@ void bc_engine_stop(struct bc_engine *engine)
 	while (engine->nq_count)
 		bc_nq_close(&engine->nqs[--engine->nq_count]);
 	kfree(engine->nqs);
-	if (engine->started && !bc_is_dead(function))
+	if (engine->started && !bc_is_dead(function)) {
+		engine->running = false;
 		engine->started = bc_call_retrying(&engine->channel, BC_CALL(BC_STOP, stop));
+	}
 	stop_statistics(engine);
 	bc_channel_close(&engine->channel, engine->started);
 	if (engine->doorbell)

@@ -25,6 +25,7 @@ struct bc_engine {
 	u32 statistics_number;
 	bool has_statistics;
 	bool started;			/* or may be */
+	bool running;			/* for certain, unless the function has been reset */
 	bool controls_congestion;
 
 	void (*handle_nqe)(struct bc_nq *nq, const struct bc_nqe *nqe);

@@ -120,8 +120,8 @@ static int bc_suspend(struct auxiliary_device *adev, pm_message_t state)
  * bnxt_en calls this after a reset, but also after a devlink reload that it has called off, so
  * the call alone does not show that the card has stopped using the memory that we have kept. If
  * RoCE then starts again, the old RoCE objects are gone and their memory is freed. That shows
- * nothing about the statistics, which the Ethernet firmware writes: their memory is freed only
- * if a reset was certain.
+ * nothing about the statistics of a RoCE that had been stopped, which the Ethernet firmware
+ * writes: their memory is freed only if a reset was certain.
  */
 static int bc_resume(struct auxiliary_device *adev)
 {
