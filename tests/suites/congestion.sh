@@ -18,7 +18,7 @@ TEST_TIMEOUT=1800
 add_test incast.32k.write incast ipv4 32k 1 write 64
 add_test incast.256k.write incast ipv6 256k 1 write 64
 add_test incast.32k.read incast ipv6 32k 4 read 64
-add_test incast.32k.ru_write incast ipv4 32k 4 ru_write 64 --time 6000
+add_test incast.32k.ru_write incast ipv4 32k 4 ru_write 64
 add_test incast.256k.send incast ipv4 256k 4 send 256 --size 16384
 
 # This is the timeout that rdma_cm gives a QP, so each loss that needs it costs a second or more.
