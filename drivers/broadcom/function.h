@@ -54,7 +54,7 @@ struct bc_function {
 
 	spinlock_t kept_lock;		/* the next two, while the function has a device */
 	struct list_head kept;		/* memory that the card may use until RoCE restarts */
-	struct list_head kept_ethernet;	/* its statistics: kept until a fatal reset */
+	struct list_head kept_ethernet;	/* statistics that are kept until a fatal reset */
 };
 
 static inline const char *bc_name(const struct bc_function *function)

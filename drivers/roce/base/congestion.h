@@ -54,13 +54,13 @@ struct roce_congestion {
 	u64 next_batch_at;
 	u64 next_probe_at;
 	u64 late_answer;		/* how long one took, if none has been measured since */
-	bool silent;			/* the peer has stopped answering any share */
 
 	/* These are also read without it. */
 	u32 waiters;
 	u32 limit;			/* the window, in whole packets */
 	u32 batch;
 	bool paced;
+	bool silent;			/* the peer has stopped answering any share */
 	unsigned long rto;
 	unsigned long first_rto;
 	unsigned long active_at;

@@ -156,7 +156,7 @@ static void report_acks(struct roce_share *share, u32 in_flight)
 	u64 now = ktime_get_ns();
 
 	if (unlikely(context->silent)) {
-		context->silent = false;
+		WRITE_ONCE(context->silent, false);
 		context->next_batch_at = 0;
 	}
 	if (share->rtt) {
